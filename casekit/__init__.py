@@ -1,0 +1,1 @@
+"""What an eval case is, and whether it is sound."""

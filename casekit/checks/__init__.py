@@ -1,0 +1,1 @@
+"""`casekit validate`: the ways in which a case can lie."""

@@ -1,0 +1,61 @@
+"""Keys that say whether a stored trial, or its grading, is still valid.
+
+They come from parsed values and content hashes and never from paths, so a suite can be moved,
+and a comment or a line end can change, without a trial being paid for again.
+"""
+
+from pathlib import Path
+
+from casekit.hashing import tree_sha256, value_sha256
+from casekit.suite.case import Case
+from casekit.suite.conditions import Condition
+from casekit.suite.variables import Variables
+
+
+def input_hashes(case: Case) -> dict[str, str | None]:
+    """By `dst`. An input that is not on this machine counts by its recorded hash."""
+    return {f.dst: tree_sha256(f.path) if f.path.exists() else f.sha256 for f in case.files}
+
+
+def case_key(case: Case) -> str:
+    """What the agent is asked, and the files that it gets."""
+    return value_sha256([case.prompt, input_hashes(case)])
+
+
+def condition_key(condition: Condition, variables: Variables) -> str:
+    """What the agent is given. The condition's name and model are no part of it."""
+    folders = [(value, name) for name, value in variables.values.items() if value.startswith("/")]
+    folders.sort(key=lambda folder: -len(folder[0]))
+
+    def portable(text: str) -> str:
+        for value, name in folders:
+            text = text.replace(value, f"{{{name}}}")
+        return text
+
+    def content(text: str) -> str:
+        return tree_sha256(Path(text)) if Path(text) in condition.env_assets else portable(text)
+
+    return value_sha256(
+        {
+            "path": [tree_sha256(folder) for folder in condition.path],
+            "plugin_dirs": [tree_sha256(folder) for folder in condition.plugin_dirs],
+            "env": {name: content(value) for name, value in condition.env.items()},
+            "append_system_prompt": portable(condition.append_system_prompt or ""),
+            "effort": condition.effort,
+        }
+    )
+
+
+def trial_key(case: str, condition: str, agent: str, model: str | None) -> str:
+    """From the keys of a case and a condition, and the agent and model that were asked for."""
+    return value_sha256([case, condition, agent, model])
+
+
+def grading_key(case: Case, judge: str | None) -> str:
+    """`judge` names the judge, its model and its votes. It counts only where a grader asks it."""
+    graders = {
+        grader.name: {**grader.settings, "scored": grader.scored, "weight": float(grader.weight)}
+        for grader in case.graders
+    }
+    asked = any(grader.type == "llm" for grader in case.graders)
+    return value_sha256([graders, judge if asked else None])

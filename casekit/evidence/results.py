@@ -1,0 +1,60 @@
+"""Reading and writing the records in a results folder."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from casekit.errors import CasekitError
+from casekit.evidence.records import FORMAT_VERSION, Grading, RunConfig, Trial
+from casekit.files import shown, write_atomic
+
+_RUN = re.compile(r"run-(\d+)")
+
+Record = TypeVar("Record")
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int | None = None
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    data = path.read_bytes()
+    try:
+        version = msgspec.json.decode(data, type=_Versioned).format_version
+        if version and version > FORMAT_VERSION:
+            raise CasekitError(
+                f"{shown(path)}: format version {version} is newer than this casekit reads. "
+                "Upgrade casekit."
+            )
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise CasekitError(f"{shown(path)}: damaged ({error}). Restore or delete it.") from error
+
+
+def write_record(path: Path, record: object) -> None:
+    write_atomic(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+
+
+def read_run_config(results: Path) -> RunConfig:
+    path = results / "run_config.json"
+    return read_record(path, RunConfig) if path.exists() else RunConfig()
+
+
+def trial_folders(results: Path) -> list[tuple[str, str, int, Path]]:
+    """Condition, case, run and folder of every trial that was started, in that order."""
+    return sorted(
+        (folder.parts[-3], folder.parts[-2], int(run[1]), folder)
+        for folder in results.glob("*/*/run-*")
+        if (run := _RUN.fullmatch(folder.name))
+    )
+
+
+def read_trials(results: Path) -> list[Trial]:
+    """Every finished trial."""
+    return [
+        Trial(folder, condition, case, run, read_record(path, Grading))
+        for condition, case, run, folder in trial_folders(results)
+        if (path := folder / "grading.json").exists()
+    ]

@@ -1,0 +1,44 @@
+"""`type: regex`: a pattern is in the text, is not, or is there so many times."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from casekit.grading import patterns
+from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.target import Target
+
+MARKED = 20
+"""The most matches that a verdict keeps the places of."""
+
+
+@dataclass(frozen=True)
+class TextPattern:
+    pattern: str
+    flags: str
+    count: int | None
+    """The exact number of matches that passes. None for one or more."""
+    target: Target
+
+    @property
+    def needs_only_text(self) -> bool:
+        return self.target.is_speech
+
+    def grade(self, work: Work, judge: Judge | None) -> Verdict:
+        found = patterns.spans(self.pattern, self.target.read(work), self.flags)
+        return Verdict(
+            passed=bool(found) if self.count is None else len(found) == self.count,
+            evidence=f"{len(found)} match(es) for /{self.pattern}/ in {self.target}",
+            spans=tuple(found[:MARKED]) if self.target.is_answer else (),
+        )
+
+
+def parse(settings: Mapping[str, Any]) -> TextPattern:
+    match = settings.get("match", "contains")
+    counts = {"contains": None, "not_contains": 0}
+    return TextPattern(
+        pattern=settings["pattern"],
+        flags="".join(flag for flag in "is" if flag in settings.get("flags", "")),
+        count=counts[match] if match in counts else int(match.removeprefix("count:")),
+        target=Target.parse(settings),
+    )

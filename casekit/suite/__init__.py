@@ -1,0 +1,1 @@
+"""Reading a suite: its cases, conditions and variables."""

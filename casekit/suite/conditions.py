@@ -1,0 +1,69 @@
+"""conditions.json: what the agent is given in each arm of a comparison."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from casekit.suite.variables import Variables
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    path: tuple[Path, ...] = ()
+    plugin_dirs: tuple[Path, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    env_assets: tuple[Path, ...] = ()
+    """What `env` values name through one of the suite's `vars`, such as `{assets}/bin/tool`."""
+    model: str | None = None
+    append_system_prompt: str | None = None
+    effort: str | None = None
+    raw: Mapping[str, Any] = field(default_factory=dict)
+    """As written, before variables are expanded."""
+    unavailable: str | None = None
+    """Why the condition cannot be run on this machine."""
+
+    @property
+    def assets(self) -> tuple[Path, ...]:
+        return self.path + self.plugin_dirs + self.env_assets
+
+
+def parse_condition(
+    name: str, raw: Mapping[str, Any], variables: Variables, folder: Path
+) -> Condition:
+    """Relative paths start at `folder`."""
+
+    def paths(key: str) -> tuple[Path, ...]:
+        return tuple(folder / variables.expand(text) for text in raw.get(key, ()))
+
+    prompt = raw.get("append_system_prompt")
+    return Condition(
+        name=name,
+        path=paths("path"),
+        plugin_dirs=paths("plugin_dirs"),
+        env={key: variables.expand(text) for key, text in raw.get("env", {}).items()},
+        env_assets=_env_assets(raw, variables),
+        model=raw.get("model"),
+        append_system_prompt=prompt and variables.expand(prompt),
+        effort=raw.get("effort"),
+        raw=raw,
+        unavailable=_unavailable(raw, variables, folder),
+    )
+
+
+def _env_assets(raw: Mapping[str, Any], variables: Variables) -> tuple[Path, ...]:
+    named = [text for text in raw.get("env", {}).values() if variables.is_path(text)]
+    return tuple(Path(variables.expand(text)) for text in named)
+
+
+def _unavailable(raw: Mapping[str, Any], variables: Variables, folder: Path) -> str | None:
+    assets = [*raw.get("path", ()), *raw.get("plugin_dirs", ())]
+    for text in (*assets, *raw.get("env", {}).values()):
+        if unset := variables.unset(text):
+            return f"{text} needs {unset[0]}, which is not set"
+    named = _env_assets(raw, variables)
+    for asset in (*(folder / variables.expand(text) for text in assets), *named):
+        if not asset.exists():
+            return f"{asset} does not exist"
+    return None

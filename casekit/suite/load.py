@@ -1,0 +1,156 @@
+"""From the files of a suite to cases and conditions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from casekit.errors import CasekitError
+from casekit.files import shown
+from casekit.findings import Finding, InvalidFile
+from casekit.grading.types import parse_check
+from casekit.suite.case import Case, Grader, InputFile, TraceQuery, Truth
+from casekit.suite.conditions import Condition, parse_condition
+from casekit.suite.document import Document, read_json, read_markdown
+from casekit.suite.schema import require_schema
+from casekit.suite.variables import Variables
+
+_NOT_SETTINGS = ("truth", "examples", "ignore")
+
+
+@dataclass(frozen=True)
+class Suite:
+    root: Path
+    variables: Variables
+    conditions: Mapping[str, Condition]
+    model: str | None
+
+    @property
+    def cases_folder(self) -> Path:
+        return self.root / "cases"
+
+    def case_folders(self) -> list[Path]:
+        return sorted(prompt.parent for prompt in self.cases_folder.glob("*/prompt.md"))
+
+    def find_case(self, name: str) -> Path:
+        """The folder of a case given by its id or its path."""
+        for folder in (self.cases_folder / name, Path(name), Path(name).parent):
+            if (folder / "prompt.md").is_file():
+                return folder.resolve()
+        raise CasekitError(
+            f"{name}: no such case. Give the name of a folder in {shown(self.cases_folder)} "
+            "that holds a prompt.md, or the path to one."
+        )
+
+
+def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
+    root = root.resolve()
+    path = conditions_file.resolve() if conditions_file else root / "conditions.json"
+    data: Mapping[str, Any] = {"conditions": {"baseline": {}}}
+    if conditions_file or path.exists():
+        document = read_json(path)
+        require_schema(document, "conditions")
+        data = document.data
+    variables = Variables.of_suite(root, data.get("vars", {}))
+    conditions = {
+        name: parse_condition(name, raw, variables, path.parent)
+        for name, raw in data["conditions"].items()
+        if name != "_doc"
+    }
+    return Suite(root, variables, conditions, data.get("model"))
+
+
+def load_case(folder: Path, variables: Variables) -> Case:
+    """Raises InvalidFile with the faults of all the case's files."""
+    findings: list[Finding] = []
+    graders = []
+    for path in grader_files(folder):
+        try:
+            graders.append(parse_grader(read_markdown(path)))
+        except InvalidFile as error:
+            findings += error.findings
+    try:
+        case = parse_prompt(read_markdown(folder / "prompt.md"), variables)
+    except InvalidFile as error:
+        raise InvalidFile([*error.findings, *findings]) from error
+    if findings:
+        raise InvalidFile(findings)
+    return replace(case, graders=tuple(graders))
+
+
+def grader_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("graders/*.md") if not path.name.startswith("."))
+
+
+def parse_prompt(document: Document, variables: Variables) -> Case:
+    """The case without its graders."""
+    require_schema(document, "prompt")
+    data, folder = document.data, document.path.parent
+    files = []
+    for index, item in enumerate(data.get("files", ())):
+        entry = {"src": item} if isinstance(item, str) else item
+        files.append(
+            InputFile(
+                src=entry["src"],
+                path=folder / variables.expand(entry["src"]),
+                dst=entry.get("dst") or PurePosixPath(entry["src"]).name,
+                sha256=entry.get("sha256"),
+                line=document.line_of("files", index),
+            )
+        )
+    return Case(
+        id=folder.name,
+        folder=folder,
+        name=data.get("name", folder.name),
+        prompt=document.body,
+        tags=tuple(data.get("tags", ())),
+        runs=int(data.get("runs") or Case.runs),
+        timeout_seconds=data.get("timeout_seconds") or None,
+        files=tuple(files),
+        recipe=data.get("recipe"),
+    )
+
+
+def parse_grader(document: Document) -> Grader:
+    require_schema(document, "grader")
+    data = document.data
+    try:
+        check = parse_check(data)
+    except ValueError as error:
+        line = document.line_of("type")
+        raise InvalidFile([Finding("schema", "error", document.path, line, str(error))]) from error
+    blocks = data.get("truth", [])
+    if isinstance(blocks, list):
+        truth = [_truth(block, document.line_of("truth", i)) for i, block in enumerate(blocks)]
+    else:
+        truth = [_truth(blocks, document.line_of("truth"))]
+    examples = data.get("examples", {})
+    return Grader(
+        name=document.path.stem,
+        type=data["type"],
+        path=document.path,
+        check=check,
+        settings={key: value for key, value in data.items() if key not in _NOT_SETTINGS},
+        lines={key: document.line_of(key) for key in data},
+        scored=data.get("scored", True),
+        weight=data.get("weight", 1),
+        truth=tuple(truth),
+        passing_examples=tuple(examples.get("pass", ())),
+        failing_examples=tuple(examples.get("fail", ())),
+    )
+
+
+def _truth(block: Mapping[str, Any], line: int) -> Truth:
+    tables = block.get("tables", {})
+    return Truth(
+        sql=block["sql"],
+        trace=block.get("trace"),
+        tables={name: TraceQuery(table["trace"], table["sql"]) for name, table in tables.items()},
+        value=block.get("value"),
+        has_value="value" in block,
+        says=block.get("says", "").strip(),
+        engine=block.get("engine"),
+        rivals=tuple(block.get("rivals", ())),
+        invented=block.get("invented", "").strip(),
+        line=line,
+    )

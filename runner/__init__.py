@@ -1,0 +1,1 @@
+"""Running agents on cases, and grading what they did."""

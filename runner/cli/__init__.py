@@ -1,0 +1,24 @@
+"""The `runner` command: arguments and printing only.
+
+A command's module imports only click at the top, so that `--help` stays fast.
+"""
+
+import click
+
+from casekit.cli.base import Commands
+
+COMMANDS = {
+    "run": "runner.cli.run:run",
+    "calibrate": "runner.cli.calibrate:calibrate",
+    "grade": "runner.cli.grade:grade",
+    "report": "runner.cli.report:report",
+    "compare": "runner.cli.compare:compare",
+    "setup": "runner.cli.setup:setup",
+    "doctor": "runner.cli.doctor:doctor",
+}
+
+
+@click.group(cls=Commands, table=COMMANDS)
+@click.version_option(package_name="casekit")
+def main() -> None:
+    """Run coding agents on eval cases, grade the trials and compare conditions."""
