@@ -1,0 +1,41 @@
+# Each target does its own set-up, in .venv.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+GEMINI := @google/gemini-cli@0.72.0
+
+.PHONY: demo test lint docs bench
+
+demo: $(VENV)/.product
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh build/demo
+
+test: $(VENV)/.development $(VENV)/.gemini
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: $(VENV)/.development
+	$(BIN)/python -m scripts.generate_docs
+
+bench: $(VENV)/.development
+	$(BIN)/python -m benchmarks
+
+$(VENV)/bin/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/.development: pyproject.toml | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test,lint]'
+	touch $@ $(VENV)/.product
+
+# Without npm, the tests that need Gemini CLI say what to install.
+$(VENV)/.gemini: Makefile | $(VENV)/bin/pip
+	if command -v npm >/dev/null; then \
+	  npm install --no-audit --no-fund --loglevel=error --prefix $(VENV)/gemini $(GEMINI) && touch $@; \
+	fi
