@@ -1,0 +1,65 @@
+"""A trace being written: its packets, its seeded dice and its bytes."""
+
+import random
+from collections import defaultdict
+from typing import Any
+
+from perfetto.protos.perfetto.trace import perfetto_trace_pb2
+
+# Protobuf makes these classes at run time, so they have no types to check.
+protos: Any = perfetto_trace_pb2
+
+US = 1_000
+MS = 1_000_000
+SECOND = 1_000_000_000
+KIB = 1024
+MIB = 1024 * 1024
+
+# Neither the scenario nor the seed is in the label: an agent could work out the answer from them.
+LABEL = "synthetic trace made by casekit"
+_KERNEL_SEQUENCE = 1
+
+
+class Recording:
+    """Times are whole nanoseconds since boot."""
+
+    def __init__(self, scenario: str, seed: int) -> None:
+        self.seed = seed
+        self.dice = random.Random(f"{scenario} {seed}")
+        self.start = self.dice.randint(600, 90_000) * SECOND + self.dice.randrange(SECOND)
+        self._trace = protos.Trace()
+        self._ftrace: defaultdict[int, list[Any]] = defaultdict(list)
+        self._config = self.packet(self.start).trace_config
+        self._config.unique_session_name = LABEL
+        self._config.buffers.add(size_kb=65536)
+        clocks = self.packet(self.start).clock_snapshot.clocks
+        for clock in ("BOOTTIME", "MONOTONIC", "MONOTONIC_COARSE"):
+            clock_id = protos.BuiltinClock.Value(f"BUILTIN_CLOCK_{clock}")
+            clocks.add(clock_id=clock_id, timestamp=self.start)
+
+    def ms(self, low: float, high: float) -> int:
+        """A duration between two bounds that are given in milliseconds."""
+        return self.dice.randint(round(low * MS), round(high * MS))
+
+    def share(self, whole: int, low: int, high: int) -> int:
+        """Between `low` and `high` percent of `whole`."""
+        return self.dice.randint(whole * low // 100, whole * high // 100)
+
+    def enable(self, data_source: str, **config: Any) -> None:
+        """Name a data source in the trace's config, which is how a reader knows it was on."""
+        self._config.data_sources.add(config={"name": data_source, **config})
+
+    def packet(self, ts: int, sequence: int = _KERNEL_SEQUENCE, **fields: Any) -> Any:
+        return self._trace.packet.add(timestamp=ts, trusted_packet_sequence_id=sequence, **fields)
+
+    def ftrace(self, cpu: int, ts: int, tid: int, **event: Any) -> None:
+        self._ftrace[cpu].append(protos.FtraceEvent(timestamp=ts, pid=tid, **event))
+
+    def to_bytes(self) -> bytes:
+        kernel = protos.Trace()
+        for cpu, events in sorted(self._ftrace.items()):
+            kernel.packet.add(
+                trusted_packet_sequence_id=_KERNEL_SEQUENCE,
+                ftrace_events={"cpu": cpu, "event": sorted(events, key=lambda e: e.timestamp)},
+            )
+        return b"".join(part.SerializeToString() for part in (self._trace, kernel))

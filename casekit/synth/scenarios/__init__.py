@@ -1,0 +1,1 @@
+"""Each scenario fills a `Recording` and returns what it planted."""
