@@ -3,14 +3,37 @@
 import hashlib
 import json
 import os
+import time
 from pathlib import Path
 
+from casekit import cache
+
 _NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
+_WORTH_REMEMBERING = 1 << 16
+SETTLED_NS = 3 * 10**9
+"""Longer than a tick of any file system's clock. Within one tick, an edit leaves no mark."""
 
 
 def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """The hash of a large file is remembered for as long as nothing touches the file."""
+    with path.open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if status.st_size < _WORTH_REMEMBERING:
+            return hashlib.sha256(file.readall()).hexdigest()
+        key = _stamp(status)
+        if remembered := cache.get(key):
+            return remembered.decode()
+        settled = time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns) > SETTLED_NS
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if settled and _stamp(os.fstat(file.fileno())) == key:
+            cache.put(key, digest.encode())
+        return digest
+
+
+def _stamp(status: os.stat_result) -> str:
+    # A program can put mtime back, as `cp -p` and `touch` do, but not ctime.
+    times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"sha256 {status.st_dev} {status.st_ino} {status.st_size} {times}"
 
 
 def tree_sha256(path: Path) -> str:

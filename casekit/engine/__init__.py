@@ -1,0 +1,1 @@
+"""The trace processor, embedded or native. Only opening a trace imports the heavy libraries."""

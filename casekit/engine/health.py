@@ -1,0 +1,41 @@
+"""What the engine's own statistics say about a trace. Intact traces have errors too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+STATS_SQL = """
+SELECT name, sum(value) FROM stats
+WHERE severity IN ('error', 'data_loss') AND value > 0
+GROUP BY name ORDER BY name
+"""
+
+_LOSSES = {
+    "ftrace_cpu_has_data_loss": "kernel events were lost during recording",
+    "traced_buf_trace_writer_packet_loss": "packets were lost during recording",
+    "hprof_class_errors": "the heap dump is cut off or damaged",
+    "heap_graph_non_finalized_graph": "a heap dump is incomplete",
+}
+
+
+@dataclass(frozen=True)
+class Health:
+    stats: Mapping[str, int]
+    """The non-zero rows of `stats` whose severity is `error` or `data_loss`."""
+
+    @property
+    def losses(self) -> list[str]:
+        """Signs that data is missing, so that a count may be low and an absence proves nothing."""
+        return [f"{meaning} ({name})" for name, meaning in _LOSSES.items() if name in self.stats]
+
+    @property
+    def damaged(self) -> bool:
+        return bool(self.losses)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A line for each loss, and one for all the lesser errors."""
+        lines = [f"{loss}, so results may be incomplete" for loss in self.losses]
+        lesser = [f"{name} {count:,}" for name, count in self.stats.items() if name not in _LOSSES]
+        if lesser:
+            lines.append(f"some events were not imported ({', '.join(lesser)})")
+        return lines
