@@ -24,6 +24,12 @@ from casekit.cli.base import printable
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write, gzipped if it ends in .gz.  [default: SCENARIO.pftrace]",
 )
+@click.option(
+    "--dump",
+    type=click.IntRange(1, 2),
+    metavar="1|2",
+    help="Write only this one of the two dumps of heap-diff or native-heap.",
+)
 @click.option("--force", is_flag=True, help="Replace a file that holds something else.")
 @click.option(
     "--format",
@@ -34,7 +40,12 @@ from casekit.cli.base import printable
     help="How to print what was planted.",
 )
 def synth(
-    scenario: str | None, seed: int, out: Path | None, force: bool, output_format: str
+    scenario: str | None,
+    seed: int,
+    out: Path | None,
+    dump: int | None,
+    force: bool,
+    output_format: str,
 ) -> None:
     """Make a synthetic trace with a planted fault.
 
@@ -51,8 +62,8 @@ def synth(
         listing = "\n".join(f"{name:16} {summary}" for name, summary in summaries.items())
         click.echo(json.dumps(summaries, indent=2) if output_format == "json" else listing)
         return
-    made = synthesize(scenario, seed)
-    out = out or Path(f"{scenario}.pftrace")
+    made = synthesize(scenario, seed, dump)
+    out = out or Path(f"{scenario}-{dump}.pftrace" if dump else f"{scenario}.pftrace")
     save(made.data, out, force)
     planted = asdict(made.planted)
     if output_format == "json":

@@ -17,6 +17,7 @@ APPS = (
     "net.example.notepad",
     "net.example.marketplace",
 )
+VSYNC = 16_666_667
 _SYSTEM_UID = 1000
 _FIRST_APP_UID = 10_100
 
@@ -87,7 +88,7 @@ class Phone:
         render = app.thread("RenderThread")
         first = self.recording.dice.randint(10_000, 900_000)
         for index in range(frames):
-            app.main.until(start + index * 16_666_667)
+            app.main.until(start + index * VSYNC)
             self.draw(app.main, render, first + index, self.recording.ms(3, 7))
 
     def finish(self, end: int = 0) -> None:

@@ -13,7 +13,6 @@ US = 1_000
 MS = 1_000_000
 SECOND = 1_000_000_000
 KIB = 1024
-MIB = 1024 * 1024
 
 # Neither the scenario nor the seed is in the label: an agent could work out the answer from them.
 LABEL = "synthetic trace made by casekit"
@@ -23,8 +22,9 @@ _KERNEL_SEQUENCE = 1
 class Recording:
     """Times are whole nanoseconds since boot."""
 
-    def __init__(self, scenario: str, seed: int) -> None:
+    def __init__(self, scenario: str, seed: int, dump: int | None = None) -> None:
         self.seed = seed
+        self._dump = dump
         self.dice = random.Random(f"{scenario} {seed}")
         self.start = self.dice.randint(600, 90_000) * SECOND + self.dice.randrange(SECOND)
         self._trace = protos.Trace()
@@ -44,6 +44,11 @@ class Recording:
     def share(self, whole: int, low: int, high: int) -> int:
         """Between `low` and `high` percent of `whole`."""
         return self.dice.randint(whole * low // 100, whole * high // 100)
+
+    def dump_times(self) -> list[tuple[int, int]]:
+        """The index and time of both heap dumps, or of the one that was asked for."""
+        times = [self.start + self.ms(200, 900), self.start + self.ms(30_000, 60_000)]
+        return [(index, ts) for index, ts in enumerate(times) if self._dump in (None, index + 1)]
 
     def enable(self, data_source: str, **config: Any) -> None:
         """Name a data source in the trace's config, which is how a reader knows it was on."""
