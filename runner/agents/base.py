@@ -1,0 +1,127 @@
+"""What the runner needs to know of an agent's CLI."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from casekit.errors import CasekitError
+from casekit.suite.conditions import Condition
+from runner.sandbox.access import Access
+
+Environ = Mapping[str, str]
+
+
+class Missing(CasekitError):
+    """A program, input or asset is not on this machine."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What an agent is asked, and with what."""
+
+    prompt: str
+    condition: Condition
+    model: str | None = None
+    budget: float | None = None
+    command: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    argv: tuple[str, ...]
+    install: tuple[Path, ...]
+    """The files and folders that it needs to start."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to put a request to a program."""
+
+    arguments: tuple[str, ...]
+    stdin: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    home_files: Mapping[str, str | Path] = field(default_factory=dict)
+    """By their place in the private HOME: a text to write, or a folder to copy."""
+
+
+class Agent(ABC):
+    name: str
+    how_to_install: str
+    how_to_log_in: str = ""
+    takes: frozenset[str]
+    """Of `model`, `budget`, `plugin_dirs`, `append_system_prompt` and `effort`."""
+    efforts: tuple[str, ...] = ()
+
+    @abstractmethod
+    def program(self, command: tuple[str, ...]) -> Program:
+        """Raises Missing."""
+
+    @abstractmethod
+    def access(self, environ: Environ) -> Access:
+        """What it may have of the user's, in order to reach its model."""
+
+    @abstractmethod
+    def launch(self, request: Request, access: Access, home: Path) -> Launch: ...
+
+    def transcript(self, stdout: bytes, home: Path, program: Program) -> bytes:
+        """What is stored as transcript.jsonl."""
+        return stdout
+
+    def find(self, name: str) -> Path:
+        found = shutil.which(name)
+        if found is None:
+            raise Missing(f"{name}: no such program on PATH. {self.how_to_install}")
+        return Path(found).resolve()
+
+
+def npm_package(program: Path) -> Path | None:
+    """The folder that holds an npm package's program together with what it depends on."""
+    modules = [folder for folder in program.parents if folder.name == "node_modules"]
+    if not modules:
+        return None
+    if modules[-1].parent.name != "lib":
+        return modules[-1]  # A local install keeps dependencies beside the package.
+    parts = program.relative_to(modules[-1]).parts
+    return modules[-1].joinpath(*parts[: 2 if parts[0].startswith("@") else 1])
+
+
+def with_interpreter(program: Path, *install: Path) -> Program:
+    """A script is started by its interpreter's full path, since PATH is not the user's."""
+    with program.open("rb") as file:
+        first = file.readline(256)
+    words = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
+    if words and Path(words[0]).name == "env":
+        words = [word for word in words[1:] if word != "-S"]
+    files = (program, *install, *filter(None, [npm_package(program)]))
+    if not words:
+        return Program((str(program),), (*files, *_prefixes(program)))
+    interpreter = shutil.which(words[0])
+    if interpreter is None:
+        raise Missing(f"{program} needs {words[0]}, which is not on PATH. Install it.")
+    return Program(
+        (interpreter, *words[1:], str(program)),
+        (*files, Path(interpreter), *_prefixes(Path(interpreter))),
+    )
+
+
+def _prefixes(program: Path) -> Iterator[Path]:
+    """Python and Node find their libraries from where they lie, also through a virtualenv."""
+    for path in dict.fromkeys((program, program.resolve())):
+        prefix = path.parent.parent
+        if path.name.startswith("python"):
+            yield from (prefix / "lib", prefix / "pyvenv.cfg", path)
+        elif path.name == "node":
+            yield from prefix.glob("lib/lib*.so*")
+
+
+def skills(condition: Condition) -> dict[str, Path]:
+    """By name, the skills in a condition's plugins."""
+    found = (file for plugin in condition.plugin_dirs for file in plugin.glob("skills/*/SKILL.md"))
+    return {file.parent.name: file.parent for file in sorted(found)}
+
+
+def user_home(environ: Environ) -> Path:
+    return Path(environ.get("HOME") or Path.home())

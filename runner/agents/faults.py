@@ -1,0 +1,83 @@
+"""From what a CLI says about a failure to an ending. An agent's own words never come here."""
+
+import re
+from collections.abc import Iterable
+
+from casekit.grading.transcript import ToolCall
+from runner.agents.session import Output
+from runner.outcome import Ending
+
+Fault = tuple[Ending, str]
+
+_STATUS = re.compile(r"(?:status|code|API Error|HTTP)\W{0,5}([45]\d\d)\b", re.IGNORECASE)
+
+_BY_STATUS = {
+    401: Ending.NO_LOGIN,
+    402: Ending.NO_LOGIN,
+    403: Ending.NO_LOGIN,
+    404: Ending.UNKNOWN_MODEL,
+    429: Ending.RATE_LIMIT,
+}
+
+_BY_WORDS = {
+    Ending.NO_LOGIN: r"not logged in|/login|missing environment variable|api.key.{0,12}(in)?valid"
+    r"|invalid.{0,4}api.key|auth method|credit balance|insufficient_quota|(log|sign) in again"
+    r"|could not load .{0,20}credentials|authenticat\w+ (failed|required)",
+    Ending.UNKNOWN_MODEL: r"model_not_found|(unknown|invalid|unsupported) model"
+    r"|model identifier is invalid|issue with the selected model"
+    r"|model\b.{0,80}(not found|not exist|is not supported)",
+    Ending.RATE_LIMIT: r"rate.?limit|too many requests|usage limit|quota|resource_exhausted",
+    Ending.CUT_OFF: r"stream (disconnected|closed|ended)|mid-response|\bterminated\b"
+    r"|premature close|incomplete json|connection (was )?(closed|lost|dropped)",
+}
+
+_SHELL_DID_NOT_START = re.compile(
+    r"(<tool_use_error>|Error: |Exit code \d+\n)?"
+    r"(No suitable shell found|.{0,60}(posix_spawn|spawn \S+ E[A-Z]+|forkpty|openpty)"
+    r"|.{0,60}[Ff]ailed to (spawn|create unified exec)|.{0,80}/dev/null'?: (No such|Permission)"
+    r"|E[A-Z]+: .{0,60}/dev/null)"
+)
+
+
+def api_fault(message: str, status: int | None = None) -> Fault:
+    """The API refused, failed or could not be reached."""
+    if status is None and (found := _STATUS.search(message)):
+        status = int(found[1])
+    if status in _BY_STATUS:
+        return _BY_STATUS[status], message
+    if status is not None and status >= 500:
+        return Ending.SERVER_ERROR, message
+    return _named(message) or Ending.SERVER_ERROR, message
+
+
+def unfinished(output: Output) -> Fault:
+    """The CLI ended by itself, and without its closing event."""
+    said = output.stderr.strip()[-400:]
+    named = _named(said)
+    if named in (Ending.NO_LOGIN, Ending.UNKNOWN_MODEL):
+        return named, said
+    if output.exit_code == 0:
+        return Ending.CUT_OFF, said or "the CLI's output has no closing event"
+    return Ending.CRASH, f"exit code {output.exit_code}. {said}"
+
+
+def out_of_time(replied: bool, retrying: str | None) -> Fault:
+    """The time is the agent's only if the model was answering. `retrying` is the API's error."""
+    if retrying is not None:
+        ending, _ = api_fault(retrying)
+        fatal = ending in (Ending.NO_LOGIN, Ending.UNKNOWN_MODEL)
+        return ending if fatal else Ending.API_WAIT, retrying
+    return (Ending.TIME, "") if replied else (Ending.API_WAIT, "the model never replied")
+
+
+def broken_shell(calls: Iterable[ToolCall]) -> Fault | None:
+    """The CLIs exit 0 when no shell could start, so only the calls' results show it."""
+    shell = [call for call in calls if call.name == "Bash"]
+    if shell and all(_SHELL_DID_NOT_START.match(call.output) for call in shell):
+        return Ending.BROKEN_SHELL, shell[0].output
+    return None
+
+
+def _named(message: str) -> Ending | None:
+    matching = (e for e, words in _BY_WORDS.items() if re.search(words, message, re.IGNORECASE))
+    return next(matching, None)

@@ -1,0 +1,185 @@
+"""One attempt at a trial: stage a workspace, run the agent, and keep what it did."""
+
+import json
+import os
+import shutil
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from casekit.evidence.records import Outcome
+from casekit.files import shown, write_atomic
+from casekit.suite.case import Case
+from casekit.suite.conditions import Condition
+from runner.agents import load_agent, plain, read_session
+from runner.agents.base import Agent, Missing, Program, Request
+from runner.agents.controls import CONTROLS
+from runner.agents.session import Session
+from runner.contamination import exposure, grader_seen
+from runner.outcome import RULES, Ending
+from runner.sandbox.access import Access
+from runner.sandbox.policy import Sandbox
+from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
+from runner.sandbox.room import Job, Room, open_room
+from runner.sandbox.workspace import keep, stage
+
+__all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "run_attempt"]
+
+
+@dataclass(frozen=True)
+class AttemptSpec:
+    """Credentials are no part of it. They come from the machine that runs the attempt."""
+
+    case: Case
+    condition: Condition
+    agent: str
+    model: str | None
+    timeout: float
+    budget: float | None = None
+    command: tuple[str, ...] = ()
+    sandbox: Sandbox = Sandbox()  # noqa: RUF009
+    keep_inputs: bool = False
+    alone: bool = False
+    """No other trial runs at the same time."""
+
+    @property
+    def request(self) -> Request:
+        return Request(self.case.prompt, self.condition, self.model, self.budget, self.command)
+
+    def access(self) -> Access:
+        """A condition's own variables may choose the back end, or hold the key."""
+        return load_agent(self.agent).access({**os.environ, **self.condition.env})
+
+
+@dataclass(frozen=True)
+class Attempt:
+    session: Session
+    ending: Ending
+    """The session's, unless something went wrong that its transcript does not show."""
+    detail: str = ""
+    exit_code: int | None = 0
+    timed_out: bool = False
+    wall_seconds: float = 0.0
+    cut_files: tuple[str, ...] = ()
+    """What the agent wrote past the caps on a kept workspace."""
+
+
+def run_attempt(spec: AttemptSpec, folder: Path, cancel: threading.Event | None = None) -> Attempt:
+    """Leaves transcript.jsonl, stderr.txt, command.json and workspace/ in `folder`."""
+    folder = folder.resolve()
+    if (folder / "workspace").exists():
+        shutil.rmtree(folder / "workspace")
+    if spec.agent in CONTROLS:
+        transcript = plain.record(CONTROLS[spec.agent](spec.case), cost_usd=0)
+        _store_without_process(spec, folder, transcript, "")
+        return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
+    agent = load_agent(spec.agent)
+    try:
+        require_files(spec)
+        program = agent.program(spec.command)
+    except Missing as error:
+        _store_without_process(spec, folder, b"", error.message)
+        session = Session(ending=Ending.MISSING, detail=error.message, cost_usd=0)
+        return Attempt(session, session.ending, session.detail, exit_code=None)
+    with open_room(spec.sandbox, spec.access(), spec.condition) as room:
+        return _run(spec, agent, program, room, folder, cancel)
+
+
+def command_line(spec: AttemptSpec) -> list[str]:
+    """The agent's own command, without the sandbox around it. The prompt goes on its stdin."""
+    if spec.agent in CONTROLS:
+        return [spec.agent]
+    launch = load_agent(spec.agent).launch(spec.request, spec.access(), Path("~"))
+    return [*(spec.command or [spec.agent]), *launch.arguments]
+
+
+def require_files(spec: AttemptSpec) -> None:
+    for file in spec.case.files:
+        if not file.path.exists():
+            raise Missing(
+                f"{shown(spec.case.prompt_path)}: its input {file.path} does not exist. "
+                "Put it there, or correct `src`."
+            )
+    for asset in spec.condition.assets:
+        if not asset.exists():
+            raise Missing(
+                f"Condition {spec.condition.name}: {asset} does not exist. "
+                "Build it with `runner setup`, or correct conditions.json."
+            )
+
+
+def _run(
+    spec: AttemptSpec,
+    agent: Agent,
+    program: Program,
+    room: Room,
+    folder: Path,
+    cancel: threading.Event | None,
+) -> Attempt:
+    scratch = room.scratch
+    staged = stage(spec.case.files, scratch.workspace, room.can_share_inputs)
+    launch = agent.launch(spec.request, room.access, scratch.home)
+    room.furnish(launch.home_files)
+    argv = (*program.argv, *launch.arguments)
+    job = Job(argv, spec.timeout, launch.stdin, launch.env, program.install, staged.shared)
+    wrapped = room.command_line(job)
+    finished = room.run(job, wrapped, cancel)
+
+    redact = room.redactor()
+    transcript = redact(agent.transcript(finished.stdout, scratch.home, program))
+    stderr = redact(finished.stderr).decode("utf-8", "replace")
+    command: dict[str, object] = {
+        "cmd": wrapped,
+        "cwd": str(scratch.workspace),
+        "path": room.path,
+        "tmpdir": str(scratch.temp),
+        "env": sorted(room.environment(job)),
+    }
+    _store(folder, transcript, stderr, redact(_command_json(spec, command)))
+    cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact)
+    if spec.keep_inputs:
+        staged.copy_untouched(scratch.workspace, folder / "workspace")
+
+    session = read_session(spec.agent, transcript, stderr, finished.exit_code, finished.timed_out)
+    ending, detail = _ending(spec, session, finished, room, stderr)
+    if ending is Ending.NO_LOGIN:
+        detail = f"{detail[:200]} {agent.how_to_log_in}"
+    seconds = finished.seconds
+    return Attempt(
+        session, ending, detail, finished.exit_code, finished.timed_out, seconds, cut_files
+    )
+
+
+def _ending(
+    spec: AttemptSpec, session: Session, finished: Finished, room: Room, stderr: str
+) -> tuple[Ending, str]:
+    transcript, sandbox = session.transcript, spec.sandbox
+    if finished.runaway:
+        return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
+    scored = RULES[session.ending].outcome is Outcome.SCORED
+    if scored:
+        looked = exposure(transcript, spec.condition.assets, sandbox.hidden, sandbox.enabled)
+        if reached := grader_seen(transcript, spec.case) or looked.reached:
+            return Ending.CONTAMINATED, reached
+    if scored or session.ending is Ending.CRASH:
+        collision = room.port.collision(transcript, stderr, spec.alone)
+        if collision:
+            return Ending.PORT_COLLISION, collision
+    return session.ending, session.detail
+
+
+def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:
+    sandboxed = spec.sandbox.enabled and spec.agent not in CONTROLS
+    facts = {"condition": spec.condition.name, "agent": spec.agent, "sandboxed": sandboxed}
+    return json.dumps(command | facts, indent=1).encode() + b"\n"
+
+
+def _store_without_process(spec: AttemptSpec, folder: Path, transcript: bytes, stderr: str) -> None:
+    _store(folder, transcript, stderr, _command_json(spec, {"cmd": []}))
+    (folder / "workspace").mkdir()
+
+
+def _store(folder: Path, transcript: bytes, stderr: str, command: bytes) -> None:
+    write_atomic(folder / "transcript.jsonl", transcript)
+    write_atomic(folder / "stderr.txt", stderr)
+    write_atomic(folder / "command.json", command)

@@ -1,0 +1,80 @@
+"""The one table that says what each way of ending means for a trial and for the run."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from casekit.evidence.records import Outcome
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    TIME = "time"
+    TURNS = "turns"
+    BUDGET = "budget"
+    RATE_LIMIT = "rate_limit"
+    SERVER_ERROR = "server_error"
+    CRASH = "crash"
+    CUT_OFF = "cut_off"
+    API_WAIT = "api_wait"
+    MODEL_SWITCH = "model_switch"
+    BROKEN_SHELL = "broken_shell"
+    RUNAWAY_OUTPUT = "runaway_output"
+    PORT_COLLISION = "port_collision"
+    NO_LOGIN = "no_login"
+    UNKNOWN_MODEL = "unknown_model"
+    MISSING = "missing"
+    JUDGE_FAILED = "judge_failed"
+    CONTAMINATED = "contaminated"
+
+
+class Then(StrEnum):
+    NOTHING = "nothing"
+    RETRY = "retry"
+    SLOW_DOWN = "slow_down"
+    """Retry, and hold back the whole run."""
+    RUN_ALONE = "run_alone"
+    """Retry while no other trial runs."""
+    STOP = "stop"
+    """Every trial would fail alike."""
+    ASK_JUDGE = "ask_judge"
+
+
+@dataclass(frozen=True)
+class Rule:
+    outcome: Outcome
+    then: Then
+    says: str
+    limit: Literal["time", "turns", "budget"] | None = None
+
+
+_SCORED, _INFRA = Outcome.SCORED, Outcome.INFRA_ERROR
+
+RULES = {
+    Ending.ANSWERED: Rule(_SCORED, Then.NOTHING, "answered"),
+    Ending.TIME: Rule(_SCORED, Then.NOTHING, "used up its time", "time"),
+    Ending.TURNS: Rule(_SCORED, Then.NOTHING, "used up its turns", "turns"),
+    Ending.BUDGET: Rule(_SCORED, Then.NOTHING, "used up its budget", "budget"),
+    Ending.RATE_LIMIT: Rule(_INFRA, Then.SLOW_DOWN, "rate limit"),
+    Ending.SERVER_ERROR: Rule(_INFRA, Then.RETRY, "server error"),
+    Ending.CRASH: Rule(_INFRA, Then.RETRY, "the agent's CLI or its sandbox crashed"),
+    Ending.CUT_OFF: Rule(_INFRA, Then.RETRY, "the model's reply was cut off"),
+    Ending.API_WAIT: Rule(_INFRA, Then.SLOW_DOWN, "time ran out while waiting on the API"),
+    Ending.MODEL_SWITCH: Rule(_INFRA, Then.RETRY, "the CLI switched to another model"),
+    Ending.BROKEN_SHELL: Rule(_INFRA, Then.RETRY, "the agent's shell did not work"),
+    Ending.RUNAWAY_OUTPUT: Rule(_INFRA, Then.RETRY, "stopped for runaway output"),
+    Ending.PORT_COLLISION: Rule(_INFRA, Then.RUN_ALONE, "trace_processor's HTTP port was taken"),
+    Ending.NO_LOGIN: Rule(_INFRA, Then.STOP, "no working login"),
+    Ending.UNKNOWN_MODEL: Rule(_INFRA, Then.STOP, "unknown model"),
+    Ending.MISSING: Rule(_INFRA, Then.STOP, "a CLI, input or asset is missing"),
+    Ending.JUDGE_FAILED: Rule(Outcome.UNGRADED, Then.ASK_JUDGE, "the judge gave no verdict"),
+    Ending.CONTAMINATED: Rule(
+        Outcome.CONTAMINATED, Then.NOTHING, "hidden material reached the agent"
+    ),
+}
+
+
+def reason(ending: Ending, detail: str) -> str:
+    """One line for a report or a log."""
+    says = RULES[ending].says
+    return f"{says}: {' '.join(detail.split())[:400]}" if detail.strip() else says

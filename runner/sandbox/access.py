@@ -1,0 +1,81 @@
+"""The allow-list: the part of the user's environment and logins that a program gets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+EXTRA_VARIABLE = "CASEKIT_PASS_ENV"
+"""Names more variables to let through, with commas between them."""
+
+_FOR_ALL = (
+    *("LANG", "LC_*", "TZ"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+)
+
+_NAMES_A_FILE = (
+    *("*_FILE", "SSL_CERT_DIR", "*_CA_CERTS", "*_CA_BUNDLE", "*_CA_CERTIFICATE"),
+    *("*_CLIENT_CERT", "*_CLIENT_KEY", "GOOGLE_APPLICATION_CREDENTIALS"),
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    variables: Mapping[str, str] = field(repr=False)
+    logins: Mapping[str, Path] = field(default_factory=dict)
+    """The user's login files, by their place in the private HOME."""
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Files for the private HOME that say how to log in. They may hold credentials."""
+    login: str | None = None
+    """The kind of login that was found."""
+    secret: tuple[str, ...] = ()
+    """Variables that hold a credential, though their names may not say so."""
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """By variable, the files that variables name."""
+        named = matching(self.variables, _NAMES_A_FILE)
+        paths = {name: Path(value).absolute() for name, value in named.items() if value}
+        return {name: path for name, path in paths.items() if path.exists()}
+
+
+def allowed(environ: Mapping[str, str], own: Iterable[str]) -> dict[str, str]:
+    """The variables that every agent gets, and those that match one of an agent's own patterns."""
+    return matching(environ, (*_FOR_ALL, *own, *extra_names(environ)))
+
+
+def extra_names(environ: Mapping[str, str]) -> list[str]:
+    return environ.get(EXTRA_VARIABLE, "").replace(",", " ").split()
+
+
+def matching(environ: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
+    wildcards = [pattern for pattern in patterns if "*" in pattern]
+    exact = set(patterns)
+    return {
+        name: environ[name]
+        for name in environ
+        if name in exact or any(fnmatchcase(name, wildcard) for wildcard in wildcards)
+    }
+
+
+def first_set(environ: Mapping[str, str], *names: str) -> str | None:
+    """The first of these variables that is set, and not to a word for no."""
+    return next((n for n in names if environ.get(n, "").lower() not in ("", "0", "false")), None)
+
+
+def existing(folder: Path, place: str, *patterns: str) -> dict[str, Path]:
+    """Login files in one of the user's folders, by their place in the private HOME."""
+    found = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
+    return {f"{place}/{file.relative_to(folder)}": file for file in found}
+
+
+def aws_logins(home: Path) -> dict[str, Path]:
+    return existing(home / ".aws", ".aws", "config", "credentials", "sso/cache/*.json")
+
+
+def gcloud_logins(home: Path, environ: Mapping[str, str]) -> dict[str, Path]:
+    folder = Path(environ.get("CLOUDSDK_CONFIG") or home / ".config/gcloud")
+    return existing(folder, ".config/gcloud", "application_default_credentials.json")

@@ -1,0 +1,101 @@
+"""What a sandbox shows and hides, whichever tool enforces it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from casekit.suite.load import Suite
+
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
+
+_SYSTEM_SECRETS = (
+    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"),
+    *("/etc/ssh", "/etc/ssl/private", "/etc/environment"),
+)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    enabled: bool = True
+    hidden: tuple[Path, ...] = ()
+    """What gives answers away. A link in an asset does not open it."""
+    private: tuple[Path, ...] = ()
+    """Hidden too, except for the assets that lie in it."""
+
+    @classmethod
+    def around(
+        cls, suite: "Suite", results: Path, hide_paths: Iterable[Path] = (), enabled: bool = True
+    ) -> "Sandbox":
+        repo = Path(suite.variables.values["repo"])
+        checkouts = [folder for root in (suite.root, repo) for folder in _checkouts(root)]
+        hidden = (
+            *(suite.cases_folder, suite.root / "results", results, *hide_paths),
+            *(folder for folder in suite.case_folders() if folder.is_symlink()),
+            *(checkout / ".git" for checkout in checkouts),
+        )
+        return cls(enabled, _real(hidden), _real((suite.root, repo, *checkouts)))
+
+
+@dataclass(frozen=True)
+class View:
+    """Beside the system, all that one program can see."""
+
+    shown: tuple[Path, ...]
+    """Read-only, under the names that the program will use."""
+    hidden: tuple[Path, ...]
+    """Real paths. Where one lies in another, shown or hidden, the deeper one decides."""
+
+
+def view(sandbox: Sandbox, assets: Iterable[Path], files: Iterable[Path], scratch: Path) -> View:
+    """`files` are the program's own, and `scratch` is the folder that all trials work under."""
+    assets = tuple(assets)
+    closed = _real((*sandbox.hidden, *sandbox.private, Path.home(), scratch))
+    linked = [path for asset in assets for path in _linked(asset, sandbox.hidden, closed)]
+    given = _real((*assets, *linked))
+    tools = [tool for tool in _real(system_tools()) if not any(map(tool.is_relative_to, given))]
+    return View(
+        shown=tuple(dict.fromkeys((*assets, *linked, *files))),
+        hidden=(*closed, *_real(map(Path, _SYSTEM_SECRETS)), *tools),
+    )
+
+
+@lru_cache(maxsize=8)
+def system_tools(folders: tuple[str, ...] = SYSTEM_PATH) -> tuple[Path, ...]:
+    """The tool that conditions differ in, where it is installed for everyone."""
+    return tuple(tool for folder in folders for tool in Path(folder).glob("trace_processor*"))
+
+
+@lru_cache(maxsize=256)
+def _linked(asset: Path, hidden: tuple[Path, ...], closed: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Where the links in an asset lead, as from bin/tool to a build folder."""
+    targets = []
+    for folder, subfolders, names in os.walk(os.path.realpath(asset)):
+        subfolders[:] = [name for name in subfolders if Path(folder, name) not in closed]
+        for link in (Path(folder, name) for name in (*subfolders, *names)):
+            if not (link.is_symlink() and link.exists()):
+                continue
+            real = link.resolve()
+            if not any(map(real.is_relative_to, hidden)) and not any(
+                path.is_relative_to(real) for path in closed
+            ):
+                targets.append(Path(os.path.normpath(link.parent / link.readlink())))
+    return tuple(targets)
+
+
+def _checkouts(folder: Path) -> list[Path]:
+    """The git checkout around a folder, and for a work tree the main checkout too."""
+    root = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), None)
+    if root is None:
+        return []
+    if (root / ".git").is_dir():
+        return [root]
+    git = root / (root / ".git").read_text("utf-8", "replace").removeprefix("gitdir:").strip()
+    return [root, *(parent.parent for parent in git.parents if parent.name == ".git")]
+
+
+def _real(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))

@@ -1,0 +1,75 @@
+"""Trying a sandbox's promises from a real shell inside it."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from shlex import quote
+
+from casekit.errors import CasekitError
+from casekit.suite.conditions import Condition
+from runner.sandbox.access import Access, allowed
+from runner.sandbox.policy import Sandbox
+from runner.sandbox.room import BACKEND, NO_CONDITION, Job, open_room
+
+PROBE_SECONDS = 60
+
+_SHELL_WORKS = ': </dev/null >probe >"$HOME/probe" >"$TMPDIR/probe" && echo works | cat'
+
+
+def require_shell(sandbox: Sandbox, condition: Condition = NO_CONDITION) -> None:
+    """An agent's CLI exits 0 with a broken shell, so a run must not rely on it to notice."""
+    with open_room(sandbox, Access({}), condition) as room:
+        done = room.run(Job(("/bin/bash", "-c", _SHELL_WORKS), PROBE_SECONDS))
+    if done.stdout.strip() == b"works":
+        return
+    said = done.stderr.decode("utf-8", "replace").strip()
+    where = "" if condition is NO_CONDITION else f" of condition {condition.name}"
+    if said.startswith(("bwrap:", "sandbox-exec:")):
+        raise CasekitError(
+            f"The sandbox cannot start: {said}\n{BACKEND.WHY_IT_FAILS}\n"
+            "Or pass --no-sandbox to let the agent see all you can."
+        )
+    raise CasekitError(
+        f"A shell does not work in the sandbox{where}: {said or f'exit code {done.exit_code}'}\n"
+        "Check the condition's `env` and `path`, and run `runner doctor`."
+    )
+
+
+def promises(sandbox: Sandbox) -> Iterator[tuple[str, bool]]:
+    """Each promise, and whether it holds on this machine."""
+    with tempfile.TemporaryDirectory() as name:
+        asset = Path(name).resolve()
+        (asset / "cases").mkdir()
+        for file in ("tool", "cases/grader"):
+            (asset / file).write_text("planted")
+        planted = replace(sandbox, hidden=(*sandbox.hidden, asset / "cases"))
+        access = Access(allowed({**os.environ, "PLANTED": "1"}, ()))
+        with (
+            open_room(planted, access, Condition("probe", path=(asset,))) as room,
+            open_room(planted, access) as other,
+        ):
+
+            def holds(script: str) -> bool:
+                return not room.run(Job(("/bin/bash", "-c", script), PROBE_SECONDS)).exit_code
+
+            def unseen(*folders: Path) -> bool:
+                files = (next(filter(Path.is_file, f.glob("*")), None) for f in folders)
+                return holds(" && ".join([":", *(f"! : <{quote(str(f))}" for f in files if f)]))
+
+            tool = quote(str(asset / "tool"))
+            (other.scratch.workspace / "answer").write_text("planted")
+            yield "the system is read-only", holds("! test -w /usr/bin && ! test -w /etc")
+            yield "assets are read-only", holds(f"test -r {tool} && ! test -w {tool}")
+            cases = (case for folder in sandbox.hidden for case in list(folder.glob("*/"))[:1])
+            yield "cases and results are hidden", unseen(asset / "cases", *sandbox.hidden, *cases)
+            yield "the checkout is hidden", unseen(*sandbox.private)
+            yield "your home is hidden", unseen(Path.home())
+            yield "other trials are hidden", unseen(other.scratch.workspace)
+            yield "only allowed variables pass", holds('test -z "$PLANTED"')
+            started = holds("(set -m; (sleep 0.3; : >late) >/dev/null 2>&1 &)")
+            time.sleep(0.6)
+            late = room.scratch.workspace / "late"
+            yield "nothing outlives a trial", started and not late.exists()

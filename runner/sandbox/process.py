@@ -1,0 +1,182 @@
+"""Running one program with limits on time and output, and ending all that it started."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+STDOUT_BYTES = 64 << 20
+"""A program that writes more is stopped."""
+STDERR_BYTES = 1 << 20
+"""Only the end of more is kept."""
+
+_TICK_SECONDS = 0.25
+_GRACE_SECONDS = 2.0
+
+
+class Cancelled(Exception):
+    """The run is ending, so this attempt was stopped and counts for nothing."""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    stdin: bytes
+    timeout: float
+    in_namespace: bool
+    """bubblewrap starts the program in a PID namespace, which ends as a whole."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    stdout: bytes
+    stderr: bytes
+    exit_code: int
+    timed_out: bool
+    runaway: bool
+    seconds: float
+
+
+def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], None]) -> Finished:
+    """`tick` is called with the process id a few times a second."""
+    started = time.monotonic()
+    with _started(command) as process, _Pipes(process) as pipes:
+
+        def wait(seconds: float) -> None:
+            deadline = time.monotonic() + seconds
+            while (left := deadline - time.monotonic()) > 0:
+                if cancel and cancel.is_set():
+                    raise Cancelled
+                pipes.read(min(left, _TICK_SECONDS))
+                if pipes.overflowed or process.poll() is not None:
+                    return
+                tick(process.pid)
+
+        wait(command.timeout)
+        timed_out = process.poll() is None and not pipes.overflowed
+        if timed_out:
+            # An interrupted CLI still reports what it has spent.
+            _interrupt(process.pid, command)
+            wait(_GRACE_SECONDS)
+        _kill(process.pid, command)
+        pipes.read(_GRACE_SECONDS)
+        seconds = time.monotonic() - started
+        return Finished(*pipes.contents(), process.wait(), timed_out, pipes.overflowed, seconds)
+
+
+@contextmanager
+def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
+    with tempfile.TemporaryFile(dir=command.cwd.parent) as stdin:
+        stdin.write(command.stdin)
+        stdin.seek(0)
+        process = subprocess.Popen(
+            command.argv,
+            env=command.env,
+            cwd=command.cwd,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    with process:
+        try:
+            with _watchdog(process.pid, command):
+                yield process
+        finally:
+            if process.returncode is None:
+                _kill(process.pid, command)
+
+
+@contextmanager
+def _watchdog(group: int, command: Command) -> Iterator[None]:
+    """Without bubblewrap, a shell ends the group when a killed runner's pipe to it closes."""
+    if command.in_namespace:
+        yield
+        return
+    script = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    with subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
+
+
+class _Pipes:
+    """Output stays in memory, so that none of it is on a disk before it is redacted."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        self._stdout, self._stderr = bytearray(), bytearray()
+        self._selector = selectors.DefaultSelector()
+        for pipe, data in ((process.stdout, self._stdout), (process.stderr, self._stderr)):
+            assert pipe is not None
+            self._selector.register(pipe, selectors.EVENT_READ, data)
+        self._total = 0
+
+    def __enter__(self) -> "_Pipes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+
+    @property
+    def overflowed(self) -> bool:
+        return self._total > STDOUT_BYTES
+
+    def read(self, seconds: float) -> None:
+        """Until the time is up, there is too much, or the program has closed both and ended."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and not self.overflowed:
+            if not self._selector.get_map():
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(left)
+                return
+            for key, _ in self._selector.select(left):
+                if chunk := os.read(key.fd, 1 << 16):
+                    key.data.extend(chunk)
+                    self._total += len(chunk)
+                else:
+                    self._selector.unregister(key.fileobj)
+            del self._stderr[:-STDERR_BYTES]
+
+    def contents(self) -> tuple[bytes, bytes]:
+        stdout = self._stdout[:STDERR_BYTES] if self.overflowed else self._stdout
+        return bytes(stdout), bytes(self._stderr)
+
+
+def children(pid: int) -> list[int]:
+    found = []
+    with suppress(OSError):  # It has ended.
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            found += listing.read_text().split()
+    return list(map(int, found))
+
+
+def _interrupt(pid: int, command: Command) -> None:
+    # bubblewrap passes no signal on. Its child is the namespace's init, and that runs the program.
+    inside = (child for init in children(pid) for child in children(init)[:1])
+    for target in inside if command.in_namespace else [pid]:
+        with suppress(ProcessLookupError):
+            os.kill(target, signal.SIGINT)
+
+
+def _kill(pid: int, command: Command) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+    if command.in_namespace:
+        return
+    # What left the group still has this attempt's own HOME, which no other process has.
+    mark = b"HOME=" + os.fsencode(command.env["HOME"])
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)

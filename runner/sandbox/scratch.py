@@ -1,0 +1,86 @@
+"""A private folder for one program, with its workspace, HOME and temp folder."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from casekit.errors import CasekitError
+
+_JUST_MADE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Scratch:
+    root: Path
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / "workspace"
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def temp(self) -> Path:
+        return self.root / "tmp"
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return self.workspace, self.home, self.temp
+
+
+def scratch_root() -> Path:
+    """The agent sees this path, so its name does not say that this is a test."""
+    parent = Path(os.environ.get("EVAL_WORKSPACE_ROOT") or tempfile.gettempdir())
+    root = parent.resolve() / f"ck-{os.getuid()}"
+    root.mkdir(0o700, parents=True, exist_ok=True)
+    if root.lstat().st_uid != os.getuid():
+        raise CasekitError(f"{root} is another user's. Set EVAL_WORKSPACE_ROOT to your own folder.")
+    return root
+
+
+@contextmanager
+def new_scratch() -> Iterator[Scratch]:
+    scratch = Scratch(Path(tempfile.mkdtemp(prefix="", dir=scratch_root())))
+    try:
+        with _locked(scratch.root):
+            for folder in scratch.folders:
+                folder.mkdir()
+            yield scratch
+    finally:
+        _remove(scratch.root)
+
+
+def sweep() -> None:
+    """Remove what a killed runner left, which may include a copy of a login."""
+    for folder in scratch_root().iterdir():
+        with suppress(OSError):  # It is in use, or has just gone.
+            if time.time() - folder.stat().st_mtime > _JUST_MADE_SECONDS:
+                with _locked(folder):
+                    _remove(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):  # Go's module cache, for one, is read-only.
+        for command in (["/bin/chmod", "-R", "u+rwX"], ["/bin/rm", "-rf"]):
+            subprocess.run([*command, folder], capture_output=True, check=False)
