@@ -1,0 +1,1 @@
+"""Writing cases from traces, by recipes."""
