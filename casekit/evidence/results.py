@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from casekit.errors import CasekitError
+from casekit.evidence.perfetto import PerfettoMeta, with_outcome
 from casekit.evidence.records import FORMAT_VERSION, Grading, RunConfig, Trial
 from casekit.files import shown, write_atomic
 
@@ -51,10 +52,20 @@ def trial_folders(results: Path) -> list[tuple[str, str, int, Path]]:
     )
 
 
+def read_grading(folder: Path) -> Grading:
+    """A trial's grading.json. One by Perfetto's runner gets the outcome that it lacks."""
+    grading = read_record(folder / "grading.json", Grading)
+    if grading.format_version is not None:
+        return grading
+    path = folder / "meta.json"
+    meta = read_record(path, PerfettoMeta) if path.exists() else PerfettoMeta()
+    return with_outcome(grading, meta, folder)
+
+
 def read_trials(results: Path) -> list[Trial]:
     """Every finished trial."""
     return [
-        Trial(folder, condition, case, run, read_record(path, Grading))
+        Trial(folder, condition, case, run, read_grading(folder))
         for condition, case, run, folder in trial_folders(results)
-        if (path := folder / "grading.json").exists()
+        if (folder / "grading.json").exists()
     ]

@@ -1,0 +1,133 @@
+"""One arm against another: which arms, on which cases, and what moved."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from casekit.errors import CasekitError
+from casekit.evidence.differences import Difference, Pair, on_cases_like_these, on_these_cases
+from runner.reports.arms import Arm, Cell, Version
+from runner.reports.metrics import grader_rates
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Move:
+    """Of a case's mean score, or a grader's pass rate."""
+
+    name: str
+    before: float
+    after: float
+    graders: tuple["Move", ...] = ()
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Arm
+    other: Arm
+    paired: Sequence[str]
+    """The cases that are the same, and have a score, in both arms."""
+    unpaired: Sequence[str]
+    """Meant for both arms, and without a score in one."""
+    edited: Sequence[str]
+    """Left out, as the prompt or an input differs."""
+    regraded: Sequence[str]
+    """Left out, as the graders or the judge differ."""
+    clusters: int
+    these: Difference | None
+    like_these: Difference | None
+    moved: Sequence[Move]
+    """The largest first."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.other.label} against {self.reference.label}"
+
+
+def select(arms: Sequence[Arm], names: Sequence[str]) -> list[Arm]:
+    """The arms with these labels or conditions, in the order of `names`."""
+    chosen: dict[str, Arm] = {}
+    for name in names:
+        found = {arm.label: arm for arm in arms if name in (arm.label, arm.setup.condition)}
+        if not found:
+            raise CasekitError(
+                f"No condition `{name}` in these results. "
+                f"Choose from: {', '.join(arm.label for arm in arms)}."
+            )
+        chosen |= found
+    return list(chosen.values())
+
+
+def matches(arms: Sequence[Arm], reference: str | None) -> list[tuple[Arm, Arm]]:
+    """Each arm after its reference: the one named, else its own first version, else baseline."""
+    if reference:
+        chosen = select(arms, [reference])[0]
+        return [(chosen, arm) for arm in arms if arm is not chosen]
+    versions: dict[str, list[Arm]] = {}
+    for arm in arms:
+        versions.setdefault(arm.setup.condition, []).append(arm)
+    baselines = versions.get("baseline") or next(iter(versions.values()), [])
+    edits = [(first, arm) for first, *later in versions.values() for arm in later]
+    single = [own[0] for own in versions.values() if len(own) == 1 and own is not baselines]
+    return edits + [(_beside(arm, baselines), arm) for arm in single]
+
+
+def _beside(arm: Arm, candidates: Sequence[Arm]) -> Arm:
+    """The latest that ran with the same agent and model, else the latest."""
+    alike = [other for other in candidates if other.setup[2:] == arm.setup[2:]]
+    return (alike or candidates)[-1]
+
+
+def compare(reference: Arm, other: Arm, clusters: Mapping[str, str]) -> Comparison:
+    cases: dict[str, list[str]] = {"paired": [], "unpaired": [], "edited": [], "regraded": []}
+    for case in sorted(reference.planned & other.planned):
+        if standing := _standing(reference.cell(case), other.cell(case)):
+            cases[standing].append(case)
+    paired = cases["paired"]
+    pairs = [Pair(reference.cell(c).scores, other.cell(c).scores, clusters[c]) for c in paired]
+    moves = (move for c in paired for move in _move(c, reference.cell(c), other.cell(c)))
+    return Comparison(
+        reference,
+        other,
+        **cases,
+        clusters=len({pair.cluster for pair in pairs}),
+        these=on_these_cases(pairs) if pairs else None,
+        like_these=on_cases_like_these(pairs),
+        moved=sorted(moves, key=lambda move: (-round(abs(move.change), 9), move.name)),
+    )
+
+
+def _standing(before: Cell, after: Cell) -> str | None:
+    """None for a case that has no scored grader to run, and so could never be paired."""
+    if not (before.version and after.version):
+        return "unpaired"
+    return unlike(before.version, after.version) or ("paired" if before.scores else None)
+
+
+def unlike(one: Version, other: Version) -> str | None:
+    def differ(first: str | None, second: str | None) -> bool:
+        return bool(first and second and first != second)
+
+    if differ(one.case_key, other.case_key):
+        return "edited"
+    if differ(one.grading_key, other.grading_key) or one.graders != other.graders:
+        return "regraded"
+    return None
+
+
+def _move(case: str, before: Cell, after: Cell) -> Iterator[Move]:
+    """Two graders can move opposite ways and leave the score where it was."""
+    later = grader_rates(after)
+    graders = tuple(
+        Move(name, rate, new)
+        for name, rate in grader_rates(before).items()
+        if rate is not None and (new := later.get(name)) is not None and new != rate
+    )
+    move = Move(case, fmean(before.scores), fmean(after.scores), graders)
+    if graders or abs(move.change) > _ROUNDING:
+        yield move

@@ -1,0 +1,52 @@
+"""Numbers and lists as a report prints them."""
+
+from collections.abc import Sequence
+
+from casekit.evidence.estimates import Estimate
+
+GAP = "-"
+UNKNOWN = "unknown"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(cases: Sequence[str], most: int = 5) -> str:
+    rest = f" and {counted(len(cases) - most, 'more case')}" if len(cases) > most else ""
+    return ", ".join(cases[:most]) + rest
+
+
+def number(value: float | None) -> str:
+    """As Perfetto's tables have it: two decimals, and an integer bare."""
+    if value is None:
+        return GAP
+    return str(value) if isinstance(value, int) else f"{value:.2f}"
+
+
+def percent(rate: float | None) -> str:
+    return GAP if rate is None else f"{rate:.0%}"
+
+
+def dollars(cost: float | None) -> str:
+    """A cost too small for cents is not shown as free."""
+    if cost is None:
+        return UNKNOWN
+    return f"${cost:,.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+
+
+def seconds(duration: float | None) -> str:
+    return GAP if duration is None else f"{duration:,.1f}s"
+
+
+def signed(change: float) -> str:
+    """With a third decimal where two would hide on which side of zero it lies."""
+    return f"{change:+z.3f}" if 0.0005 <= abs(change) < 0.005 else f"{change:+z.2f}"
+
+
+def span(difference: Estimate) -> str:
+    return f"{signed(difference.low)} to {signed(difference.high)}"
+
+
+def with_interval(mean: Estimate | None) -> str:
+    return f"{mean.value:.2f} ({mean.low:.2f} to {mean.high:.2f})" if mean else GAP

@@ -1,0 +1,225 @@
+"""A report as a document: the verdict, then our tables, then Perfetto's."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from runner.reports.comparison import Comparison, Move, unlike
+from runner.reports.document import Block, Bullets, Heading, Paragraph, Table
+from runner.reports.metrics import METRICS, Figures, Metric, mean
+from runner.reports.phrases import (
+    GAP,
+    UNKNOWN,
+    counted,
+    dollars,
+    number,
+    percent,
+    seconds,
+    signed,
+    with_interval,
+)
+from runner.reports.study import Study
+from runner.reports.summary import Summary
+from runner.reports.verdicts import verdicts
+
+BRIEF = 12
+"""The rows of a table in the brief form, which is printed for more cases than this."""
+
+_BY_KEY = {m.key: m for m in (Metric("score_mean", "score", None), *METRICS)}
+_COMPARED = (
+    "score_mean",
+    "cost_mean",
+    "duration_mean_s",
+    "sql_bash_calls_mean",
+    "sql_errors_mean",
+    "warm_session_rate",
+    "skill_invoked_rate",
+    "wrote_report_rate",
+)
+_NO_TRACE = "negative-python"
+"""Perfetto's runner leaves this case out of its means over cases."""
+
+_MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
+
+
+def document(study: Study, brief: bool = False) -> Iterator[Block]:
+    """`brief` leaves out, where there are many cases, what grows with their number."""
+    most = BRIEF if brief and len(study.cases) > BRIEF else None
+    yield Heading(1, study.title)
+    for words in verdicts(study):
+        yield Paragraph(words.headline, strong=True)
+        if words.details:
+            yield Bullets(words.details)
+    if not study.arms:
+        return
+    if study.warnings:
+        yield Bullets([f"Warning: {text}" for text in study.warnings])
+    yield Heading(2, "Conditions")
+    yield conditions_table(study)
+    yield from _unscored(study)
+    for comparison in study.comparisons:
+        yield from _moved(comparison, most)
+    if most:
+        yield from _over_cases(study)
+        yield Paragraph(
+            f"For the tables of all {len(study.cases):,} cases, use runner {study.kind} with "
+            "--format markdown or --out FILE."
+        )
+    elif study.kind == "report":
+        yield from _report_tables(study)
+    else:
+        yield Heading(2, "Cases")
+        yield Paragraph("Each cell: mean score / mean cost / mean duration / warm-session rate.")
+        yield _by_case(study, _compared_cell)
+        yield from _over_cases(study)
+
+
+def conditions_table(study: Study) -> Table:
+    k = study.summaries[0].k
+    rows: dict[str, Callable[[Summary], str]] = {
+        "agent": lambda s: f"{s.agent} (control)" if s.control else s.agent,
+        "model": lambda s: s.model or GAP,
+        "mean score (95% interval)": lambda s: with_interval(s.score),
+        f"pass@{k}": lambda s: _of_k(s.pass_at_k, s),
+        f"pass^{k}": lambda s: _of_k(s.pass_all_k, s),
+        "cases": lambda s: f"{s.cases:,}{' (one trace)' if s.clusters == 1 < s.cases else ''}",
+        "scored trials": lambda s: (
+            f"{s.scored:,}" + marks({"partial": s.partial, "limited": s.limited})
+        ),
+        "unscored trials": lambda s: f"{s.unscored:,}",
+        "time a trial": lambda s: seconds(s.duration_s),
+        "cost a trial": lambda s: dollars(s.cost_usd),
+        "cost in all": _total_cost,
+    }
+    header = ["condition", *(summary.label for summary in study.summaries)]
+    return Table(header, [[name, *map(text, study.summaries)] for name, text in rows.items()])
+
+
+def marks(figures: Figures) -> str:
+    return "".join(f", {figures[k]:,} {word}" for k, word in _MARKS.items() if figures.get(k))
+
+
+def grader_moves(move: Move) -> str:
+    return ", ".join(f"{g.name} {percent(g.before)} → {percent(g.after)}" for g in move.graders)
+
+
+def _of_k(rate: float | None, summary: Summary) -> str:
+    fewer = rate is not None and summary.cases_with_k_runs < summary.cases
+    return percent(rate) + (f" ({counted(summary.cases_with_k_runs, 'case')})" if fewer else "")
+
+
+def _total_cost(summary: Summary) -> str:
+    if summary.total_cost_usd is None or not summary.unknown_costs:
+        return dollars(summary.total_cost_usd)
+    return f"{dollars(summary.total_cost_usd)}, and {summary.unknown_costs:,} unknown"
+
+
+def _unscored(study: Study) -> Iterator[Block]:
+    reasons = Counter(
+        (arm.label, trial.grading.outcome.value, (trial.grading.reason or "")[:120])
+        for arm in study.arms
+        for trial in arm.trials
+        if trial.grading.outcome != "scored"
+    )
+    if reasons:
+        rows = [[*key, f"{count:,}"] for key, count in reasons.most_common(BRIEF)]
+        if rest := sum(count for _, count in reasons.most_common()[BRIEF:]):
+            rows.append(["", "", "other reasons", f"{rest:,}"])
+        yield Heading(2, "Unscored trials, which no mean includes")
+        yield Table(["condition", "outcome", "reason", "trials"], rows)
+
+
+def _moved(comparison: Comparison, most: int | None) -> Iterator[Block]:
+    if not comparison.moved:
+        return
+    arms = comparison.reference, comparison.other
+
+    def side(move: Move, place: int) -> str:
+        cell = arms[place].cell(move.name)
+        score = (move.before, move.after)[place]
+        return f"{score:.2f} (n={len(cell.scores)}){marks({'unscored': cell.unscored})}"
+
+    yield Heading(2, f"What moved: {comparison.title}")
+    yield Table(
+        ["case", arms[0].label, arms[1].label, "change", "graders"],
+        [
+            [move.name, side(move, 0), side(move, 1), signed(move.change), grader_moves(move)]
+            for move in comparison.moved[:most]
+        ],
+    )
+    if most and len(comparison.moved) > most:
+        yield Paragraph(f"And {counted(len(comparison.moved) - most, 'case')} that moved no more.")
+
+
+def _report_tables(study: Study) -> Iterator[Block]:
+    yield Heading(2, "Score (mean fraction of scored graders passed) and all-pass rate")
+    yield _by_case(study, lambda f: f"{_score(f)} / {percent(f['all_passed_rate'])}")
+    columns = {case: [own.get(case, {}) for own in study.figures.values()] for case in study.cases}
+    yield Heading(2, "Per-grader pass rate")
+    for case, cells in columns.items():
+        rates = [cell.get("graders", {}) for cell in cells]
+        names = sorted({name for own in rates for name in own})
+        rows = [[name, *(percent(own.get(name)) for own in rates)] for name in names]
+        yield Heading(3, case)
+        yield Table(["grader", *study.figures], [*rows, _unscored_row(cells)])
+    yield Heading(2, "Process indicators (mean over runs)")
+    for case, cells in columns.items():
+        yield Heading(3, case)
+        yield _metrics(study, METRICS, cells)
+
+
+def _by_case(study: Study, text: Callable[[Figures], str]) -> Table:
+    def cell(figures: Figures | None) -> str:
+        return f"{text(figures)} (n={figures['runs']}){marks(figures)}" if figures else GAP
+
+    rows = [
+        [case, *(cell(own.get(case)) for own in study.figures.values())] for case in study.cases
+    ]
+    return Table(["case", *study.figures], rows)
+
+
+def _score(figures: Figures) -> str:
+    return GAP if figures["score_mean"] is None else f"{figures['score_mean']:.2f}"
+
+
+def _compared_cell(figures: Figures) -> str:
+    cost, duration = figures["cost_mean"], figures["duration_mean_s"]
+    return (
+        f"{_score(figures)} / {UNKNOWN if cost is None else f'${cost:.2f}'} / "
+        f"{GAP if duration is None else f'{number(duration)}s'} / "
+        f"{percent(figures['warm_session_rate'])}"
+    )
+
+
+def _over_cases(study: Study) -> Iterator[Block]:
+    cases = [case for case in study.cases if case != _NO_TRACE and _is_common(study, case)]
+    cells = [
+        {key: mean(own[case][key] for case in cases) for key in _COMPARED}
+        | {key: sum(own[case][key] for case in cases) for key in ("runs", "unscored")}
+        for own in study.figures.values()
+    ]
+    without = f", without {_NO_TRACE}" if _NO_TRACE in study.cases else ""
+    yield Heading(2, f"Means over the {counted(len(cases), 'case')} in every condition{without}")
+    yield _metrics(study, [_BY_KEY[key] for key in _COMPARED], cells)
+
+
+def _is_common(study: Study, case: str) -> bool:
+    """Whether every arm has scored trials of one version of the case."""
+    versions = [version for arm in study.arms if (version := arm.cell(case).version)]
+    return len(versions) == len(study.arms) and not any(
+        unlike(one, other) for one in versions for other in versions
+    )
+
+
+def _metrics(study: Study, metrics: Sequence[Metric], cells: Sequence[Figures]) -> Table:
+    def text(metric: Metric, figures: Figures) -> str:
+        value = figures.get(metric.key)
+        if value is None and metric.key == "cost_mean" and figures.get("runs"):
+            return UNKNOWN
+        return percent(value) if metric.is_rate else number(value)
+
+    rows = [[metric.label, *(text(metric, cell) for cell in cells)] for metric in metrics]
+    return Table(["metric", *study.figures], [*rows, _unscored_row(cells)])
+
+
+def _unscored_row(cells: Sequence[Figures]) -> list[str]:
+    return ["unscored trials", *(number(cell.get("unscored")) for cell in cells)]
