@@ -14,6 +14,9 @@ _LOSSES = {
     "traced_buf_trace_writer_packet_loss": "packets were lost during recording",
     "hprof_class_errors": "the heap dump is cut off or damaged",
     "heap_graph_non_finalized_graph": "a heap dump is incomplete",
+    "heap_graph_missing_packet": "part of a heap dump was lost during recording",
+    "heapprofd_buffer_overran": "the heap profile stopped early",
+    "heapprofd_missing_packet": "part of a heap profile was lost during recording",
 }
 
 

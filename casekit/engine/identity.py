@@ -4,13 +4,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.hashing import file_sha256
+from casekit.hashing import file_sha256, value_sha256
 
 EMBEDDED_BUILD = "v52.0-6b9586def"
 
 
 def engine_identity(native: Path | None) -> str:
-    return EMBEDDED_BUILD if native is None else file_sha256(native)
+    """The trace processor, and this package, which has a say in every result too."""
+    code = [file_sha256(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
+    return value_sha256([file_sha256(native) if native else EMBEDDED_BUILD, code])
 
 
 def wasm_file(wide: bool) -> Path:

@@ -10,9 +10,15 @@ from pathlib import Path
 from casekit.errors import CasekitError
 
 MIB = 1 << 20
+NARROW_HEAP = (1 << 32) - (1 << 16)
+"""All that the 32-bit build can address."""
+WIDE_HEAP = 1 << 34
+"""The most that the 64-bit build was built for."""
 RESULT_BYTES = 64 * MIB
 RESULT_CELLS = 10_000_000
 
+_LEAST_MEMORY = 64 * MIB
+"""An engine with no trace in it fits in this."""
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
@@ -26,7 +32,7 @@ def query_seconds() -> float:
 def memory_bytes() -> int:
     """What all open traces may use together, and so the most for one of them."""
     if chosen := _setting("CASEKIT_MEMORY_MB"):
-        return int(chosen * MIB)
+        return max(int(chosen * MIB), _LEAST_MEMORY)
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     for file in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):

@@ -2,18 +2,27 @@
 
 import math
 import re
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from perfetto.trace_processor import TraceProcessor, TraceProcessorException
-from perfetto.trace_processor.rpc import TraceProcessorRpc
-
 from casekit.engine import limits
-from casekit.engine.errors import OutOfMemory, OutOfTime, ResultTooLarge, Stopped
+from casekit.engine.errors import OutOfMemory, OutOfTime, Refused, ResultTooLarge, Stopped
 from casekit.engine.table import Table
+
+# Perfetto imports every data frame library that it finds, which takes as long as loading a small
+# trace, or much longer. It does without them, and None here makes an import fail.
+_HIDDEN = {"numpy", "pandas", "polars", "pyarrow"} - sys.modules.keys()
+sys.modules.update(dict.fromkeys(_HIDDEN))  # type: ignore[arg-type]
+try:
+    from perfetto.trace_processor import TraceProcessor, TraceProcessorException
+    from perfetto.trace_processor.rpc import TraceProcessorRpc
+finally:
+    for _name in _HIDDEN:
+        del sys.modules[_name]
 
 T = TypeVar("T")
 _START_SECONDS = 30
@@ -26,17 +35,13 @@ class Pipe(Protocol):
     def close(self) -> None: ...
 
 
-class Refused(Exception):
-    """The engine answered with an error, and still works."""
-
-
-class _Rpc(TraceProcessorRpc):  # type: ignore[misc]
+class _Rpc(TraceProcessorRpc):
     """Adds the calls that the library's RPC client lacks."""
 
     def parse(self, chunk: bytes) -> Any:
         return self.call("TPM_APPEND_TRACE_DATA", append_trace_data=chunk).append_result
 
-    def notify_eof(self) -> None:
+    def notify_eof(self) -> Any:
         # TraceProcessor drops this result, and it is the only report of a cut-off gzip.
         if error := self.call("TPM_FINALIZE_TRACE_DATA").finalize_data_result.error:
             raise TraceProcessorException(error)
@@ -52,7 +57,7 @@ class _Rpc(TraceProcessorRpc):  # type: ignore[misc]
         stream.msg.add(request=method, **arguments)
         self.transport.send(stream.SerializeToString())
         reply = self.protos.TraceProcessorRpc.FromString(self._read_payload())
-        self._check_envelope(reply)
+        self._check_envelope(reply)  # type: ignore[no-untyped-call]
         return reply
 
     def _read_payload(self) -> Any:
@@ -65,14 +70,15 @@ class _Rpc(TraceProcessorRpc):  # type: ignore[misc]
         """The session closes the pipe, once no call is running."""
 
 
-class _Processor(TraceProcessor):  # type: ignore[misc]
+class _Processor(TraceProcessor):
     def __init__(self, pipe: Pipe) -> None:
         self._pipe = pipe
         super().__init__()
 
     def _create_backend(self, remote: str | None, addr: str | None) -> _Rpc:
         # The library's own would download a binary.
-        return _Rpc(self._pipe, self.protos)
+        self.rpc = _Rpc(self._pipe, self.protos)
+        return self.rpc
 
 
 class Session:
@@ -81,7 +87,7 @@ class Session:
     def __init__(self, pipe: Pipe) -> None:
         self._pipe = pipe
         self._processor = _Processor(pipe)
-        self._rpc: _Rpc = self._processor._backend
+        self._rpc = self._processor.rpc
         # Ctrl-C is not seen by a thread that is running Wasm, so the caller only waits.
         self._worker = ThreadPoolExecutor(1)
 
@@ -102,7 +108,7 @@ class Session:
         self._run(load, math.inf)
 
     def query(self, sql: str) -> Table:
-        result = self._run(lambda: self._processor.query(sql), limits.query_seconds())
+        result: Any = self._run(lambda: self._processor.query(sql), limits.query_seconds())
         cells = [cell.hex() if type(cell) is bytes else cell for cell in result.cells]
         rows = list(zip(*[iter(cells)] * result.column_count, strict=True))
         return Table(tuple(result.column_names), rows)

@@ -1,94 +1,116 @@
 """A loaded trace, on which every query runs as if it were the first."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casekit.engine import limits
-from casekit.engine.errors import (
-    LimitError,
-    OutOfMemory,
-    OutOfTime,
-    QueryError,
-    ResultTooLarge,
-    Stopped,
-    TraceError,
-)
-from casekit.engine.health import STATS_SQL, Health
-from casekit.engine.isolation import read_script
+from casekit.engine import explain
+from casekit.engine.errors import LimitError, QueryError, Refused, Stopped, TraceError
+from casekit.engine.isolation import NAMES_SQL, Leftovers, Script, read_script
 from casekit.engine.table import Table
-from casekit.engine.tracefile import check_before_loading, check_whole, refusal
-from casekit.files import shown
+from casekit.engine.tracefile import check_before_loading
 
 if TYPE_CHECKING:
+    from casekit.engine.loading import Loaded
     from casekit.engine.session import Session
 
 __all__ = ["QueryError", "Table", "Trace", "TraceError", "open_trace"]
 
 
+@contextmanager
+def open_trace(path: Path, native: Path | None = None) -> Iterator["Trace"]:
+    """Load `path` in the embedded trace processor, or in the binary `native`."""
+    check_before_loading(path)
+    with closing(Trace(path, native)) as trace:
+        yield trace
+
+
 class Trace:
+    """For one thread at a time."""
+
     def __init__(self, path: Path, native: Path | None) -> None:
         self.path = path
         self._native = native
-        self._session: Session | None = None
-        self._modules: set[str] | None = set()
-        self._load()
-
-    def _load(self) -> "Session":
-        from casekit.engine.native import NativePipe
-        from casekit.engine.session import Refused, Session
-        from casekit.engine.wasm import WasmPipe
-
-        session = self._session = Session(
-            NativePipe(self._native) if self._native else WasmPipe(False)
-        )
-        self._modules = set()
-        try:
-            self.version = session.version()
-            session.load(self.path)
-            files = session.query(
-                "SELECT name FROM __intrinsic_trace_file WHERE trace_type = 'proto'"
-            )
-            check_whole(self.path, [row[0] for row in files.rows])
-            self.health = Health({str(k): int(v or 0) for k, v in session.query(STATS_SQL).rows})
-        except (Refused, Stopped) as error:
-            self.close()
-            raise refusal(self.path, str(error)) from None
-        except BaseException:
-            self.close()
-            raise
-        return session
+        self._loaded: Loaded | None = None
+        self._provides: defaultdict[str, set[str]] = defaultdict(set)
+        """By module, the names that including it has been seen to add."""
+        loaded = self._load()
+        self.version, self.health = loaded.version, loaded.health
 
     def query(self, sql: str) -> Table:
-        from casekit.engine.session import Refused
-
+        """The rows of the last statement. Raises QueryError, and the trace still answers then."""
         script = read_script(sql)
-        session = self._session or self._load()
+        if reason := _unfit(sql, script):
+            raise QueryError(reason, self.path)
+        loaded = self._isolated(script)
         try:
-            if self._modules is None or not self._modules <= set(script.modules):
-                session.restore()
-            self._modules = None
-            table = session.query(sql)
+            return self._run(loaded.session, sql, script)
         except Refused as error:
-            raise QueryError(f"{shown(self.path)}: {error}") from None
-        except Stopped as error:
+            raise QueryError(explain.why_sql_failed(str(error)), self.path) from None
+        except Stopped as stop:
             self.close()
-            raise LimitError(f"{shown(self.path)}: {error!r}") from None
-        self._modules = set(script.modules) if script.only_reads else None
-        return table
+            raise LimitError(explain.why_query_stopped(stop, loaded.memory), self.path) from None
+        except KeyboardInterrupt:
+            self.close()
+            raise
 
     def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            session.close()
+        loaded, self._loaded = self._loaded, None
+        if loaded:
+            loaded.session.close()
+
+    def _load(self) -> "Loaded":
+        from casekit.engine.loading import load
+
+        self._loaded = load(self.path, self._native)
+        self._left = Leftovers()
+        return self._loaded
+
+    def _isolated(self, script: Script) -> "Loaded":
+        """The engine, with nothing in it that could change the result of `script`."""
+        provided = set[str]().union(*(self._provides[module] for module in script.modules))
+        if self._loaded and self._left.can_reach(script, provided):
+            try:
+                self._loaded.session.restore()
+                self._left = Leftovers()
+            except (Refused, Stopped):
+                # It can crash where a query has dropped one of the built-in tables.
+                self.close()
+        return self._loaded or self._load()
+
+    def _run(self, session: "Session", sql: str, script: Script) -> Table:
+        self._left.unknown = True
+        if script.only_reads:
+            for module in script.modules:
+                if module not in self._left.modules:
+                    self._include(session, module)
+        table = session.query(sql)
+        self._left.unknown = not script.only_reads
+        # The engine makes up a column for a script that selects nothing.
+        return table if script.gives_rows else Table((), [])
+
+    def _include(self, session: "Session", module: str) -> None:
+        # Where another version keeps its names is not known, so there they are not relied on.
+        if self._native or self._left.names is None:
+            self._left.names = None
+        else:
+            before = _names(session)
+            session.query(f"INCLUDE PERFETTO MODULE {module};")
+            added = _names(session) - before
+            self._provides[module] |= added
+            self._left.names |= added
+        self._left.modules.add(module)
 
 
-@contextmanager
-def open_trace(path: Path, native: Path | None = None) -> Iterator[Trace]:
-    check_before_loading(path)
-    trace = Trace(path, native)
-    try:
-        yield trace
-    finally:
-        trace.close()
+def _names(session: "Session") -> set[str]:
+    return {str(name).lower() for (name,) in session.query(NAMES_SQL).rows}
+
+
+def _unfit(sql: str, script: Script) -> str | None:
+    if "\0" in sql or sql.encode("utf-8", "replace").decode() != sql:
+        return explain.NOT_TEXT
+    if not script.modules and not script.words:
+        return explain.NO_SQL
+    return explain.NO_FILES if script.uses_files else None

@@ -1,4 +1,4 @@
-"""What is wrong with a trace file that the engine would misreport, or not report at all."""
+"""What is wrong with a trace file, where the engine would say too little or nothing."""
 
 import gzip
 import os
@@ -6,82 +6,99 @@ import stat
 import struct
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 from casekit.engine.errors import TraceError
-from casekit.engine.limits import MIB
-from casekit.files import shown
-
-Stream = IO[bytes] | BufferedIOBase
+from casekit.engine.framing import GZIP, Framing, framing_of
 
 COPY_AGAIN = "Copy or record the trace again."
-_GZIP, _ZIP, _ZSTD = b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
+USE_NEWER = "pass a newer trace processor with --trace-processor"
+_ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
 _LFS_POINTER = b"version https://git-lfs"
-_PACKET = 0x0A
-_LONGEST_HEADER = 11
-
-
-def refusal(path: Path, reason: str) -> TraceError:
-    return TraceError(f"{shown(path)}: {reason}")
+_LONGEST_STAND_IN = 1024
+_BAD_ARCHIVE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 
 
 def absence(path: Path) -> str | None:
-    """Why `path` does not hold an input's content, where it is missing or only stands for it."""
-    placeholder = "The content is kept outside the repository: download it"
+    """Why there is no content at `path`, which may be missing or only stand for a file."""
+    download = "The content is kept outside the repository: download it"
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            return None
-        if path.suffix == ".sha256" and status.st_size < 1024:
-            if path.with_suffix("").exists():
-                return f"this is only the hash of {path.stem}. Name that file in its place."
-            return f"this is only a placeholder for {path.stem}. {placeholder}."
-        if status.st_size < 1024 and path.read_bytes().startswith(_LFS_POINTER):
-            return "this is a Git LFS pointer, not the file itself. Run `git lfs pull`."
+            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+            return f"this is {kind}. Name a file."
+        with path.open("rb", buffering=0) as file:
+            small = file.read() if status.st_size < _LONGEST_STAND_IN else b""
     except FileNotFoundError:
-        if os.path.exists(f"{path}.sha256"):  # noqa: PTH110
+        if Path(f"{path}.sha256").is_file():
             return (
-                f"no such file, only its placeholder {path.name}.sha256. {placeholder} "
+                f"no such file, only its placeholder {path.name}.sha256. {download} "
                 "(in a Perfetto checkout, with `tools/test_data download`)."
             )
         return "no such file. Check the path."
     except OSError as error:
         return f"{error.strerror}. Check the path and its permissions."
+    if small.startswith(_LFS_POINTER):
+        return "this is a Git LFS pointer, not the file itself. Run `git lfs pull`."
+    if small and path.suffix == ".sha256":
+        if path.with_suffix("").exists():
+            return f"this is only the hash of {path.stem}. Name that file in its place."
+        return f"this is only a placeholder for {path.stem}. {download}."
     return None
 
 
 def check_before_loading(path: Path) -> None:
     if reason := absence(path):
-        raise refusal(path, reason)
-    if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or a device"
-        raise refusal(path, f"this is {kind}. Name a trace file.")
-    try:
-        head = _head(path)
-    except OSError as error:
-        raise refusal(path, f"{error.strerror}. Check its permissions.") from error
-    if not head:
-        raise refusal(path, f"the file is empty. {COPY_AGAIN}")
+        raise TraceError(reason, path)
+    if not (head := _head(path)):
+        raise TraceError(f"the file is empty. {COPY_AGAIN}", path)
     if head == _ZIP and not zipfile.is_zipfile(path):
-        raise refusal(path, f"the zip archive is cut off. {COPY_AGAIN}")
+        raise TraceError(f"the zip archive is cut off. {COPY_AGAIN}", path)
 
 
-def is_zstd(path: Path) -> bool:
-    return _head(path) == _ZSTD
+def check_after_loading(path: Path, framed: Collection[object], version: str) -> None:
+    """`framed` names the files that the engine read as rows of records: a zip's, or any one."""
+    try:
+        framings = set(_framings(path, framed))
+    except _BAD_ARCHIVE as error:
+        raise TraceError(_damaged(str(error)), path) from error
+    if Framing.BROKEN in framings:
+        raise TraceError(_damaged("it ends in the middle of a record"), path)
+    major = version.removeprefix("v").partition(".")[0]
+    if Framing.WHOLE_WITH_ZSTD in framings and major.isdigit() and int(major) < 58:
+        raise TraceError(
+            f"its packets are compressed with zstd, and trace processor {version} would skip "
+            f"them. They need v58: {USE_NEWER}.",
+            path,
+        )
+
+
+def why_refused(path: Path, said: str, version: str) -> str:
+    """What to tell the user, given what the engine said when it refused `path`."""
+    said = " ".join(said.rpartition("Error message: ")[2].split())
+    if "Unknown trace type" not in said:
+        return _damaged(f"trace processor {version} says: {said}")
+    if _head(path) == _ZSTD:
+        return (
+            f"this is compressed with zstd, which trace processor {version} does not read. "
+            f"Unpack it with `zstd -d`, or {USE_NEWER}."
+        )
+    return (
+        f"this is not in a format that trace processor {version} reads. Check that it is a trace. "
+        f"For a format that came later, such as pprof, {USE_NEWER}."
+    )
 
 
 def unpacked_size(path: Path) -> int:
-    """An estimate, which reads only what the archive says of itself."""
+    """An estimate, from what an archive says of itself. 0 for what cannot be read."""
     with suppress(OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
         size, head = path.stat().st_size, _head(path) if path.is_file() else b""
         if head == _ZIP:
             with zipfile.ZipFile(path) as archive:
                 return sum(member.file_size for member in archive.infolist())
-        if head.startswith(_GZIP):
+        if head.startswith(GZIP):
             with path.open("rb") as file:
                 file.seek(-4, os.SEEK_END)
                 (stated,) = struct.unpack("<I", file.read(4))
@@ -91,23 +108,8 @@ def unpacked_size(path: Path) -> int:
     return 0
 
 
-def check_whole(path: Path, proto_names: Collection[str | None]) -> None:
-    """Refuse a cut-off proto trace, which the engine loads in silence and answers wrongly.
-
-    `proto_names` are the files that the engine read as protos: members, if `path` is a zip.
-    """
-    try:
-        if _head(path) != _ZIP:
-            with path.open("rb") as file:
-                whole = not proto_names or _packets_are_whole(file)
-        else:
-            with zipfile.ZipFile(path) as archive:
-                members = [name for name in archive.namelist() if name in proto_names]
-                whole = all(_member_is_whole(archive, name) for name in members)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise refusal(path, f"the archive is cut off or damaged ({error}). {COPY_AGAIN}") from error
-    if not whole:
-        raise refusal(path, f"the trace is cut off in the middle of a packet. {COPY_AGAIN}")
+def _damaged(sign: str) -> str:
+    return f"the file is cut off or damaged ({sign}). {COPY_AGAIN}"
 
 
 def _head(path: Path) -> bytes:
@@ -115,39 +117,12 @@ def _head(path: Path) -> bytes:
         return file.read(4)
 
 
-def _member_is_whole(archive: zipfile.ZipFile, name: str) -> bool:
-    with archive.open(name) as member:
-        return _packets_are_whole(member)
-
-
-def _packets_are_whole(stream: Stream) -> bool:
-    """Whether the last packet ends where the file does. True for what is not a row of packets."""
-    head = stream.read(2)
-    stream.seek(0)
-    if head == _GZIP:
-        with gzip.GzipFile(fileobj=stream) as unpacked:
-            return _packets_are_whole(unpacked)
-    data, at = b"", 0
-    while True:
-        more = stream.read(4 * MIB)
-        data, at = data[at:] + more, max(0, at - len(data))
-        end = len(data) - _LONGEST_HEADER if more else len(data)
-        try:
-            while at < end:
-                if data[at] != _PACKET:
-                    return True
-                at = _end_of_packet(data, at)
-        except IndexError:
-            return False
-        if not more:
-            return at == len(data)
-
-
-def _end_of_packet(data: bytes, at: int) -> int:
-    length = shift = 0
-    while True:
-        at += 1
-        length |= (data[at] & 0x7F) << shift
-        if data[at] < 0x80:
-            return at + 1 + length
-        shift += 7
+def _framings(path: Path, framed: Collection[object]) -> Iterator[Framing]:
+    if framed and _head(path) != _ZIP:
+        with path.open("rb") as file:
+            yield framing_of(file)
+    elif framed:
+        with zipfile.ZipFile(path) as archive:
+            for name in set(archive.namelist()).intersection(framed):
+                with archive.open(name) as member:
+                    yield framing_of(member)

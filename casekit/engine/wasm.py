@@ -11,14 +11,12 @@ import wasmtime
 
 from casekit.engine.compiled import load_module, new_engine
 from casekit.engine.errors import OutOfMemory, ResultTooLarge, Stopped
-from casekit.engine.limits import MIB, RESULT_BYTES, memory_bytes
+from casekit.engine.limits import MIB, NARROW_HEAP, RESULT_BYTES
 
 _PAGE = 1 << 16
 _REQUEST_BYTES = MIB
 _NO_SUCH_CALL = 52
 _LOG_BYTES = 2000
-NARROW_HEAP = (1 << 32) - _PAGE
-WIDE_HEAP = 1 << 34
 
 # wasmtime keeps every host function in one table, which is not safe for threads.
 _functions_lock = threading.RLock()
@@ -31,8 +29,10 @@ class WasmPipe:
     global, which all threads share.
     """
 
-    def __init__(self, wide: bool) -> None:
-        self.heap_limit = min(WIDE_HEAP if wide else NARROW_HEAP, memory_bytes())
+    def __init__(self, memory: int) -> None:
+        """With more `memory` than 32 bits can address, it runs the slower 64-bit build."""
+        wide = memory > NARROW_HEAP
+        self._heap_limit = memory
         self._pointer = struct.Struct("<Q" if wide else "<I")
         self._mask = (1 << 8 * self._pointer.size) - 1
         self._replies = bytearray()
@@ -104,7 +104,7 @@ class WasmPipe:
     def _host_functions(self) -> dict[str, Callable[..., object]]:
         return {
             "emscripten_resize_heap": self._grow,
-            "emscripten_get_heap_max": lambda: self.heap_limit,
+            "emscripten_get_heap_max": lambda: self._heap_limit,
             "emscripten_get_now": lambda: time.monotonic() * 1e3,
             "emscripten_date_now": lambda: time.time() * 1e3,
             "clock_time_get": self._clock,
@@ -141,7 +141,7 @@ class WasmPipe:
         wanted &= self._mask
         have = self._memory.data_len(self._store)
         # Untouched pages cost nothing, and every request costs a call into Python.
-        target = min(max(wanted, 2 * have), self.heap_limit)
+        target = min(max(wanted, 2 * have), self._heap_limit)
         if have < wanted <= target:
             try:
                 self._memory.grow(self._store, -((have - target) // _PAGE))

@@ -1,0 +1,104 @@
+"""Walking a trace's records. The engine loads a cut-off trace in silence, and answers wrongly."""
+
+import gzip
+import struct
+from collections.abc import Callable
+from enum import Enum, auto
+from io import BufferedIOBase
+from typing import IO
+
+Stream = IO[bytes] | BufferedIOBase
+
+GZIP = b"\x1f\x8b"
+_HPROF = b"JAVA PROFILE 1.0."
+_HPROF_HEADER = 31
+_HPROF_RECORD = struct.Struct(">5xI")
+_PACKET = 0x0A
+_ZSTD_PACKETS = b"\xaa\x08"
+"""The tag of `TracePacket.zstd_compressed_packets`."""
+_FIXED_BYTES = {1: 8, 5: 4}
+_LONGEST_HEADER = 32
+_CHUNK = 4 << 20
+
+
+class Framing(Enum):
+    WHOLE = auto()
+    """Or in a format that has no records to walk."""
+    WHOLE_WITH_ZSTD = auto()
+    BROKEN = auto()
+
+
+Skip = Callable[[bytes, int, int], tuple[int, bool]]
+"""Passes the records that start from here to there. Gives their end, and whether any is zstd."""
+
+
+def framing_of(stream: Stream) -> Framing:
+    """Whether the last record of a proto trace or a heap dump ends where the file does."""
+    head = stream.read(len(_HPROF))
+    stream.seek(0)
+    if head.startswith(GZIP):
+        with gzip.GzipFile(fileobj=stream) as unpacked:
+            return framing_of(unpacked)
+    if head == _HPROF:
+        return _walk(stream, _skip_records, _HPROF_HEADER)
+    if head.startswith(bytes([_PACKET])):
+        return _walk(stream, _skip_packets, 0)
+    return Framing.WHOLE
+
+
+def _walk(stream: Stream, skip: Skip, at: int) -> Framing:
+    data, whole = b"", Framing.WHOLE
+    while True:
+        more = stream.read(_CHUNK)
+        data, at = data[at:] + more, max(0, at - len(data))
+        try:
+            at, zstd = skip(data, at, len(data) - _LONGEST_HEADER if more else len(data))
+        except (LookupError, struct.error):
+            return Framing.BROKEN
+        if zstd:
+            whole = Framing.WHOLE_WITH_ZSTD
+        if not more:
+            return whole if at == len(data) else Framing.BROKEN
+
+
+def _skip_records(data: bytes, at: int, end: int) -> tuple[int, bool]:
+    while at < end:
+        at += _HPROF_RECORD.size + _HPROF_RECORD.unpack_from(data, at)[0]
+    return at, False
+
+
+def _skip_packets(data: bytes, at: int, end: int) -> tuple[int, bool]:
+    zstd = False
+    while at < end:
+        if data[at] != _PACKET:
+            at = _skip_field(data, at)
+            continue
+        length, at = data[at + 1], at + 2
+        if length > 0x7F:
+            length, at = _varint(data, at - 1)
+            zstd = zstd or data.startswith(_ZSTD_PACKETS, at)
+        elif length and data[at] == _ZSTD_PACKETS[0]:
+            zstd = zstd or data.startswith(_ZSTD_PACKETS, at)
+        at += length
+    return at, zstd
+
+
+def _skip_field(data: bytes, at: int) -> int:
+    """The engine passes over fields that are not packets, and so over padding."""
+    tag, at = _varint(data, at)
+    if tag == 0:
+        return at
+    if tag & 7 not in (0, 2):
+        return at + _FIXED_BYTES[tag & 7]
+    value, at = _varint(data, at)
+    return at + value if tag & 7 else at
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = 0
+    for shift in range(0, 70, 7):
+        value |= (data[at] & 0x7F) << shift
+        at += 1
+        if data[at - 1] < 0x80:
+            return value, at
+    raise LookupError
