@@ -62,6 +62,9 @@ def _unavailable(raw: Mapping[str, Any], variables: Variables, folder: Path) -> 
     for text in (*assets, *raw.get("env", {}).values()):
         if unset := variables.unset(text):
             return f"{text} needs {unset[0]}, which is not set"
+    for text in assets:
+        if unknown := variables.unknown(text):
+            return f"{text} needs {unknown[0]}, which is not among the vars"
     named = _env_assets(raw, variables)
     for asset in (*(folder / variables.expand(text) for text in assets), *named):
         if not asset.exists():

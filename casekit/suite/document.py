@@ -63,10 +63,8 @@ class Document:
 
     def line_of(self, *keys: str | int) -> int:
         """The line of the value under `keys`, or of the nearest thing above it that is there."""
-        marked = None
-        for marked, _ in self._descend(keys):  # noqa: B007
-            pass
-        return 1 if marked is None else self.source.line_at(marked.start_mark.index)
+        marks = [marked.start_mark for marked, _ in self._descend(keys)]
+        return self.source.line_at(marks[-1].index) if marks else 1
 
     def node_at(self, *keys: str | int) -> yaml.Node | None:
         nodes = [self.node, *(node for _, node in self._descend(keys))]
@@ -114,6 +112,15 @@ def read_markdown(path: Path) -> Document:
     return parse_yaml(split_markdown(path, read_text(path)))
 
 
+def read_yaml(path: Path) -> Document:
+    return parse_yaml(whole(path, read_text(path)))
+
+
+def whole(path: Path, text: str) -> Source:
+    """A file that is YAML or JSON from its first character to its last."""
+    return Source(path, text, len(text) - len(text.lstrip("\ufeff")), len(text), "")
+
+
 def split_markdown(path: Path, text: str) -> Source:
     """Without frontmatter, the source's `start` is 0."""
     opening = _OPENING.match(text)
@@ -156,9 +163,3 @@ class _Constructor(yaml.constructor.SafeConstructor):
             # PyYAML lets these out for `2024-13-45`, `!!bool x` and their like.
             problem = f"this is read as a {node.tag.removeprefix(_TAG)}, and is not a valid one"
             raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from error
-
-
-def read_json(path: Path) -> Document:
-    from casekit.suite.json_nodes import parse_json
-
-    return parse_json(path, read_text(path))

@@ -9,7 +9,7 @@ import yaml
 
 from casekit.findings import InvalidFile
 from casekit.suite import limits
-from casekit.suite.document import Document, Source
+from casekit.suite.document import Document, Source, read_text, whole
 from casekit.suite.faults import SYNTAX
 
 # YAML is no help here: it refuses JSON's tabs, long keys and surrogate pairs.
@@ -23,8 +23,8 @@ _NEXT_TOKEN_HINTS = (
 )
 
 
-def parse_json(path: Path, text: str) -> Document:
-    source = Source(path, text, len(text) - len(text.lstrip("\ufeff")), len(text), "")
+def read_json(path: Path) -> Document:
+    source = whole(path, read_text(path))
     _require_modest(source)
     try:
         data = json.loads(source.head)

@@ -1,5 +1,6 @@
 """From the files of a suite to cases and conditions."""
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -11,8 +12,12 @@ from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import parse_check
 from casekit.suite.case import Case, Grader, InputFile, TraceQuery, Truth
 from casekit.suite.conditions import Condition, parse_condition
-from casekit.suite.document import Document, read_json, read_markdown
-from casekit.suite.schema import require_schema
+from casekit.suite.document import Document, read_markdown
+from casekit.suite.json_nodes import read_json
+from casekit.suite.lenient import tidied
+from casekit.suite.schema import SCHEMA, require_schema
+from casekit.suite.shape import Shape
+from casekit.suite.spelling import did_you_mean
 from casekit.suite.variables import Variables
 
 _NOT_SETTINGS = ("truth", "examples", "ignore")
@@ -24,6 +29,7 @@ class Suite:
     variables: Variables
     conditions: Mapping[str, Condition]
     model: str | None
+    conditions_file: Path | None = None
 
     @property
     def cases_folder(self) -> Path:
@@ -37,9 +43,10 @@ class Suite:
         for folder in (self.cases_folder / name, Path(name), Path(name).parent):
             if (folder / "prompt.md").is_file():
                 return folder.resolve()
+        guess = did_you_mean(name, (folder.name for folder in self.case_folders()))
         raise CasekitError(
-            f"{name}: no such case. Give the name of a folder in {shown(self.cases_folder)} "
-            "that holds a prompt.md, or the path to one."
+            f"{name}: no such case.{guess} Give the name of a folder in "
+            f"{shown(self.cases_folder)} that holds a prompt.md, or the path to one."
         )
 
 
@@ -47,17 +54,22 @@ def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
     root = root.resolve()
     path = conditions_file.resolve() if conditions_file else root / "conditions.json"
     data: Mapping[str, Any] = {"conditions": {"baseline": {}}}
-    if conditions_file or path.exists():
-        document = read_json(path)
-        require_schema(document, "conditions")
-        data = document.data
+    present = conditions_file is not None or path.exists()
+    if present:
+        data = _checked(read_json(path), "conditions")
     variables = Variables.of_suite(root, data.get("vars", {}))
     conditions = {
         name: parse_condition(name, raw, variables, path.parent)
         for name, raw in data["conditions"].items()
         if name != "_doc"
     }
-    return Suite(root, variables, conditions, data.get("model"))
+    return Suite(root, variables, conditions, data.get("model"), path if present else None)
+
+
+def _checked(document: Document, schema: str) -> Any:
+    document = tidied(document, schema)
+    require_schema(document, schema)
+    return document.data
 
 
 def load_case(folder: Path, variables: Variables) -> Case:
@@ -84,8 +96,7 @@ def grader_files(folder: Path) -> list[Path]:
 
 def parse_prompt(document: Document, variables: Variables) -> Case:
     """The case without its graders."""
-    require_schema(document, "prompt")
-    data, folder = document.data, document.path.parent
+    data, folder = _checked(document, "prompt"), document.path.parent
     files = []
     for index, item in enumerate(data.get("files", ())):
         entry = {"src": item} if isinstance(item, str) else item
@@ -93,7 +104,7 @@ def parse_prompt(document: Document, variables: Variables) -> Case:
             InputFile(
                 src=entry["src"],
                 path=folder / variables.expand(entry["src"]),
-                dst=entry.get("dst") or PurePosixPath(entry["src"]).name,
+                dst=staged_name(entry),
                 sha256=entry.get("sha256"),
                 line=document.line_of("files", index),
             )
@@ -111,14 +122,22 @@ def parse_prompt(document: Document, variables: Variables) -> Case:
     )
 
 
+def staged_name(entry: Mapping[str, str]) -> str:
+    """The place in the workspace of an item of `files`."""
+    return posixpath.normpath(entry.get("dst") or PurePosixPath(entry["src"]).name)
+
+
 def parse_grader(document: Document) -> Grader:
-    require_schema(document, "grader")
-    data = document.data
+    data = _checked(document, "grader")
+    known = [key for key in Shape.of("grader", data).keys if key not in _NOT_SETTINGS]
     try:
         check = parse_check(data)
     except ValueError as error:
-        line = document.line_of("type")
-        raise InvalidFile([Finding("schema", "error", document.path, line, str(error))]) from error
+        blamed = min(
+            (key for key in data if key in str(error)), key=str(error).find, default="type"
+        )
+        line = document.line_of(blamed)
+        raise InvalidFile([SCHEMA.at(document.path, line, str(error))]) from error
     blocks = data.get("truth", [])
     if isinstance(blocks, list):
         truth = [_truth(block, document.line_of("truth", i)) for i, block in enumerate(blocks)]
@@ -130,7 +149,7 @@ def parse_grader(document: Document) -> Grader:
         type=data["type"],
         path=document.path,
         check=check,
-        settings={key: value for key, value in data.items() if key not in _NOT_SETTINGS},
+        settings={key: value for key, value in data.items() if key in known},
         lines={key: document.line_of(key) for key in data},
         scored=data.get("scored", True),
         weight=data.get("weight", 1),
@@ -141,11 +160,14 @@ def parse_grader(document: Document) -> Grader:
 
 
 def _truth(block: Mapping[str, Any], line: int) -> Truth:
-    tables = block.get("tables", {})
+    tables = {
+        name: TraceQuery(posixpath.normpath(table["trace"]), table["sql"])
+        for name, table in block.get("tables", {}).items()
+    }
     return Truth(
         sql=block["sql"],
-        trace=block.get("trace"),
-        tables={name: TraceQuery(table["trace"], table["sql"]) for name, table in tables.items()},
+        trace=posixpath.normpath(block["trace"]) if "trace" in block else None,
+        tables=tables,
         value=block.get("value"),
         has_value="value" in block,
         says=block.get("says", "").strip(),

@@ -3,23 +3,26 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 _ENVIRONMENT = re.compile(r"\$\{\w+\}|\$[A-Za-z_]\w*")
 
 
 @dataclass(frozen=True)
 class Variables:
     values: Mapping[str, str]
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """The suite's `vars` as written. Their values, once expanded, may hold a secret."""
 
     @classmethod
     def of_suite(cls, root: Path, declared: Mapping[str, str]) -> "Variables":
         repo = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
         built_in = {"repo": str(repo), "evals": str(root)}
         raw = cls({**built_in, **declared})
-        return cls({**built_in, **{name: raw.expand(text) for name, text in declared.items()}})
+        expanded = {name: raw.expand(text) for name, text in declared.items()}
+        return cls({**built_in, **expanded}, declared)
 
     def expand(self, text: str) -> str:
         """What is not set stays as it was written."""
