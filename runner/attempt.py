@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casekit.evidence.records import Outcome
@@ -41,6 +41,16 @@ class AttemptSpec:
     keep_inputs: bool = False
     alone: bool = False
     """No other trial runs at the same time."""
+    answer: str | None = None
+    """A control's answer, where the case has left its graders behind."""
+
+    def without_graders(self) -> "AttemptSpec":
+        """The same attempt, fit to be sent to another machine."""
+        answer = self.control_answer() if self.agent in CONTROLS else None
+        return replace(self, case=replace(self.case, graders=(), recipe=None), answer=answer)
+
+    def control_answer(self) -> str:
+        return CONTROLS[self.agent](self.case) if self.answer is None else self.answer
 
     @property
     def request(self) -> Request:
@@ -70,7 +80,7 @@ def run_attempt(spec: AttemptSpec, folder: Path, cancel: threading.Event | None 
     if (folder / "workspace").exists():
         shutil.rmtree(folder / "workspace")
     if spec.agent in CONTROLS:
-        transcript = plain.record(CONTROLS[spec.agent](spec.case), cost_usd=0)
+        transcript = plain.record(spec.control_answer(), cost_usd=0)
         _store_without_process(spec, folder, transcript, "")
         return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
     agent = load_agent(spec.agent)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from casekit.suite.secrets import is_credential
 from runner.agents.base import Agent, Environ, Launch, Program, Request, user_home, with_interpreter
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set, gcloud_logins
-from runner.sandbox.redact import is_secret_name
 
 HEADLESS = (
     *("-p", "--output-format", "stream-json", "--verbose"),
@@ -70,7 +70,7 @@ class Claude(Agent):
             *(("--plugin-dir", folder) for folder in condition.plugin_dirs),
         )
         words = [str(word) for option in options if option[1] for word in option]
-        keys = [n for n in access.variables if n.startswith("ANTHROPIC_") and is_secret_name(n)]
+        keys = [n for n in access.variables if n.startswith("ANTHROPIC_") and is_credential(n)]
         return Launch(
             arguments=(*HEADLESS, "--dangerously-skip-permissions", *words),
             stdin=request.prompt,

@@ -7,22 +7,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
+from casekit.suite.secrets import is_credential
+
 MARK = b"[redacted]"
 
 SHORTEST = 8
 """A shorter value is a placeholder such as `dummy`, and replacing it would change answers."""
 
-_SECRET_NAME = r"key|token|secret|passw|passphrase|credential|auth(?!or(?!iz))|header|cookie"
-_NOT_SECRET_NAME = r"(file|dir|path|url|uri|endpoint|type|mode|method|env_key|tokens)$"
 _URL_USER = re.compile(r"://([^/\s@:]*)(?::([^/\s]*))?@")
 _SETTING = re.compile(r"""([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.)*)"|([^\s,{\[]+))""")
 _PEM_KEY = re.compile(r"PRIVATE KEY-----(.+?)-----END", re.DOTALL)
 _PIECE = re.compile(r"[A-Za-z0-9+/_-]{24}")
-
-
-def is_secret_name(name: str) -> bool:
-    name = name.lower()
-    return bool(re.search(_SECRET_NAME, name)) and not re.search(_NOT_SECRET_NAME, name)
 
 
 def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
@@ -30,7 +25,7 @@ def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
         for user, password in _URL_USER.findall(value):
             login = f"{user}:{password}"
             yield from (login, unquote(login), password or user, unquote(password))
-        if is_secret_name(name) and not (value.startswith("/") and os.access(value, os.F_OK)):
+        if is_credential(name) and not (value.startswith("/") and os.access(value, os.F_OK)):
             yield value.strip()
             for header in value.splitlines() if "header" in name.lower() else ():
                 yield header.rpartition(" ")[2].rpartition(":")[2]
