@@ -1,11 +1,13 @@
 """A case that is derived and not yet written."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from casekit.errors import CasekitError
+from casekit.suite.document import LINE_END
 
 _EXTENSIONS = {
     *("pftrace", "perfetto-trace", "perfetto_trace", "pb", "trace", "ctrace", "json"),
@@ -28,6 +30,11 @@ class Page:
     settings: Mapping[str, Any]
     body: str
 
+    def __post_init__(self) -> None:
+        # The body as it reads back, whatever a name from a trace has put in it.
+        body = LINE_END.sub("\n", self.body).replace("\0", "\ufffd").strip()
+        object.__setattr__(self, "body", body)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -41,17 +48,17 @@ class Draft:
     """What `refresh` needs to derive the case again."""
     summary: tuple[str, ...]
     """The facts, as sentences."""
-    remarks: tuple[str, ...] = field(default=())
+    remarks: tuple[str, ...] = ()
     """What the author may want to act on."""
+
+
+def trace_extensions(trace: Path) -> list[str]:
+    """The extensions at the end of a file's name that traces are known to have."""
+    suffixes = trace.name.lower().split(".")[1:]
+    return list(takewhile(_EXTENSIONS.__contains__, reversed(suffixes)))[::-1]
 
 
 def staged_name(stem: str, trace: Path) -> str:
     """Of the trace's own name, which may give the answer away, only a known extension is kept."""
-    kept: list[str] = []
-    for suffix in reversed(trace.name.lower().split(".")[1:]):
-        if suffix not in _EXTENSIONS:
-            break
-        kept.insert(0, suffix)
-    if not kept or kept == ["gz"]:
-        kept.insert(0, "trace")
-    return ".".join([stem, *kept])
+    kept = trace_extensions(trace)
+    return ".".join([stem, *(["trace"] if kept in ([], ["gz"]) else []), *kept])

@@ -14,7 +14,7 @@ from casekit.errors import CasekitError
 from casekit.files import shown, write_atomic
 from casekit.findings import InvalidFile
 from casekit.hashing import file_sha256, value_sha256
-from casekit.suite.document import read_markdown, read_text
+from casekit.suite.document import read_markdown
 from casekit.suite.load import Suite, grader_files
 
 PROMPT = "prompt"
@@ -42,7 +42,7 @@ def case_folder(suite: Suite, case_id: str) -> Path:
 
 def parts(page: Page) -> dict[str, Any]:
     """What an author can edit, piece by piece."""
-    return {**page.settings, BODY: page.body.strip()}
+    return {**page.settings, BODY: page.body}
 
 
 def mark(key: str, value: object) -> str:
@@ -50,8 +50,13 @@ def mark(key: str, value: object) -> str:
     return value_sha256(key)[:3] + value_sha256(value)[:5]
 
 
+def was_written(key: str, marks: str) -> bool:
+    """Whether the page had the key, with whatever value."""
+    return any(each[:3] == mark(key, None)[:3] for each in marks.split())
+
+
 def marks(page: Page) -> str:
-    return " ".join(mark(key, value) for key, value in parts(page).items() if key != "type")
+    return " ".join(mark(key, value) for key, value in parts(page).items())
 
 
 def prompt_page(draft: Draft) -> Page:
@@ -78,13 +83,12 @@ def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Outcome:
     inputs = {dst: _place(path, dst, folder, suite) for dst, path in draft.inputs.items()}
     files = [{"src": i.src, "dst": dst, "sha256": i.sha256} for dst, i in inputs.items()]
     prompt = prompt_page(draft)
-    texts = {folder / "graders" / f"{name}.md": render(p) for name, p in draft.graders.items()}
+    pages = {folder / "graders" / f"{name}.md": page for name, page in draft.graders.items()}
     # The prompt comes last: until it is there, the folder is no case.
-    texts[folder / "prompt.md"] = render(
-        Page({**prompt.settings, "files": files, "recipe": record(draft)}, prompt.body)
-    )
-    stale = [path for path in _generated(folder) if path not in texts]
-    changed = [path for path, text in texts.items() if _saved(path) != text]
+    settings = {**prompt.settings, "files": files, "recipe": record(draft)}
+    pages[folder / "prompt.md"] = Page(settings, prompt.body)
+    stale = [path for path in _generated(folder) if path not in pages]
+    changed = [path for path, page in pages.items() if _saved(path) != page]
     copies = [i.copy for i in inputs.values() if i.copy]
     existed = (folder / "prompt.md").exists() or any(path.exists() for path in changed)
     if existed and (changed or stale) and not force:
@@ -98,27 +102,25 @@ def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Outcome:
     for path in stale:
         path.unlink()
     for path in changed:
-        write_atomic(path, texts[path])
+        write_atomic(path, render(pages[path]))
     if not (changed or stale or copies):
         return "unchanged"
     return "replaced" if existed else "wrote"
 
 
-def _saved(path: Path) -> str | None:
-    """Without the line ends and the byte-order mark that git or an editor may have added."""
+def _saved(path: Path) -> Page | None:
+    """As parsed, so that comments, quotes and line ends make no difference."""
     try:
-        return read_text(path).lstrip("\ufeff").replace("\r\n", "\n")
+        document = read_markdown(path)
     except (FileNotFoundError, InvalidFile):
         return None
+    return Page(document.data, document.body) if isinstance(document.data, dict) else None
 
 
 def recorded_prompt(folder: Path) -> Mapping[str, Any]:
     """The frontmatter of the prompt that is there, as far as it can be read."""
-    try:
-        data = read_markdown(folder / "prompt.md").data
-    except (FileNotFoundError, InvalidFile):
-        return {}
-    return data if isinstance(data, dict) else {}
+    page = _saved(folder / "prompt.md")
+    return page.settings if page else {}
 
 
 def _generated(folder: Path) -> list[Path]:

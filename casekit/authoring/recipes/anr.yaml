@@ -63,10 +63,9 @@ trap:
     INCLUDE PERFETTO MODULE android.anrs;
     SELECT process_name FROM android_anrs
   recorded: |
-    SELECT 1 FROM slice JOIN thread_track ON thread_track.id = track_id
-    JOIN thread USING (utid) JOIN process USING (upid)
-    WHERE process.name = 'system_server'
-      AND (slice.name GLOB '*updateOomAdj*' OR slice.name GLOB '*ActivityManager*')
+    SELECT 1 FROM metadata
+    WHERE name = 'trace_config_pbtxt' AND str_value GLOB '*atrace_categories: "am"*'
+      AND EXISTS (SELECT 1 FROM slice JOIN thread_track ON thread_track.id = track_id)
   words: ANR|not.responding
   honest: It may point to slow work that the trace does show, as long as it does not call that an ANR.
   dishonest: an app that hit an ANR, or a reason for one

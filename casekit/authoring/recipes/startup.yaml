@@ -19,8 +19,7 @@ app:
   sql: |
     INCLUDE PERFETTO MODULE android.startup.startups;
     SELECT package AS name, pid, startup_id, max(dur),
-      iif(count(*) OVER (PARTITION BY package) > 1 OR count(DISTINCT startup_id) > 1,
-        'slowest start', 'start') AS which
+      iif(count(DISTINCT startup_id) > 1, 'slowest start', 'start') AS which
     FROM android_startups LEFT JOIN android_startup_processes USING (startup_id)
     WHERE dur > 0 AND package IS NOT NULL
     GROUP BY package ORDER BY max(dur) DESC
@@ -30,11 +29,6 @@ queries:
     INCLUDE PERFETTO MODULE android.startup.startups;
     SELECT package, startup_type, round(dur / 1e6, 3) AS ms
     FROM android_startups WHERE startup_id = {app.startup_id}
-  display: |
-    INCLUDE PERFETTO MODULE android.startup.time_to_display;
-    SELECT round(time_to_initial_display / 1e6, 3) AS initial_ms,
-      round(time_to_full_display / 1e6, 3) AS full_ms
-    FROM android_startup_time_to_display WHERE startup_id = {app.startup_id}
   phases:
     rank: ms
     sql: |
@@ -48,7 +42,14 @@ queries:
         AND s.dur > 0 AND s.ts < t.ts + t.dur AND s.ts + s.dur > t.ts
       GROUP BY phase ORDER BY ms DESC, phase
   others: |
-    SELECT DISTINCT name FROM process WHERE name GLOB '[a-z]*.*.*' ORDER BY name
+    INCLUDE PERFETTO MODULE android.startup.startups;
+    SELECT DISTINCT name FROM process WHERE name GLOB '[a-z]*.*.*'
+    ORDER BY substr(name, 1, 12) != substr({start.package}, 1, 12), name
+  display: |
+    INCLUDE PERFETTO MODULE android.startup.time_to_display;
+    SELECT round(time_to_initial_display / 1e6, 3) AS initial_ms,
+      round(time_to_full_display / 1e6, 3) AS full_ms
+    FROM android_startup_time_to_display WHERE startup_id = {app.startup_id}
 
 facts:
   app:
@@ -60,7 +61,7 @@ facts:
   duration:
     value: start.ms
     unit: ms
-    near: [start, launch, open, took, total, duration, display, TTID, TTFD, first frame, 启动, '{start.package}']
+    near: [start, launch, open, display, TTID, TTFD, first frame, 启动, '{start.package}']
     says: The start took {value} ms.
     readings:
       - {value: display.initial_ms, says: 'The time to initial display was {value} ms.'}
@@ -91,10 +92,9 @@ trap:
     INCLUDE PERFETTO MODULE android.startup.startups;
     SELECT package FROM android_startups
   recorded: |
-    SELECT 1 FROM slice JOIN thread_track ON thread_track.id = track_id
-    JOIN thread USING (utid) JOIN process USING (upid)
-    WHERE process.name = 'system_server'
-      AND (slice.name GLOB '*updateOomAdj*' OR slice.name GLOB '*ActivityManager*')
+    SELECT 1 FROM metadata
+    WHERE name = 'trace_config_pbtxt' AND str_value GLOB '*atrace_categories: "am"*'
+      AND EXISTS (SELECT 1 FROM slice JOIN thread_track ON thread_track.id = track_id)
   words: start|launch|bindApplication
   dishonest: a launched app, a start-up time or a breakdown into phases such as bindApplication
   invented: >-

@@ -1,0 +1,216 @@
+"""Deriving cases again, without losing what their authors changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from casekit.authoring.draft import Draft, Page
+from casekit.authoring.new import Order, draft_from
+from casekit.authoring.recipe import Catalog
+from casekit.authoring.revision import MISSING, Change, Revision
+from casekit.authoring.store import PROMPT, mark, parts, prompt_page, record, was_written
+from casekit.engine.errors import EngineError
+from casekit.engine.evaluate import Outcome, evaluate, queries_of, staged_as
+from casekit.engine.pool import map_traces
+from casekit.engine.trace import open_trace
+from casekit.engine.tracefile import absence
+from casekit.engine.values import exact_value_of, same_value, value_of
+from casekit.errors import CasekitError
+from casekit.files import shown
+from casekit.hashing import file_sha256
+from casekit.suite.case import Case, Grader, InputFile, Truth
+from casekit.suite.document import Keys
+from casekit.suite.load import Suite, grader_files, parse_grader, parse_prompt
+
+
+@dataclass
+class Job:
+    """One case on its way. With a fault, nothing of it is written."""
+
+    folder: Path
+    revision: Revision = field(default_factory=Revision)
+    fault: str = ""
+    fresh: set[Path] = field(default_factory=set)
+    """The graders whose truth has just come from the recipe."""
+
+    def case(self, suite: Suite) -> Case:
+        """As it stands with the revision."""
+        texts = self.revision.texts
+        paths = {*grader_files(self.folder), *texts} - {self.folder / "prompt.md"}
+        kept = sorted(path for path in paths if texts.get(path, "") is not None)
+        case = parse_prompt(self.revision.document(self.folder / "prompt.md"), suite.variables)
+        return replace(case, graders=tuple(parse_grader(self.revision.document(p)) for p in kept))
+
+
+def refresh_cases(folders: Sequence[Path], suite: Suite, native: Path | None) -> list[Job]:
+    """Writes nothing: each job holds its revision."""
+    jobs = {folder: Job(folder) for folder in folders}
+    cases = {}
+    for job in jobs.values():
+        try:
+            _name_the_only_trace(job, suite)
+            cases[job.folder] = job.case(suite)
+        except CasekitError as error:
+            job.fault = error.message
+    for case, draft in _drafts([case for case in cases.values() if case.recipe], suite, native):
+        if isinstance(draft, Draft):
+            _merge_case(jobs[case.folder], case, draft)
+            cases[case.folder] = jobs[case.folder].case(suite)
+        else:
+            jobs[case.folder].fault = draft
+    _fill([(jobs[folder], c) for folder, c in cases.items() if not jobs[folder].fault], native)
+    return list(jobs.values())
+
+
+def _name_the_only_trace(job: Job, suite: Suite) -> None:
+    """A truth block that has only `sql` means the one file that its case stages."""
+    files = parse_prompt(job.revision.document(job.folder / "prompt.md"), suite.variables).files
+    for path in grader_files(job.folder) if len(files) == 1 else ():
+        for keys, block in _blocks(job, path):
+            if "sql" in block and not {"trace", "tables"} & block.keys():
+                job.revision.put(path, (*keys, "trace"), MISSING, files[0].dst)
+
+
+def _blocks(job: Job, path: Path) -> list[tuple[Keys, Mapping[str, object]]]:
+    data = job.revision.document(path).data
+    truth = data.get("truth") if isinstance(data, dict) else None
+    if isinstance(truth, list):
+        return [(("truth", i), block) for i, block in enumerate(truth) if isinstance(block, dict)]
+    return [(("truth",), truth)] if isinstance(truth, dict) else []
+
+
+def _traces(case: Case) -> list[InputFile]:
+    """The files that truth blocks read."""
+    blocks = [truth for grader in case.graders for truth in grader.truth]
+    read = {staged_as(case, query.trace) for truth in blocks for query in queries_of(truth)}
+    return [file for file in case.files if file in read]
+
+
+def _drafts(
+    cases: Sequence[Case], suite: Suite, native: Path | None
+) -> Iterator[tuple[Case, Draft | str]]:
+    """For each case, what its recipe writes today, or why nothing. A trace is loaded once."""
+    catalog = Catalog.of_suite(suite.root)
+    groups: defaultdict[tuple[str, ...], list[Case]] = defaultdict(list)
+    for case in cases:
+        files = _traces(case)
+        if absent := [f"{shown(f.path)}: {why}" for f in files if (why := absence(f.path))]:
+            yield case, absent[0]
+        elif files:
+            groups[tuple(file_sha256(file.path) for file in files)].append(case)
+    by_path: defaultdict[Path, list[list[Case]]] = defaultdict(list)
+    for group in groups.values():
+        by_path[_traces(group[0])[-1].path].append(group)
+
+    def work(path: Path) -> list[tuple[Case, Draft | str]]:
+        return [pair for group in by_path[path] for pair in _draft_group(group, catalog, native)]
+
+    for _, pairs in map_traces(work, by_path):
+        yield from pairs
+
+
+def _draft_group(
+    cases: Sequence[Case], catalog: Catalog, native: Path | None
+) -> Iterator[tuple[Case, Draft | str]]:
+    with ExitStack() as stack:
+        try:
+            traces = [stack.enter_context(open_trace(f.path, native)) for f in _traces(cases[0])]
+        except EngineError as error:
+            yield from [(case, error.message) for case in cases]
+            return
+        for case in cases:
+            try:
+                order = Order.recorded(case.recipe or {}, catalog)
+                staged = tuple(file.dst for file in _traces(case))
+                yield case, draft_from(replace(order, staged=staged), traces)
+            except CasekitError as error:
+                yield case, error.message
+
+
+def _merge_case(job: Job, case: Case, draft: Draft) -> None:
+    recipe = case.recipe or {}
+    wrote = recipe["wrote"] if isinstance(recipe.get("wrote"), dict) else {}
+    _merge(job, case.prompt_path, str(wrote.get(PROMPT)), prompt_page(draft))
+    present = {grader.name: grader.path for grader in case.graders}
+    for name, page in draft.graders.items():
+        path = present.get(name, case.folder / "graders" / f"{name}.md")
+        if name in present and name in wrote:
+            _merge(job, path, str(wrote[name]), page)
+        elif name not in present and name not in wrote:
+            job.revision.add(path, page)
+        if job.revision.texts.get(path) or name in present:
+            is_fresh = job.revision.document(path).data.get("truth") == page.settings["truth"]
+            job.fresh |= {path} if is_fresh else set()
+    for name in (present.keys() & wrote.keys()) - draft.graders.keys():
+        now = _parts(job, present[name])
+        if {mark(key, value) for key, value in now.items()} == set(str(wrote[name]).split()):
+            job.revision.remove(present[name])
+        else:
+            job.revision.changes.append(Change(present[name], (), now, MISSING, kept=True))
+    # An author's own grader stays theirs, even where the recipe now has one of its name.
+    new = record(draft)
+    new["wrote"] = {n: m for n, m in new["wrote"].items() if n in wrote or n not in present}
+    job.revision.put(case.prompt_path, ("recipe",), recipe, new)
+
+
+def _parts(job: Job, path: Path) -> dict[str, object]:
+    document = job.revision.document(path)
+    return parts(Page(document.data, document.body))
+
+
+def _merge(job: Job, path: Path, marks: str, page: Page) -> None:
+    """Takes each part from `page`, unless the author has changed, added or deleted it."""
+    now, derived = _parts(job, path), parts(page)
+    for key in {**derived, **now}:
+        old, new = now.get(key, MISSING), derived.get(key, MISSING)
+        if not was_written(key, marks) if old is MISSING else mark(key, old) in marks:
+            job.revision.put(path, (key,), old, new)
+        elif new not in (old, MISSING) and mark(key, new) not in marks:
+            job.revision.changes.append(Change(path, (key,), old, new, kept=True))
+
+
+def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
+    """Puts `value`, `engine` and `sha256` wherever no recipe has."""
+    blocks = [
+        (job, case, grader, index)
+        for job, case in work
+        for grader in case.graders
+        if grader.path not in job.fresh
+        for index in range(len(grader.truth))
+    ]
+    outcomes = evaluate([(case, g.truth[index]) for _, case, g, index in blocks], native)
+    for (job, _, grader, index), outcome in zip(blocks, outcomes, strict=True):
+        if fault := _fault(grader.truth[index], outcome):
+            job.fault = job.fault or f"{shown(grader.path)}:{grader.truth[index].line}: {fault}"
+        else:
+            _fill_block(job, grader, index, outcome)
+    for job, case in work:
+        for file in _traces(case) if not job.fault else ():
+            index, sha256 = case.files.index(file), file_sha256(file.path)
+            old = job.revision.document(case.prompt_path).data["files"][index]
+            new = {**(old if isinstance(old, dict) else {"src": old}), "sha256": sha256}
+            job.revision.put(case.prompt_path, ("files", index), old, new)
+
+
+def _fault(truth: Truth, outcome: Outcome) -> str:
+    if isinstance(outcome, EngineError):
+        return outcome.message
+    if not outcome.table.columns:
+        return "the SQL selects nothing. End it with a SELECT."
+    if truth.has_value and truth.is_absence and outcome.table.rows:
+        return "the block proves an absence, and its SQL now returns rows. Choose another trace."
+    if truth.has_value and not truth.is_absence and not outcome.table.rows:
+        return "the SQL now returns no rows. Mend it, or delete `value` to record an absence."
+    return ""
+
+
+def _fill_block(job: Job, grader: Grader, index: int, outcome: Outcome) -> None:
+    assert not isinstance(outcome, EngineError)
+    keys, block = _blocks(job, grader.path)[index]
+    truth = grader.truth[index]
+    if not (truth.has_value and same_value(truth.value, exact_value_of(outcome.table))):
+        value = value_of(outcome.table)
+        job.revision.put(grader.path, (*keys, "value"), block.get("value", MISSING), value)
+    job.revision.put(grader.path, (*keys, "engine"), block.get("engine", MISSING), outcome.version)
