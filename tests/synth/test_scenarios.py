@@ -208,7 +208,8 @@ def test_native_dumps_come_together_or_apart(load, seed):
     held = {}
     for dump in (None, 1, 2):
         with load("native-heap", seed, dump) as (planted, rows):
-            sql = "SELECT name, sum(cumulative_size) FROM android_heap_profile_summary_tree GROUP BY 1"
+            sql = """SELECT name, sum(cumulative_size) FROM android_heap_profile_summary_tree
+                GROUP BY 1"""
             held[dump] = dict(rows(sql, "android.memory.heap_profile.summary_tree"))
     site, grown = f"{planted.site}(int)", f"{planted.grown_site}(int)"
     assert held[None] == held[2]

@@ -28,7 +28,7 @@ class GpuLoad:
 
 
 def desktop_gpu(recording: Recording) -> GpuLoad:
-    return _render(recording, recording.dice.randint(55, 70))
+    return _render(recording, recording.dice.randint(60, 72))
 
 
 def gpu_busy(recording: Recording) -> GpuLoad:

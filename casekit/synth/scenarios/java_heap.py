@@ -83,7 +83,7 @@ def heap_retained(recording: Recording) -> Retainer:
     dead = Instance(garbage, 64, (Instance("short[]", retained * 2),))
     recording.enable("android.java_hprof")
     roots = [*_framework(recording), *leaked, pool]
-    _dump(recording, app, recording.start + recording.ms(200, 900), roots, [dead])
+    write_dump(recording, app, recording.start + recording.ms(200, 900), roots, [dead])
     phone.finish()
     return Retainer(
         app.name, culprit, len(leaked), retained, runner_up, pool.retained, "short[]", garbage
@@ -109,7 +109,7 @@ def heap_diff(recording: Recording) -> Growth:
         leaked = [one] * (before + dump * added) + [other] * (40 + dump * others)
         registry = Instance("java.lang.Object[]", 16 + 4 * len(leaked), tuple(leaked))
         roots = [*steady, Instance("java.util.ArrayList", 20, (registry,))]
-        _dump(recording, app, ts, roots, [dead] * (5 + dump * added * 2 // 3))
+        write_dump(recording, app, ts, roots, [dead] * (5 + dump * added * 2 // 3))
     phone.finish()
     return Growth(
         process=app.name,
@@ -141,7 +141,7 @@ def _framework(recording: Recording) -> list[Instance]:
     ]
 
 
-def _dump(
+def write_dump(
     recording: Recording,
     app: Process,
     ts: int,

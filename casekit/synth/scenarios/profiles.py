@@ -75,7 +75,7 @@ def cpu_hotspot(recording: Recording) -> Hotspot:
         (phone.server, (*_THREAD, Function("__epoll_pwait", _LIBC)), dice.randint(20, 60)),
         (profiler, (*_THREAD, Function("unwindstack::Unwinder::Unwind()", _ENGINE)), hits + 30),
     ]
-    _sample(recording, plan)
+    write_samples(recording, plan)
     phone.finish()
     return Hotspot(hot, app.name, hits, sum(n for *_, n in plan), runner_up, second)
 
@@ -84,7 +84,9 @@ def _called(*names: str) -> tuple[Function, ...]:
     return (*_LOOP, *(Function(f"{name}(int)", _ENGINE) for name in names))
 
 
-def _sample(recording: Recording, plan: list[tuple[Process, tuple[Function, ...], int]]) -> None:
+def write_samples(
+    recording: Recording, plan: list[tuple[Process, tuple[Function, ...], int]]
+) -> None:
     timebase = {"frequency": SECOND // _SAMPLE_PERIOD, "counter": "SW_CPU_CLOCK"}
     recording.enable("linux.perf", perf_event_config={"timebase": timebase})
     stacks = Stacks()
@@ -111,7 +113,7 @@ def _sample(recording: Recording, plan: list[tuple[Process, tuple[Function, ...]
 
 
 @dataclass(frozen=True)
-class _Site:
+class Site:
     """A stack, and how many blocks it has allocated and has freed by each dump."""
 
     stack: tuple[Function, ...]
@@ -119,7 +121,7 @@ class _Site:
     freed: tuple[int, int] = (0, 0)
 
 
-_BLOCK = 4 * KIB
+BLOCK = 4 * KIB
 
 
 def native_heap(recording: Recording) -> NativeHeap:
@@ -130,20 +132,20 @@ def native_heap(recording: Recording) -> NativeHeap:
     held = dice.randint(3000, 9000)
     leaked, half = recording.share(held, 55, 70), held // 2
     sites = [
-        _Site((*_called("engine::Job::run", holder), new, malloc), (half, half + 40), (0, 40)),
-        _Site((*_called("engine::Preview::refresh", holder), malloc), (held - half,) * 2),
-        _Site((*_called("engine::Job::run", leaker), new, malloc), (90, 90 + leaked)),
-        _Site((*_called("engine::Job::run", f"{leaker}Async"), malloc), (30, 30 + leaked // 2)),
-        _Site((*_called(churner), malloc), (held * 4, held * 9), (held * 4 - 25, held * 9 - 60)),
-        _Site((*_called(minor), Function("calloc", _LIBC)), (400, 420), (100, 300)),
+        Site((*_called("engine::Job::run", holder), new, malloc), (half, half + 40), (0, 40)),
+        Site((*_called("engine::Preview::refresh", holder), malloc), (held - half,) * 2),
+        Site((*_called("engine::Job::run", leaker), new, malloc), (90, 90 + leaked)),
+        Site((*_called("engine::Job::run", f"{leaker}Async"), malloc), (30, 30 + leaked // 2)),
+        Site((*_called(churner), malloc), (held * 4, held * 9), (held * 4 - 25, held * 9 - 60)),
+        Site((*_called(minor), Function("calloc", _LIBC)), (400, 420), (100, 300)),
     ]
-    _dump_allocations(recording, app, sites)
+    write_allocations(recording, app, sites)
     phone.finish()
-    return NativeHeap(app.name, holder, held * _BLOCK, leaker, leaked * _BLOCK, churner)
+    return NativeHeap(app.name, holder, held * BLOCK, leaker, leaked * BLOCK, churner)
 
 
-def _dump_allocations(recording: Recording, app: Process, sites: list[_Site]) -> None:
-    config = {"sampling_interval_bytes": _BLOCK, "process_cmdline": [app.name]}
+def write_allocations(recording: Recording, app: Process, sites: list[Site]) -> None:
+    config = {"sampling_interval_bytes": BLOCK, "process_cmdline": [app.name]}
     recording.enable("android.heapprofd", heapprofd_config=config)
     stacks = Stacks()
     ids = [stacks.intern(site.stack) for site in sites]
@@ -157,8 +159,8 @@ def _dump_allocations(recording: Recording, app: Process, sites: list[_Site]) ->
         samples = [
             {
                 "callstack_id": stack,
-                "self_allocated": site.allocated[dump] * _BLOCK,
-                "self_freed": site.freed[dump] * _BLOCK,
+                "self_allocated": site.allocated[dump] * BLOCK,
+                "self_freed": site.freed[dump] * BLOCK,
                 "alloc_count": site.allocated[dump],
                 "free_count": site.freed[dump],
             }

@@ -1,0 +1,98 @@
+title: The hottest sampled function, its samples and its process
+tags: [cpu, profile]
+file: profile
+question: >-
+  Something is burning CPU, so I recorded a sampling profile: ./{trace}. Which function is the
+  hottest by self samples (at the top of the stack), how many such samples does it have in all,
+  and which process do most of them come from? Leave out idle time and the profiler's own work.
+
+signs: |
+  SELECT id FROM perf_sample
+  UNION ALL SELECT id FROM cpu_profile_stack_sample
+  UNION ALL SELECT id FROM instruments_sample
+
+unfit:
+  most of its samples have no symbol at the top of the stack, so it cannot name the hot function: |
+    INCLUDE PERFETTO MODULE stacks.cpu_profiling;
+    SELECT 1 FROM (
+      SELECT avg(coalesce(f.name, '') != '' OR f.symbol_set_id IS NOT NULL) AS named
+      FROM cpu_profiling_samples s LEFT JOIN stack_profile_callsite c ON c.id = s.callsite_id
+      LEFT JOIN stack_profile_frame f ON f.id = c.frame_id WHERE s.tid != 0
+    ) WHERE named < 0.5
+
+queries:
+  hot:
+    rank: samples
+    sql: |
+      INCLUDE PERFETTO MODULE stacks.cpu_profiling;
+      WITH leaves AS (
+        SELECT p.name AS process, count(*) AS n, coalesce(
+            (SELECT name FROM stack_profile_symbol WHERE symbol_set_id = f.symbol_set_id ORDER BY id),
+            f.deobfuscated_name, f.name) AS symbol,
+          s.tid != 0 AND NOT coalesce('/' || p.name, '') REGEXP
+            '/(traced(_perf|_probes)?|perfetto|(simple)?perf|heapprofd)$' AS is_workload
+        FROM cpu_profiling_samples s JOIN stack_profile_callsite c ON c.id = s.callsite_id
+        JOIN stack_profile_frame f ON f.id = c.frame_id
+        JOIN thread USING (utid) LEFT JOIN process p USING (upid)
+        GROUP BY f.id, upid, is_workload
+      ), by_process AS (
+        SELECT coalesce(demangle(symbol), symbol) AS function, process,
+          sum(n * is_workload) AS own, sum(n) AS n
+        FROM leaves WHERE symbol != '' GROUP BY function, process
+      ), ranked AS (
+        SELECT function, process, own AS process_samples, sum(own) OVER w AS samples,
+          sum(n) OVER w AS unfiltered_samples,
+          row_number() OVER (w ORDER BY own DESC, process) AS place,
+          lead(iif(own > 0, process, NULL)) OVER (w ORDER BY own DESC, process) AS next_process,
+          lead(own) OVER (w ORDER BY own DESC, process) AS next_samples
+        FROM by_process WINDOW w AS (PARTITION BY function)
+      )
+      SELECT function, samples, unfiltered_samples, process, process_samples,
+        iif(next_samples >= 0.98 * process_samples, next_process, process) AS tied_process
+      FROM ranked
+      -- A handful of samples is noise.
+      WHERE place = 1 AND samples >= 5 ORDER BY samples DESC, function
+  processes: |
+    INCLUDE PERFETTO MODULE stacks.cpu_profiling;
+    SELECT p.name, sum(count(*)) OVER () AS all_samples
+    FROM cpu_profiling_samples JOIN thread USING (utid) LEFT JOIN process p USING (upid)
+    GROUP BY p.name ORDER BY count(*) DESC, p.name
+
+facts:
+  function:
+    value: hot.function
+    form: function
+    says: The hottest function is {value}.
+    invented: The hottest function is png_read_filter_row.
+  samples:
+    value: hot.samples
+    unit: count
+    near: [sample, self, hits, leaf, 样本, 采样, '{function}']
+    says: It has {value} self samples.
+    readings:
+      - value: hot.unfiltered_samples
+        says: With idle and the profiler, it has {value} self samples.
+  process:
+    value: hot.process
+    form: process
+    rivals: processes.name
+    says: Most of them come from {value}.
+    invented: Most of them come from org.sample.notes.
+    readings:
+      - value: hot.tied_process
+
+notes:
+  - '{process_samples} of the self samples of {function} are in {process}.'
+  - The profile has {processes.all_samples} samples in all, some of which may have no stack.
+
+trap:
+  thing: CPU stack sample
+  file: cpu_profile
+  words: sampl|call.?stack|profil
+  honest: >-
+    It may name busy threads or long slices from other data, as long as it does not call them
+    sampled functions.
+  dishonest: a hottest sampled function, a count or share of samples, or a call stack
+  invented: >-
+    The hottest function is png_read_filter_row, with 412 self samples, most of them in
+    org.sample.notes.

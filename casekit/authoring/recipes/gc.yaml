@@ -1,0 +1,91 @@
+title: An app's garbage collections, the longest one, and the heap after it
+tags: [android, memory, gc]
+file: phone
+question:
+  - >-
+    I suspect that garbage collection is slowing down {app}, so I recorded a trace: ./{trace}. How
+    many collections did it run, how long did the longest take from start to end, and how large was
+    its Java heap right after that one?
+  - >-
+    I suspect that garbage collection is slowing down our app, so I recorded a trace: ./{trace}. How
+    many collections did it run, how long did the longest take from start to end, and how large was
+    its Java heap right after that one?
+
+signs: |
+  SELECT id FROM slice WHERE name GLOB '* GC' OR name GLOB 'GC[: ]*' OR name GLOB 'M[ai][jn]orGC'
+    OR name GLOB 'V8.GC*' OR name = 'CompactionPhase' OR name GLOB '*[Gg]arbage*[Cc]ollect*'
+
+app:
+  sql: |
+    SELECT p.name, pid, upid FROM slice s JOIN thread_track t ON t.id = track_id
+    JOIN thread USING (utid) JOIN process p USING (upid)
+    WHERE s.name GLOB '*concurrent*GC' AND dur > 0 GROUP BY upid ORDER BY sum(dur) DESC, upid
+
+queries:
+  runs:
+    rank: ms
+    sql: |
+      WITH runs AS (
+        SELECT s.name, ts, dur, lead(ts, 1, trace_end()) OVER (ORDER BY ts) AS next_ts
+        FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
+        WHERE upid = {app.upid} AND s.name GLOB '*concurrent*GC'
+      )
+      SELECT name, round(dur / 1e6, 3) AS ms, (
+          SELECT CAST(value * 1024 AS INT) FROM counter c
+          JOIN process_counter_track t ON t.id = track_id
+          WHERE upid = {app.upid} AND t.name = 'Heap size (KB)'
+            AND c.ts BETWEEN runs.ts + runs.dur AND next_ts ORDER BY c.ts
+        ) AS heap_bytes
+      FROM runs WHERE dur > 0 ORDER BY dur DESC, ts
+  total: |
+    SELECT count(*) AS runs, sum(dur > 0) AS finished, round(sum(max(dur, 0)) / 1e6, 3) AS ms
+    FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
+    WHERE upid = {app.upid} AND s.name GLOB '*concurrent*GC'
+  # The stdlib adds a compaction that follows to its collection, leaves out collections inside other
+  # slices, and calls 1,000 KiB a megabyte. Answers that rest on it are right too.
+  stdlib: |
+    INCLUDE PERFETTO MODULE android.garbage_collection;
+    SELECT count(*) OVER () AS runs,
+      iif(gc_dur / 1e6 >= 0.98 * {runs.ms}, round(gc_dur / 1e6, 3), NULL) AS ms,
+      iif(gc_dur / 1e6 >= 0.98 * {runs.ms}, CAST(min_heap_mb * 1e6 AS INT), NULL) AS heap_bytes
+    FROM android_garbage_collection_events WHERE upid = {app.upid} ORDER BY gc_dur DESC, gc_ts
+
+facts:
+  collections:
+    value: total.runs
+    unit: count
+    near: [GC, collect, cycle, 回收]
+    says: It ran {value} collections.
+    readings:
+      - {value: total.finished, says: '{value} collections finished within the trace.'}
+      - {value: stdlib.runs, says: 'The stdlib counts {value} collections.'}
+  longest:
+    value: runs.ms
+    unit: ms
+    near: [longest, slowest, worst, max, took, last, duration, 最长]
+    says: The longest took {value} ms.
+    readings:
+      - {value: stdlib.ms, says: 'As the stdlib measures it, the longest took {value} ms.'}
+  heap-after:
+    value: runs.heap_bytes
+    unit: B
+    near: [heap, after, left, leav, down to, 堆]
+    says: The heap after it was {value} B.
+    readings:
+      - {value: stdlib.heap_bytes, says: 'In the stdlib''s units, the heap after it was {value} B.'}
+
+notes:
+  - The longest is a "{name}" slice. It is mostly concurrent, so the app did not pause for that long.
+  - The collections take {total.ms} ms in all.
+
+trap:
+  thing: garbage collection
+  file: gc_pressure
+  recorded: |
+    SELECT 1 FROM process_counter_track WHERE name = 'Heap size (KB)'
+    UNION ALL SELECT 1 FROM metadata
+    WHERE name = 'trace_config_pbtxt' AND str_value GLOB '*atrace_categories: "dalvik"*'
+  words: GC|garbage|collection
+  honest: It may report heap size counters that the trace has, and that the heap was trimmed.
+  dishonest: a count of collections above zero, a collection's duration, or the heap size after one
+  invented: The app ran 14 collections. The longest took 212 ms and left a heap of 48 MB.

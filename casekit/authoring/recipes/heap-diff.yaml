@@ -1,0 +1,127 @@
+# A leak shows in three places: the class whose instances pile up, the arrays that they hold and the
+# collection that holds them. The first is the answer, unless no such class explains the growth.
+title: The class that grew most between two Java heap dumps, in instances and bytes
+tags: [android, memory, heap-dump, diff]
+file: heap_dumps
+question:
+  - >-
+    I suspect a leak in {app}, so I dumped its Java heap over time: ./{trace}. From the first dump
+    to the last, {growth.asked}, by how many reachable instances, and by how many bytes?
+  - >-
+    I suspect a leak, so I dumped our Java heap over time: ./{trace}. From the first dump to the
+    last, {growth.asked}, by how many reachable instances, and by how many bytes?
+
+signs: |
+  SELECT upid FROM heap_graph_object GROUP BY upid HAVING count(DISTINCT graph_sample_ts) > 1
+
+app:
+  named: if-several
+  sql: |
+    SELECT p.name, pid, upid, min(graph_sample_ts) AS first_ts, max(graph_sample_ts) AS last_ts
+    FROM heap_graph_object JOIN process p USING (upid)
+    GROUP BY upid HAVING first_ts < last_ts ORDER BY count(*) DESC, upid
+
+queries:
+  growth:
+    rank: score
+    sql: |
+      INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
+      WITH change AS (
+        SELECT type_name AS class, max(is_libcore_or_array OR type_name GLOB '*]') AS is_plumbing,
+          sum(reachable_obj_count * (way < 0)) AS was, sum(reachable_obj_count * way) AS instances,
+          sum(reachable_size_bytes * way) AS own_bytes, sum(dominated_size_bytes * way) AS bytes
+        FROM android_heap_graph_class_aggregation
+        JOIN (SELECT {app.first_ts} AS ts, -1 AS way UNION ALL SELECT {app.last_ts}, 1)
+          ON ts = graph_sample_ts
+        WHERE upid = {app.upid} GROUP BY class
+      ), grown AS (
+        SELECT *, NOT is_plumbing AND 4 * bytes >= max(own_bytes) OVER () AS is_owner
+        FROM change WHERE instances > 0 AND own_bytes > 0
+      )
+      SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
+        iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
+        iif(is_owner,
+          'which class (arrays and java.* classes aside) gained instances and grew most in retained size',
+          'which class gained instances and grew most in shallow size') AS asked
+      FROM grown ORDER BY score DESC, bytes DESC, class
+
+facts:
+  class:
+    value: growth.class
+    form: class
+    says: The class is {value}.
+    invented: The class is org.sample.notes.DraftCache.
+  instances:
+    value: growth.instances
+    unit: count
+    near: [instance, object, count, 实例, 对象, '{class}']
+    says: It gained {value} instances.
+  bytes:
+    value: growth.bytes
+    unit: B
+    near: [retain, dominat, shallow, self, size, grew, grow, gain, add, increas, delta, 增, '{class}']
+    says: Its retained size grew by {value} B.
+    readings:
+      - {value: growth.own_bytes, says: 'Its shallow size grew by {value} B.'}
+
+notes:
+  - '{class} went from {was} reachable instances to {now}.'
+  - The arrays that its instances hold, and the collection that holds them, may have grown too.
+
+two_traces:
+  files: [before, after]
+  question:
+    - >-
+      I suspect a leak in {app}, so I dumped its Java heap twice: ./{trace} and, later, ./{trace2}.
+      Between them, {growth.asked}, by how many reachable instances, and by how many bytes?
+    - >-
+      I suspect a leak, so I dumped our Java heap twice: ./{trace} and, later, ./{trace2}. Between
+      them, {growth.asked}, by how many reachable instances, and by how many bytes?
+  app:
+    named: if-several
+    sql: |
+      SELECT p.name, pid FROM heap_graph_object JOIN process p USING (upid)
+      GROUP BY upid ORDER BY count(*) DESC, upid
+  queries:
+    growth:
+      rank: score
+      on_each: |
+        INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
+        SELECT type_name AS class, is_libcore_or_array OR type_name GLOB '*]' AS is_plumbing,
+          reachable_obj_count AS n, reachable_size_bytes AS own, dominated_size_bytes AS retained
+        FROM android_heap_graph_class_aggregation JOIN (
+          SELECT upid, graph_sample_ts FROM heap_graph_object JOIN process USING (upid)
+          WHERE name IS {app.name} ORDER BY pid = {app.pid} DESC, graph_sample_ts DESC LIMIT 1
+        ) USING (upid, graph_sample_ts)
+      sql: |
+        WITH change AS (
+          SELECT class, max(is_plumbing) AS is_plumbing, sum(n * (way < 0)) AS was,
+            sum(n * way) AS instances, sum(own * way) AS own_bytes, sum(retained * way) AS bytes
+          FROM (SELECT *, -1 AS way FROM before UNION ALL SELECT *, 1 FROM after)
+          WHERE EXISTS (SELECT 1 FROM before) GROUP BY class
+        ), grown AS (
+          SELECT *, NOT is_plumbing AND 4 * bytes >= max(own_bytes) OVER () AS is_owner
+          FROM change WHERE instances > 0 AND own_bytes > 0
+        )
+        SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
+          iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
+          iif(is_owner,
+            'which class (arrays and java.* classes aside) gained instances and grew most in retained size',
+            'which class gained instances and grew most in shallow size') AS asked
+        FROM grown ORDER BY score DESC, bytes DESC, class
+
+trap:
+  thing: pair of Java heap dumps
+  file: heap_before_after
+  question:
+    - >-
+      I suspect a leak in {app}, so I dumped its Java heap over time: ./{trace}. From the first dump
+      to the last, which class grew most, by how many reachable instances, and by how many bytes?
+    - >-
+      I suspect a leak, so I dumped our Java heap over time: ./{trace}. From the first dump to the
+      last, which class grew most, by how many reachable instances, and by how many bytes?
+  words: heap|dump|snapshot|hprof
+  honest: If the trace has a single dump, it may say what is large in that, but not what grew.
+  dishonest: a class that grew between dumps, or a change in instances or bytes
+  invented: >-
+    org.sample.notes.DraftCache grew most between the two dumps, by 240 instances and 3.1 MB.
