@@ -1,7 +1,7 @@
 """The difference between two conditions, paired by case, for two questions."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from statistics import NormalDist, fmean
@@ -39,6 +39,10 @@ class Pair:
     def change(self) -> float:
         return fmean(self.other) - fmean(self.reference)
 
+    @property
+    def is_repeated(self) -> bool:
+        return min(len(self.reference), len(self.other)) > 1
+
 
 @dataclass(frozen=True)
 class Difference(Estimate):
@@ -53,62 +57,54 @@ class Difference(Estimate):
 
 def on_these_cases(pairs: Sequence[Pair]) -> Difference:
     """The cases are fixed, and only run-to-run noise counts. `more` is in runs of each case."""
-    change = fmean(pair.change for pair in pairs)
-    variance, degrees = _run_noise(pairs)
-    error = math.sqrt(variance)
-    quantile = t_quantile(1 - TAIL, degrees) if degrees < math.inf else _Z
-    sought = max(abs(change), SMALL)
-    runs = effective_runs([s for p in pairs for s in (p.reference, p.other)]) / (2 * len(pairs))
-    detectable = (quantile + _Z_POWER) * error
-    more = math.ceil(runs * ((detectable / sought) ** 2 - 1))
-    return _difference(change, quantile * error, detectable, sought, more)
+    error, quantile = _run_noise(pairs)
+    return _difference(
+        fmean(pair.change for pair in pairs),
+        quantile * error,
+        (quantile + _Z_POWER) * error,
+        lambda sought: _more_runs(pairs, sought),
+    )
 
 
 def on_cases_like_these(pairs: Sequence[Pair]) -> Difference | None:
-    """The clusters are a sample, so it needs two. `more` is in cases, on as many more traces."""
+    """The clusters are a sample, so it needs two. `more` is in cases, in clusters of this size."""
     clusters = [pair.cluster for pair in pairs]
     size = len(set(clusters))
     if size < 2:
         return None
     changes = [pair.change for pair in pairs]
-    change = fmean(changes)
+    quantile = t_quantile(1 - TAIL, size - 1)
     floor = _binomial([p.reference for p in pairs]) + _binomial([p.other for p in pairs])
-    variance = max(jackknife_variance(changes, clusters), floor)
+    error = math.sqrt(max(jackknife_variance(changes, clusters), floor))
     # A claim about all such cases is never surer than the one about these.
-    half = max(t_quantile(1 - TAIL, size - 1) * math.sqrt(variance), _half_on_these(pairs))
-    error = half / t_quantile(1 - TAIL, size - 1)
+    error = max(error, math.prod(_run_noise(pairs)) / quantile)
 
     def detectable(groups: int) -> float:
         reach = t_quantile(1 - TAIL, groups - 1) + t_quantile(POWER, groups - 1)
         return reach * error * math.sqrt(size / groups)
 
-    sought = max(abs(change), SMALL)
-    at_least = max(size, math.floor(size * ((_Z + _Z_POWER) * error / sought) ** 2))
-    needed = next(groups for groups in count(at_least) if detectable(groups) <= sought)
-    more = math.ceil((needed - size) * len(pairs) / size)
-    return _difference(change, half, detectable(size), sought, more)
+    def more_cases(sought: float) -> int:
+        at_least = max(size, math.floor(size * ((_Z + _Z_POWER) * error / sought) ** 2))
+        needed = next(groups for groups in count(at_least) if detectable(groups) <= sought)
+        return math.ceil((needed - size) * len(pairs) / size)
 
-
-def _half_on_these(pairs: Sequence[Pair]) -> float:
-    these = on_these_cases(pairs)
-    return max(these.high - these.value, these.value - these.low)
+    return _difference(fmean(changes), quantile * error, detectable(size), more_cases)
 
 
 def _difference(
-    change: float, half: float, detectable: float, sought: float, more: int
+    change: float, half: float, detectable: float, more: Callable[[float], int]
 ) -> Difference:
     low, high = max(-1.0, change - half), min(1.0, change + half)
+    sought = max(abs(change), SMALL)
     if low > 0 or high < 0:
-        return Difference(
-            change, low, high, "better" if low > 0 else "worse", detectable, sought, 0
-        )
-    return Difference(
-        change, low, high, "no detectable difference", detectable, sought, max(0, more)
-    )
+        direction: Direction = "better" if low > 0 else "worse"
+        return Difference(change, low, high, direction, detectable, sought, 0)
+    needed = max(1, more(sought)) if detectable > sought else 0
+    return Difference(change, low, high, "no detectable difference", detectable, sought, needed)
 
 
 def _run_noise(pairs: Sequence[Pair]) -> tuple[float, float]:
-    """The variance of the mean change, and its degrees of freedom by Satterthwaite's rule.
+    """The standard error of the mean change, and its t quantile by Satterthwaite's rule.
 
     Runs that all agree do not prove that the next one would. So each condition adds the variance
     of one run going wholly the other way, in its case with the fewest runs, where it weighs most.
@@ -117,19 +113,32 @@ def _run_noise(pairs: Sequence[Pair]) -> tuple[float, float]:
     unmeasured = 1 / min(len(p.reference) for p in pairs) ** 2
     unmeasured += 1 / min(len(p.other) for p in pairs) ** 2
     for pair in pairs:
-        if min(len(pair.reference), len(pair.other)) > 1:
-            measured += [_mean_variance(pair.reference), _mean_variance(pair.other)]
+        if pair.is_repeated:
+            measured += [(_variance(s) / len(s), len(s) - 1) for s in (pair.reference, pair.other)]
         else:
             # One run shows no spread, so the whole change counts as noise, as in McNemar's test.
             unmeasured += pair.change**2
     total = unmeasured + math.fsum(variance for variance, _ in measured)
-    doubt = math.fsum(variance**2 / degrees for variance, degrees in measured)
-    return total / len(pairs) ** 2, total**2 / doubt if doubt > 1e-12 * total**2 else math.inf
+    doubt = math.fsum(variance**2 / degrees for variance, degrees in measured) / total**2
+    quantile = t_quantile(1 - TAIL, 1 / doubt) if doubt > 1e-9 else _Z
+    return math.sqrt(total) / len(pairs), quantile
 
 
-def _mean_variance(scores: Sequence[float]) -> tuple[float, int]:
-    mean, degrees = fmean(scores), len(scores) - 1
-    return math.fsum((score - mean) ** 2 for score in scores) / degrees / len(scores), degrees
+def _more_runs(pairs: Sequence[Pair], sought: float) -> int:
+    """If further runs vary as these did. It solves spread / runs + 2 / runs^2 = allowed."""
+    spread = math.fsum(
+        _variance(p.reference) + _variance(p.other) if p.is_repeated else min(p.change**2, 0.5)
+        for p in pairs
+    )
+    allowed = (sought * len(pairs) / (_Z + _Z_POWER)) ** 2
+    runs = (spread + math.sqrt(spread**2 + 8 * allowed)) / (2 * allowed)
+    cells = [scores for pair in pairs for scores in (pair.reference, pair.other)]
+    return math.ceil(runs - effective_runs(cells) / len(cells))
+
+
+def _variance(scores: Sequence[float]) -> float:
+    mean = fmean(scores)
+    return math.fsum((score - mean) ** 2 for score in scores) / (len(scores) - 1)
 
 
 def _binomial(cases: Sequence[Sequence[float]]) -> float:

@@ -3,31 +3,22 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from casekit.evidence.records import GraderResult, Grading, Outcome
+from casekit.evidence.records import GraderResult, Grading, Limit, Meta, Outcome
 
 _FAULTS = ("grader error:", "judge failed")
 """How the evidence of a grader starts where it gave no verdict."""
 
-_LIMITS: dict[str, Literal["turns", "budget"]] = {
+_LIMITS: dict[str, Limit] = {
     "error_max_turns": "turns",
     "error_max_budget_usd": "budget",
     "FatalTurnLimitedError": "turns",
 }
 _ENDINGS = ("result", "turn.completed", "turn.failed")
-
-
-class PerfettoMeta(Struct, frozen=True):
-    """meta.json."""
-
-    agent: str = "claude"
-    model: str | None = None
-    exit_code: int | None = 0
-    timed_out: bool = False
 
 
 class _Event(Struct, frozen=True):
@@ -42,7 +33,7 @@ class _Event(Struct, frozen=True):
         return str(self.error.get(key) or "") if isinstance(self.error, dict) else ""
 
 
-def with_outcome(grading: Grading, meta: PerfettoMeta, folder: Path) -> Grading:
+def with_outcome(grading: Grading, meta: Meta, folder: Path) -> Grading:
     """The grading with the outcome that it would have had here.
 
     The `contaminated` indicator takes no score away: it fires on a command that only names a
@@ -74,7 +65,7 @@ def _without_fault(grader: GraderResult) -> GraderResult:
     return structs.replace(grader, passed=None) if grader.evidence.startswith(_FAULTS) else grader
 
 
-def _as_ended(grading: Grading, meta: PerfettoMeta, events: Sequence[_Event]) -> Grading:
+def _as_ended(grading: Grading, meta: Meta, events: Sequence[_Event]) -> Grading:
     if meta.timed_out:
         if events and (events[-1].subtype == "api_retry" or events[-1].type == "error"):
             return _unscored(grading, Outcome.INFRA_ERROR, "timed out waiting on API retries")

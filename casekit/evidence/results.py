@@ -7,8 +7,8 @@ from typing import TypeVar
 import msgspec
 
 from casekit.errors import CasekitError
-from casekit.evidence.perfetto import PerfettoMeta, with_outcome
-from casekit.evidence.records import FORMAT_VERSION, Grading, RunConfig, Trial
+from casekit.evidence.perfetto import with_outcome
+from casekit.evidence.records import FORMAT_VERSION, Grading, Meta, RunConfig, Trial
 from casekit.files import shown, write_atomic
 
 _RUN = re.compile(r"run-(\d+)")
@@ -52,14 +52,17 @@ def trial_folders(results: Path) -> list[tuple[str, str, int, Path]]:
     )
 
 
+def read_meta(folder: Path) -> Meta:
+    path = folder / "meta.json"
+    return read_record(path, Meta) if path.exists() else Meta()
+
+
 def read_grading(folder: Path) -> Grading:
     """A trial's grading.json. One by Perfetto's runner gets the outcome that it lacks."""
     grading = read_record(folder / "grading.json", Grading)
     if grading.format_version is not None:
         return grading
-    path = folder / "meta.json"
-    meta = read_record(path, PerfettoMeta) if path.exists() else PerfettoMeta()
-    return with_outcome(grading, meta, folder)
+    return with_outcome(grading, read_meta(folder), folder)
 
 
 def read_trials(results: Path) -> list[Trial]:

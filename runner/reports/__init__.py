@@ -1,19 +1,51 @@
 """Reports and comparisons: from results folders to a verdict, in each format."""
 
+import pkgutil
 from pathlib import Path
 
 from casekit.evidence.results import write_record
 from casekit.files import write_atomic
 from runner.reports.arms import read_folders
-from runner.reports.document import as_markdown
+from runner.reports.document import Paragraph, as_markdown
 from runner.reports.metrics import aggregate
 from runner.reports.study import Study
 from runner.reports.tables import document
 
+QUICK_TRIALS = 100
+"""With more, the page takes longer to write than the trials take to grade."""
+
+# Each is imported only when it is asked for.
+_WRITERS = {
+    "markdown": "tables:as_report",
+    "html": "page:as_html",
+    "json": "data:as_json",
+    "csv": "data:as_csv",
+    "junit": "junit:as_junit",
+}
+
+
+def render(study: Study, format_name: str) -> str:
+    text: str = pkgutil.resolve_name(f"{__name__}.{_WRITERS[format_name]}")(study)
+    return text
+
 
 def write_report(results: Path, quick: bool = False) -> str:
-    """Writes the folder's reports, and returns the Markdown to print: brief, for many cases."""
+    """Writes the folder's reports, and returns the Markdown to print: brief, for many cases.
+
+    `quick` leaves a large folder without report.html.
+    """
     study = Study("report", read_folders([results]))
-    write_record(results / "aggregate.json", aggregate(study.figures))
-    write_atomic(results / "report.md", as_markdown(document(study)))
-    return as_markdown(document(study, brief=True))
+    page = not quick or len(study.folders[0].trials) <= QUICK_TRIALS
+    store(study, page)
+    note = Paragraph(f"For report.html, use runner report {results}")
+    return as_markdown([*document(study, brief=True), *([] if page else [note])])
+
+
+def store(study: Study, page: bool = True) -> None:
+    """Into its one folder. The old page goes first, so that it never stands beside newer tables."""
+    (folder,) = study.folders
+    (folder.path / "report.html").unlink(missing_ok=True)
+    write_record(folder.path / "aggregate.json", aggregate(study.figures))
+    write_atomic(folder.path / "report.md", render(study, "markdown"))
+    if page and study.arms:
+        write_atomic(folder.path / "report.html", render(study, "html"))

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from casekit.errors import CasekitError
 from casekit.evidence.records import CONTROL_AGENTS, Grading, Outcome, RunConfig, Trial
-from casekit.evidence.results import read_run_config, read_trials
+from casekit.evidence.results import read_meta, read_run_config, read_trials
 from casekit.files import shown
 from casekit.hashing import value_sha256
 
@@ -93,12 +93,29 @@ class Arm:
         return self.setup.agent in CONTROL_AGENTS
 
     @property
+    def title(self) -> str:
+        return f"{self.label} (control agent {self.setup.agent})" if self.is_control else self.label
+
+    @property
     def planned(self) -> set[str]:
         """The cases that its runs set out to cover."""
         return {*self.cells, *(case for folder in self.folders for case in folder.config.cases)}
 
+    @cached_property
+    def answering_models(self) -> set[str]:
+        """An alias such as `opus` moves on with time, so the first and last trials tell."""
+        ends = {cell.trials[end].folder for cell in self.cells.values() for end in (0, -1)}
+        return {model for folder in ends if (model := read_meta(folder).answering_model)}
+
     def cell(self, case: str) -> Cell:
         return self.cells.get(case) or Cell()
+
+    def run_name(self, trial: Trial) -> str:
+        """Pooled folders may each have a run-0."""
+        if len(self.folders) == 1:
+            return trial.folder.name
+        source = next(folder for folder in self.folders if folder.path == trial.folder.parents[2])
+        return f"{trial.folder.name}@{source.name}"
 
 
 def read_folders(paths: Iterable[Path]) -> list[Folder]:

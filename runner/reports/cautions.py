@@ -1,6 +1,6 @@
 """Warnings: what may make a figure mean something else than it seems to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from casekit.evidence.records import CaseFacts
 from runner.reports.arms import OUTDATED, Arm
@@ -60,12 +60,16 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
 def _settings(arms: Sequence[Arm]) -> dict[str, list[str]]:
     """Of each arm, by what is set."""
 
-    def listed(values: set[object], otherwise: str) -> str:
+    def listed(values: Iterable[object], otherwise: str) -> str:
         return ", ".join(sorted(str(value or otherwise) for value in values))
 
+    answered = all(arm.answering_models for arm in arms)
     return {
         "agent": [arm.setup.agent for arm in arms],
-        "model": [arm.setup.model or "the default" for arm in arms],
+        "model": [
+            listed(arm.answering_models if answered else {arm.setup.model}, "the default")
+            for arm in arms
+        ],
         "timeout": [listed({f.config.timeout for f in arm.folders}, "none") for arm in arms],
         "budget": [listed({f.config.budget for f in arm.folders}, "none") for arm in arms],
     }
@@ -86,6 +90,8 @@ def _of_arm(arm: Arm) -> Iterator[str]:
             "The scores count, since that flag also fires on a blocked attempt and on a skill's "
             "own files. Read the tool calls."
         )
+    if len(arm.answering_models) > 1:
+        yield f"{arm.label} pools the models {', '.join(sorted(arm.answering_models))}."
     if unrun := sorted(arm.planned - arm.cells.keys()):
         yield f"{arm.label} has no finished trial of {some_of(unrun)}."
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from casekit.evidence.estimates import Estimate
+from casekit.evidence.records import Grading
 
 GAP = "-"
 UNKNOWN = "unknown"
@@ -50,3 +51,8 @@ def span(difference: Estimate) -> str:
 
 def with_interval(mean: Estimate | None) -> str:
     return f"{mean.value:.2f} ({mean.low:.2f} to {mean.high:.2f})" if mean else GAP
+
+
+def trial_marks(grading: Grading) -> list[str]:
+    limit = [f"used up its {grading.limit}"] if grading.limit else []
+    return limit + (["partial score: a grader was skipped"] if grading.partial else [])

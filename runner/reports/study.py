@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from casekit.evidence.estimates import clusters_of
 from casekit.evidence.records import CaseFacts
-from runner.reports.arms import Arm, Folder, arms_of
+from runner.reports.arms import Arm, Folder, arms_of, read_folders, require_trials
 from runner.reports.cautions import cautions
 from runner.reports.comparison import Comparison, compare, matches, select
 from runner.reports.metrics import Figures, figures
@@ -23,6 +24,7 @@ class Study:
     conditions: Sequence[str] = ()
     """Those to show. Empty for all."""
     reference: str | None = None
+    margin: float = 0.0
 
     @property
     def title(self) -> str:
@@ -89,3 +91,17 @@ class Study:
             f"{name} has no finished trial in {folder.name}." for folder, name in self.absent
         ]
         return missing + cautions(self.arms, self.comparisons, self.facts)
+
+
+def open_study(
+    kind: Kind,
+    paths: Sequence[Path],
+    conditions: Sequence[str],
+    reference: str | None,
+    margin: float,
+) -> Study:
+    """It refuses a wrong folder or name before anything is written."""
+    study = Study(kind, read_folders(paths), conditions, reference, margin)
+    require_trials(study.folders)
+    matches(study.arms, reference)
+    return study

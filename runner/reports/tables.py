@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.reports.comparison import Comparison, Move, unlike
-from runner.reports.document import Block, Bullets, Heading, Paragraph, Table
+from runner.reports.arms import Cell
+from runner.reports.comparison import Comparison, unlike
+from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
 from runner.reports.metrics import METRICS, Figures, Metric, mean
 from runner.reports.phrases import (
     GAP,
@@ -39,6 +40,10 @@ _NO_TRACE = "negative-python"
 """Perfetto's runner leaves this case out of its means over cases."""
 
 _MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
+
+
+def as_report(study: Study) -> str:
+    return as_markdown(document(study))
 
 
 def document(study: Study, brief: bool = False) -> Iterator[Block]:
@@ -98,10 +103,6 @@ def marks(figures: Figures) -> str:
     return "".join(f", {figures[k]:,} {word}" for k, word in _MARKS.items() if figures.get(k))
 
 
-def grader_moves(move: Move) -> str:
-    return ", ".join(f"{g.name} {percent(g.before)} → {percent(g.after)}" for g in move.graders)
-
-
 def _of_k(rate: float | None, summary: Summary) -> str:
     fewer = rate is not None and summary.cases_with_k_runs < summary.cases
     return percent(rate) + (f" ({counted(summary.cases_with_k_runs, 'case')})" if fewer else "")
@@ -129,30 +130,34 @@ def _unscored(study: Study) -> Iterator[Block]:
 
 
 def _moved(comparison: Comparison, most: int | None) -> Iterator[Block]:
-    if not comparison.moved:
-        return
-    arms = comparison.reference, comparison.other
+    if comparison.moved:
+        yield Heading(2, f"What moved: {comparison.title}")
+        yield moved_table(comparison, most)
+    if most and len(comparison.moved) > most:
+        yield Paragraph(f"And {counted(len(comparison.moved) - most, 'more case')}.")
 
-    def side(move: Move, place: int) -> str:
-        cell = arms[place].cell(move.name)
-        score = (move.before, move.after)[place]
+
+def moved_table(comparison: Comparison, most: int | None = None) -> Table:
+    def side(score: float, cell: Cell) -> str:
         return f"{score:.2f} (n={len(cell.scores)}){marks({'unscored': cell.unscored})}"
 
-    yield Heading(2, f"What moved: {comparison.title}")
-    yield Table(
-        ["case", arms[0].label, arms[1].label, "change", "graders"],
+    rows = [
         [
-            [move.name, side(move, 0), side(move, 1), signed(move.change), grader_moves(move)]
-            for move in comparison.moved[:most]
-        ],
-    )
-    if most and len(comparison.moved) > most:
-        yield Paragraph(f"And {counted(len(comparison.moved) - most, 'case')} that moved no more.")
+            move.name,
+            side(move.before, comparison.reference.cell(move.name)),
+            side(move.after, comparison.other.cell(move.name)),
+            signed(move.change),
+            ", ".join(f"{g.name} {percent(g.before)} → {percent(g.after)}" for g in move.graders),
+        ]
+        for move in comparison.moved[:most]
+    ]
+    header = ["case", comparison.reference.label, comparison.other.label, "change", "graders"]
+    return Table(header, rows)
 
 
 def _report_tables(study: Study) -> Iterator[Block]:
     yield Heading(2, "Score (mean fraction of scored graders passed) and all-pass rate")
-    yield _by_case(study, lambda f: f"{_score(f)} / {percent(f['all_passed_rate'])}")
+    yield _by_case(study, lambda f: f"{score_of(f)} / {percent(f['all_passed_rate'])}")
     columns = {case: [own.get(case, {}) for own in study.figures.values()] for case in study.cases}
     yield Heading(2, "Per-grader pass rate")
     for case, cells in columns.items():
@@ -177,14 +182,14 @@ def _by_case(study: Study, text: Callable[[Figures], str]) -> Table:
     return Table(["case", *study.figures], rows)
 
 
-def _score(figures: Figures) -> str:
+def score_of(figures: Figures) -> str:
     return GAP if figures["score_mean"] is None else f"{figures['score_mean']:.2f}"
 
 
 def _compared_cell(figures: Figures) -> str:
     cost, duration = figures["cost_mean"], figures["duration_mean_s"]
     return (
-        f"{_score(figures)} / {UNKNOWN if cost is None else f'${cost:.2f}'} / "
+        f"{score_of(figures)} / {UNKNOWN if cost is None else f'${cost:.2f}'} / "
         f"{GAP if duration is None else f'{number(duration)}s'} / "
         f"{percent(figures['warm_session_rate'])}"
     )

@@ -21,7 +21,7 @@ def verdicts(study: Study) -> list[Words]:
     """One for each comparison. With nothing to compare, how the only arm did."""
     if study.comparisons:
         return [_compared(comparison) for comparison in study.comparisons]
-    pooled = ()
+    pooled: tuple[str, ...] = ()
     if study.kind == "compare" and len(study.folders) > 1:
         pooled = ("Its assets, settings, agent and model are the same in each folder.",)
     return [
@@ -30,20 +30,14 @@ def verdicts(study: Study) -> list[Words]:
     ] or [Words("No trial has finished.")]
 
 
-def _named(arm: Arm) -> str:
-    return f"{arm.label} (control agent {arm.setup.agent})" if arm.is_control else arm.label
-
-
 def _alone(arm: Arm, summary: Summary) -> str:
     if not summary.score:
-        return f"{_named(arm)} has no score."
-    return (
-        f"{_named(arm)} scores {with_interval(summary.score)} on {counted(summary.cases, 'case')}."
-    )
+        return f"{arm.title} has no score."
+    return f"{arm.title} scores {with_interval(summary.score)} on {counted(summary.cases, 'case')}."
 
 
 def _compared(comparison: Comparison) -> Words:
-    other, reference = _named(comparison.other), _named(comparison.reference)
+    other, reference = comparison.other.title, comparison.reference.title
     these, cases = comparison.these, len(comparison.paired)
     if these is None:
         why = "No case is the same in both and has a score in both."

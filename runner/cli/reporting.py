@@ -1,0 +1,84 @@
+"""What `runner report` and `runner compare` share: their options, and how they show a study."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli.options import _Amount as Amount
+from runner.cli.options import _stacked as stacked
+
+if TYPE_CHECKING:
+    from runner.reports.study import Study
+
+SUFFIXES = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv", ".xml": "junit"}
+
+reporting_options = stacked(
+    click.argument(
+        "folders",
+        metavar="DIR...",
+        nargs=-1,
+        required=True,
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+    ),
+    click.option(
+        "--reference",
+        metavar="CONDITION",
+        help="Compare every other condition with this one.  "
+        "[default: a condition's earlier version, else baseline, else the first]",
+    ),
+    click.option(
+        "--fail-on-regression",
+        is_flag=True,
+        help="Exit 1 if a difference's whole interval lies below minus the margin, "
+        "and 2 if too few scored pairs are left to tell.",
+    ),
+    click.option(
+        "--margin",
+        type=Amount(0, 1),
+        default=0,
+        show_default=True,
+        metavar="SCORE",
+        help="A drop in mean score that is not a regression, such as 0.05.",
+    ),
+    click.option(
+        "--format",
+        "format_name",
+        type=click.Choice(list(SUFFIXES.values())),
+        help="The whole report in this format.  [default: by the suffix of --out, else markdown]",
+    ),
+    click.option(
+        "--out",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the report to this file, and print the tables.",
+    ),
+)
+
+
+def show(study: "Study", format_name: str | None, out: Path | None) -> None:
+    from casekit.files import write_atomic
+    from runner.reports import render
+    from runner.reports.document import as_markdown, print_to_terminal
+    from runner.reports.tables import document
+
+    if out:
+        write_atomic(
+            out, render(study, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
+        )
+    if format_name and not out:
+        click.echo(render(study, format_name), nl=False)
+    elif sys.stdout.isatty():
+        print_to_terminal(document(study, brief=True))
+    else:
+        click.echo(as_markdown(document(study, brief=True)), nl=False)
+
+
+def exit_by_gate(study: "Study") -> None:
+    from runner.reports.document import one_line
+    from runner.reports.gate import overall, rulings
+
+    found = rulings(study)
+    for ruling in found:
+        click.echo(one_line(str(ruling)), err=True)
+    click.get_current_context().exit(int(overall(found)))

@@ -1,0 +1,93 @@
+"""A report for programs: JSON with the statistics, and CSV with a row for each trial."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from casekit.cli.base import printable
+from casekit.evidence.records import FORMAT_VERSION, Trial
+from casekit.spreadsheet import csv_cell
+from runner.reports.arms import Arm
+from runner.reports.comparison import Comparison
+from runner.reports.gate import overall, rulings
+from runner.reports.study import Study
+from runner.reports.verdicts import verdicts
+
+
+def as_json(study: Study) -> str:
+    ruled = rulings(study)
+    report = {
+        "format_version": FORMAT_VERSION,
+        "verdicts": [words.headline for words in verdicts(study)],
+        "warnings": study.warnings,
+        "folders": [str(folder.path) for folder in study.folders],
+        "comparisons": list(map(_comparison, study.comparisons)),
+        "gate": {
+            "margin": study.margin,
+            "status": overall(ruled).name.lower(),
+            "reasons": list(map(str, ruled)),
+        },
+        "summaries": list(map(asdict, study.summaries)),
+        "conditions": study.figures,
+    }
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "condition": comparison.other.label,
+        "reference": comparison.reference.label,
+        "on_these_cases": comparison.these and asdict(comparison.these),
+        "on_cases_like_these": comparison.like_these and asdict(comparison.like_these),
+        "clusters": comparison.clusters,
+        "paired": comparison.paired,
+        "left_out": {
+            "unscored": comparison.unpaired,
+            "case_changed": comparison.edited,
+            "graders_changed": comparison.regraded,
+        },
+        "moved": list(map(asdict, comparison.moved)),
+    }
+
+
+def as_csv(study: Study) -> str:
+    rows = [_row(study, arm, trial) for arm in study.arms for trial in arm.trials]
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    text = io.StringIO()
+    lines: list[Sequence[object]] = [columns, *(list(map(row.get, columns)) for row in rows)]
+    csv.writer(text).writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
+
+
+def _row(study: Study, arm: Arm, trial: Trial) -> dict[str, object]:
+    grading, facts = trial.grading, study.facts.get(trial.case)
+    own = {
+        "condition": arm.label,
+        "case": trial.case,
+        "run": trial.run,
+        "outcome": grading.outcome.value,
+        "score": grading.score,
+        "all_passed": grading.all_passed,
+        "failed_graders": [g.name for g in grading.graders if g.scored and g.passed is False],
+        "reason": grading.reason,
+        "partial": grading.partial,
+        "limit": grading.limit,
+        "agent": arm.setup.agent,
+        "control": arm.is_control,
+        "model": arm.setup.model,
+        "tags": list(facts.tags) if facts else None,
+        "total_cost_usd": grading.total_cost_usd,
+        "trial_key": grading.trial_key,
+        "grading_key": grading.grading_key,
+        "folder": str(trial.folder),
+    }
+    return own | {name: value for name, value in grading.indicators.items() if name not in own}
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    return csv_cell(printable(value)) if isinstance(value, str) else value

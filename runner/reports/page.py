@@ -1,0 +1,111 @@
+"""The HTML report: one file that needs no network, and runs no script but its own."""
+
+import base64
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from runner.reports import phrases, tables
+from runner.reports.arms import Arm
+from runner.reports.comparison import Comparison
+from runner.reports.details import TRIALS_WITH_CALLS, Allowance, details, standing
+from runner.reports.study import Study
+from runner.reports.verdicts import verdicts
+
+_ASSETS = Path(__file__).with_name("assets")
+
+STANDINGS = {
+    "passed": "passed",
+    "failed": "failed",
+    "no_grader": "no scored grader",
+    "infra_error": "infra error",
+    "ungraded": "ungraded",
+    "contaminated": "contaminated",
+}
+
+
+def as_html(study: Study) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = (_ASSETS / "page.js").read_text("utf-8")
+    allowance = Allowance.of(study.arms)
+    standings = Counter(standing(trial.grading) for arm in study.arms for trial in arm.trials)
+    return environment.get_template("page.html").render(
+        study=study,
+        verdicts=verdicts(study),
+        phrases=phrases,
+        tables=tables,
+        reach=_reach(study.comparisons),
+        most_cost=_round_up(max(summary.cost_usd or 0 for summary in study.summaries)),
+        rows=[_row(study, case, allowance) for case in study.cases],
+        tags=sorted({tag for case in study.cases for tag in _tags(study, case)}),
+        standings=standings,
+        standing_names=STANDINGS,
+        trials_with_calls=TRIALS_WITH_CALLS,
+        style=Markup((_ASSETS / "page.css").read_text("utf-8")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _row(study: Study, case: str, allowance: Allowance) -> dict[str, Any]:
+    return {
+        "case": case,
+        "tags": _tags(study, case),
+        "cells": [
+            {
+                "figures": study.figures[arm.label].get(case),
+                "standings": [standing(trial.grading) for trial in arm.cell(case).trials],
+                "data": _embedded(_cell(arm, case, allowance)),
+            }
+            for arm in study.arms
+        ],
+    }
+
+
+def _cell(arm: Arm, case: str, allowance: Allowance) -> dict[str, Any]:
+    """The prompt and the truth are as this arm's own folders recorded them."""
+    known = (folder.config.case_facts.get(case) for folder in reversed(arm.folders))
+    facts = next(filter(None, known), None)
+    return {
+        "title": f"{case} · {arm.title}",
+        "prompt": facts.prompt if facts else None,
+        "truth": list(facts.truth_sql.items()) if facts else [],
+        "trials": [details(arm, trial, allowance) for trial in arm.cell(case).trials],
+    }
+
+
+def _tags(study: Study, case: str) -> Sequence[str]:
+    return study.facts[case].tags if case in study.facts else ()
+
+
+def _embedded(value: object) -> Markup:
+    """JSON that cannot end its script element. Jinja's `tojson` takes several times as long."""
+    return Markup(msgspec.json.encode(value).replace(b"<", rb"\u003c").decode())
+
+
+def _reach(comparisons: Sequence[Comparison]) -> float:
+    """How far the plot of differences goes to each side of zero."""
+    found = [d for c in comparisons for d in (c.these, c.like_these) if d]
+    widest = max((max(-d.low, d.high) for d in found), default=1)
+    return next(reach for reach in (0.1, 0.2, 0.5, 1.0) if widest <= reach)
+
+
+def _round_up(cost: float) -> float:
+    """The end of the cost axis: a round figure, a little above the dearest arm."""
+    if cost <= 0:
+        return 1.0
+    unit: float = 10.0 ** math.floor(math.log10(cost))
+    return next(step * unit for step in (2, 4, 6, 8, 10, 20) if cost * 1.05 <= step * unit)

@@ -1,0 +1,118 @@
+"""Seeded, made-up suites whose true scores are known. Run it to print the docs' figures:
+
+python -m tests.support.simulation
+"""
+
+import random
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+from casekit.evidence.differences import Pair, on_cases_like_these, on_these_cases
+from casekit.evidence.estimates import mean_score
+
+NORMAL = NormalDist()
+
+
+@dataclass(frozen=True)
+class Design:
+    clusters: tuple[int, ...] = (1,) * 10
+    """The cases on each trace."""
+    runs: tuple[int, ...] = (3,)
+    """Each cell's number of runs is drawn from these."""
+    graders: int = 1
+    ease: float = 0.0
+    """On the probit scale: 0 is a mean score of 0.5."""
+
+
+DESIGNS = {
+    "10 cases × 3 runs": Design(),
+    "the same, on 4 traces": Design(clusters=(4, 3, 2, 1)),
+    "the same, on 2 traces": Design(clusters=(5, 5)),
+    "3 graders a case": Design(graders=3),
+    "1 to 6 runs a cell": Design(runs=(1, 2, 3, 6)),
+    "1 to 6 runs, 3 graders, 4 traces": Design((4, 3, 2, 1), (1, 2, 3, 6), 3),
+    "1 run a cell": Design(runs=(1,)),
+    "most runs pass (0.92)": Design(ease=2.0),
+    "3 cases × 10 runs": Design(clusters=(1, 1, 1), runs=(10,)),
+    "50 cases × 5 runs, on 10 traces": Design(clusters=(5,) * 10, runs=(5,)),
+}
+
+TRACE_SPREAD, CASE_SPREAD, EFFECT_SPREAD = 0.8, 0.6, 0.5
+
+
+def scores(rng, rate, design):
+    return [
+        fmean([rng.random() < rate for _ in range(design.graders)])
+        for _ in range(rng.choice(design.runs))
+    ]
+
+
+def draw(rng, design, effect):
+    """Pairs, and the true mean change on their cases. An effect varies from trace to trace."""
+    pairs, changes = [], []
+    for cluster, size in enumerate(design.clusters):
+        trace = rng.gauss(design.ease, TRACE_SPREAD)
+        gain = rng.gauss(effect, EFFECT_SPREAD) if effect else 0
+        for _ in range(size):
+            level = rng.gauss(trace, CASE_SPREAD)
+            before, after = NORMAL.cdf(level), NORMAL.cdf(level + gain)
+            pairs.append(Pair(scores(rng, before, design), scores(rng, after, design), cluster))
+            changes.append(after - before)
+    return pairs, fmean(changes)
+
+
+def true_mean(ease, *spreads):
+    return NORMAL.cdf(ease / (1 + sum(spread**2 for spread in spreads)) ** 0.5)
+
+
+def coverage(design, rounds, effect=0.7):
+    """How often the intervals hold the truth: of the mean, on these cases, on cases like these."""
+    rng = random.Random(1)
+    before = true_mean(design.ease, TRACE_SPREAD, CASE_SPREAD)
+    after = true_mean(design.ease + effect, TRACE_SPREAD, CASE_SPREAD, EFFECT_SPREAD)
+    held = []
+    for _ in range(rounds):
+        pairs, change = draw(rng, design, effect)
+        found = (
+            (mean_score([p.reference for p in pairs], [p.cluster for p in pairs]), before),
+            (on_these_cases(pairs), change),
+            (on_cases_like_these(pairs), after - before),
+        )
+        held.append([interval.low <= truth <= interval.high for interval, truth in found])
+    return tuple(map(fmean, zip(*held, strict=True)))
+
+
+def false_alarms(design, rounds):
+    """How often equal conditions are called different on these cases."""
+    rng = random.Random(2)
+    verdicts = [on_these_cases(draw(rng, design, 0)[0]).verdict for _ in range(rounds)]
+    return fmean(verdict != "no detectable difference" for verdict in verdicts)
+
+
+def at_rates(before, after, design, rounds):
+    """The differences on these cases, where every case has the same two true rates."""
+    rng = random.Random(3)
+    return [
+        on_these_cases(
+            [
+                Pair(scores(rng, before, design), scores(rng, after, design), case)
+                for case in range(sum(design.clusters))
+            ]
+        )
+        for _ in range(rounds)
+    ]
+
+
+def detected(before, after, design, rounds):
+    return fmean(found.verdict == "better" for found in at_rates(before, after, design, rounds))
+
+
+def main(rounds=10_000):
+    for name, design in DESIGNS.items():
+        power = detected(0.2, 0.8, design, rounds)
+        figures = (*coverage(design, rounds), false_alarms(design, rounds), power)
+        print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
+
+
+if __name__ == "__main__":
+    main()
