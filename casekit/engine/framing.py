@@ -1,15 +1,13 @@
 """Walking a trace's records. The engine loads a cut-off trace in silence, and answers wrongly."""
 
-import gzip
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from enum import Enum, auto
-from io import BufferedIOBase
-from typing import IO
+from os import SEEK_END
 
-Stream = IO[bytes] | BufferedIOBase
+from casekit.engine.archives import Stream
 
-GZIP = b"\x1f\x8b"
+_PAGE_END = 4096
 _HPROF = b"JAVA PROFILE 1.0."
 _HPROF_HEADER = 31
 _HPROF_RECORD = struct.Struct(">5xI")
@@ -32,18 +30,22 @@ Skip = Callable[[bytes, int, int], tuple[int, bool]]
 """Passes the records that start from here to there. Gives their end, and whether any is zstd."""
 
 
-def framing_of(stream: Stream) -> Framing:
-    """Whether the last record of a proto trace or a heap dump ends where the file does."""
+def framing_of(stream: Stream, text_sizes: Container[object] = ()) -> Framing:
+    """Whether a proto trace, a heap dump or a systrace page ends where its last record does.
+
+    Text can start with the same byte as a packet, and is known by being one of `text_sizes` long.
+    """
     head = stream.read(len(_HPROF))
     stream.seek(0)
-    if head.startswith(GZIP):
-        with gzip.GzipFile(fileobj=stream) as unpacked:
-            return framing_of(unpacked)
     if head == _HPROF:
         return _walk(stream, _skip_records, _HPROF_HEADER)
-    if head.startswith(bytes([_PACKET])):
-        return _walk(stream, _skip_packets, 0)
-    return Framing.WHOLE
+    if head.lower().startswith((b"<!doctype html", b"<html")):
+        stream.seek(max(0, stream.seek(0, SEEK_END) - _PAGE_END))
+        return Framing.WHOLE if b"</html>" in stream.read().lower() else Framing.BROKEN
+    if not head.startswith(bytes([_PACKET])):
+        return Framing.WHOLE
+    framing = _walk(stream, _skip_packets, 0)
+    return Framing.WHOLE if stream.seek(0, SEEK_END) in text_sizes else framing
 
 
 def _walk(stream: Stream, skip: Skip, at: int) -> Framing:
@@ -76,8 +78,7 @@ def _skip_packets(data: bytes, at: int, end: int) -> tuple[int, bool]:
         length, at = data[at + 1], at + 2
         if length > 0x7F:
             length, at = _varint(data, at - 1)
-            zstd = zstd or data.startswith(_ZSTD_PACKETS, at)
-        elif length and data[at] == _ZSTD_PACKETS[0]:
+        if length and data[at] == _ZSTD_PACKETS[0]:
             zstd = zstd or data.startswith(_ZSTD_PACKETS, at)
         at += length
     return at, zstd

@@ -1,24 +1,21 @@
 """Starting the engine that fits a trace, and making sure that what it loaded is all there."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from casekit.engine import limits
+from casekit.engine.archives import BAD_ARCHIVE, open_content, unpacked_size
+from casekit.engine.damage import COPY_AGAIN, FILES_SQL, check_complete, damaged, why_refused
 from casekit.engine.errors import OutOfMemory, Refused, Stopped, TraceError, TraceLimitError
 from casekit.engine.explain import ran_out_of_memory
 from casekit.engine.health import STATS_SQL, Health
-from casekit.engine.session import Session
-from casekit.engine.tracefile import COPY_AGAIN, check_after_loading, unpacked_size, why_refused
+from casekit.engine.session import Pipe, Session
 
 NARROW_TRACE_BYTES = 400 * limits.MIB
 """A dense trace of this size leaves the 32-bit build about 1.5 GiB for queries."""
 
-_FRAMED_SQL = """
-SELECT coalesce(file.name, parent.name) FROM __intrinsic_trace_file AS file
-LEFT JOIN __intrinsic_trace_file AS parent ON parent.id = file.parent_id
-WHERE file.trace_type IN ('proto', 'art_hprof')
-"""
 # Profiles and snapshots can be worth asking about, and last no time.
 _HOLDS_ANYTHING_SQL = """
 SELECT trace_dur() > 0
@@ -35,65 +32,68 @@ class Loaded:
     health: Health
     memory: int | None
     """The most that the engine may use. None for a native one."""
+    cramped: bool
+    """The trace fills much of the 32-bit build, and the 64-bit one would leave more for queries."""
 
 
-def load(path: Path, native: Path | None) -> Loaded:
+def load(path: Path, native: Path | None, wide: bool = False) -> Loaded:
+    """`wide` passes over the 32-bit build, which is faster where it is large enough."""
+    if not path.stat().st_size:
+        raise TraceError(f"the file is empty. {COPY_AGAIN}", path)
     if native:
-        return _load(path, native, None)
-    budget = limits.memory_bytes()
-    if budget <= limits.NARROW_HEAP:
-        return _load(path, None, budget)
-    if unpacked_size(path) <= NARROW_TRACE_BYTES:
-        try:
-            return _load(path, None, limits.NARROW_HEAP)
-        except TraceLimitError:
-            pass
-    return _load(path, None, min(budget, limits.WIDE_HEAP))
+        return _load_native(path, native)
+    most = min(limits.memory_bytes(), limits.WIDE_HEAP)
+    if most > limits.NARROW_HEAP and not wide and unpacked_size(path) <= NARROW_TRACE_BYTES:
+        with suppress(TraceLimitError):
+            return _load_embedded(path, limits.NARROW_HEAP, most)
+    return _load_embedded(path, most, most)
 
 
-def _load(path: Path, native: Path | None, memory: int | None) -> Loaded:
-    session, version = _start(native, memory)
-    with ExitStack() as on_failure:
-        on_failure.callback(session.close)
-        try:
-            health = _read(session, path, version)
-        except OutOfMemory:
-            cause = f"the trace {ran_out_of_memory(memory, 'Record a shorter one')}"
-            raise TraceLimitError(cause, path) from None
-        except (Refused, Stopped) as error:
-            raise TraceError(why_refused(path, str(error), version), path) from None
-        on_failure.pop_all()
-    return Loaded(session, version, health, memory)
+def _load_embedded(path: Path, memory: int, most: int) -> Loaded:
+    from casekit.engine.wasm import WasmPipe
+
+    pipe = WasmPipe(memory)
+    with _session_on(pipe) as session:
+        version = session.version()
+        health = _read(session, path, version, memory)
+        return Loaded(session, version, health, memory, memory < min(most, 4 * pipe.heap_used))
 
 
-def _read(session: Session, path: Path, version: str) -> Health:
-    session.load(path)
-    check_after_loading(path, [row[0] for row in session.query(_FRAMED_SQL).rows], version)
-    if not session.query(_HOLDS_ANYTHING_SQL).rows[0][0]:
-        cause = (
-            f"the file holds no events: it is not a trace, or nothing was recorded. {COPY_AGAIN}"
-        )
-        raise TraceError(cause, path)
-    return Health({str(name): int(count or 0) for name, count in session.query(STATS_SQL).rows})
-
-
-def _start(native: Path | None, memory: int | None) -> tuple[Session, str]:
+def _load_native(path: Path, binary: Path) -> Loaded:
     from casekit.engine.native import NativePipe, not_a_trace_processor
 
-    if native:
-        session = Session(NativePipe(native))
-    else:
-        from casekit.engine.wasm import WasmPipe
-
-        assert memory is not None
-        session = Session(WasmPipe(memory))
-    with ExitStack() as on_failure:
-        on_failure.callback(session.close)
+    with _session_on(NativePipe(binary)) as session:
         try:
             version = session.version()
         except (Refused, Stopped) as error:
-            if native is None:
-                raise
-            raise not_a_trace_processor(native, str(error) or "it does not answer") from None
-        on_failure.pop_all()
-    return session, version
+            raise not_a_trace_processor(binary, str(error) or "it does not answer") from None
+        return Loaded(session, version, _read(session, path, version, None), None, cramped=False)
+
+
+@contextmanager
+def _session_on(pipe: Pipe) -> Iterator[Session]:
+    """A session that stays open unless the block fails."""
+    session = Session(pipe)
+    try:
+        yield session
+    except BaseException:
+        session.close()
+        raise
+
+
+def _read(session: Session, path: Path, version: str, memory: int | None) -> Health:
+    try:
+        with open_content(path) as content:
+            session.load(content)
+        check_complete(path, session.query(FILES_SQL).rows, version)
+        if session.query(_HOLDS_ANYTHING_SQL).rows[0][0]:
+            return Health({str(name): int(n or 0) for name, n in session.query(STATS_SQL).rows})
+        cause = f"the file holds no events: it is no trace, or nothing was recorded. {COPY_AGAIN}"
+    except OutOfMemory:
+        cause = f"the trace {ran_out_of_memory(memory, 'Record a shorter one')}"
+        raise TraceLimitError(cause, path) from None
+    except BAD_ARCHIVE as error:
+        cause = damaged(f"it cannot be unpacked: {error}")
+    except (Refused, Stopped) as error:
+        cause = why_refused(path, str(error), version)
+    raise TraceError(cause, path)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from casekit.engine import limits
-from casekit.engine.tracefile import unpacked_size
+from casekit.engine.archives import unpacked_size
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from casekit.engine import limits
+from casekit.engine.archives import Stream
 from casekit.engine.errors import OutOfMemory, OutOfTime, Refused, ResultTooLarge, Stopped
 from casekit.engine.table import Table
 
@@ -96,14 +96,13 @@ class Session:
         found = re.search(r"v\d+(\.\d+)*", status.human_readable_version)
         return found[0] if found else str(status.human_readable_version)
 
-    def load(self, path: Path) -> None:
+    def load(self, content: Stream) -> None:
         def load() -> None:
             # As the stock API does. It saves a quarter of the memory.
             options = {"ingest_ftrace_in_raw_table": False}
             self._rpc.call("TPM_RESET_TRACE_PROCESSOR", reset_trace_processor_args=options)
-            with path.open("rb") as file:
-                chunks = iter(lambda: file.read(limits.MIB), b"")
-                self._processor._parse_trace(chunk for chunk in chunks)
+            chunks = iter(lambda: content.read(limits.MIB), b"")
+            self._processor._parse_trace(chunk for chunk in chunks)
 
         self._run(load, math.inf)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekit.engine import explain
-from casekit.engine.errors import LimitError, QueryError, Refused, Stopped, TraceError
+from casekit.engine.errors import LimitError, OutOfMemory, QueryError, Refused, Stopped, TraceError
 from casekit.engine.isolation import NAMES_SQL, Leftovers, Script, read_script
 from casekit.engine.table import Table
-from casekit.engine.tracefile import check_before_loading
+from casekit.engine.tracefile import absence
 
 if TYPE_CHECKING:
     from casekit.engine.loading import Loaded
@@ -22,7 +22,8 @@ __all__ = ["QueryError", "Table", "Trace", "TraceError", "open_trace"]
 @contextmanager
 def open_trace(path: Path, native: Path | None = None) -> Iterator["Trace"]:
     """Load `path` in the embedded trace processor, or in the binary `native`."""
-    check_before_loading(path)
+    if reason := absence(path):
+        raise TraceError(reason, path)
     with closing(Trace(path, native)) as trace:
         yield trace
 
@@ -33,6 +34,7 @@ class Trace:
     def __init__(self, path: Path, native: Path | None) -> None:
         self.path = path
         self._native = native
+        self._wide = False
         self._loaded: Loaded | None = None
         self._provides: defaultdict[str, set[str]] = defaultdict(set)
         """By module, the names that including it has been seen to add."""
@@ -51,6 +53,9 @@ class Trace:
             raise QueryError(explain.why_sql_failed(str(error)), self.path) from None
         except Stopped as stop:
             self.close()
+            if isinstance(stop, OutOfMemory) and loaded.cramped:
+                self._wide = True
+                return self.query(sql)
             raise LimitError(explain.why_query_stopped(stop, loaded.memory), self.path) from None
         except KeyboardInterrupt:
             self.close()
@@ -64,7 +69,7 @@ class Trace:
     def _load(self) -> "Loaded":
         from casekit.engine.loading import load
 
-        self._loaded = load(self.path, self._native)
+        self._loaded = load(self.path, self._native, self._wide)
         self._left = Leftovers()
         return self._loaded
 

@@ -73,7 +73,8 @@ def _same_cell(recorded: Cell, actual: Cell) -> bool:
         return False
     written = Decimal(repr(recorded))
     last_digit = Decimal(1).scaleb(min(int(written.as_tuple().exponent), 0))
-    return abs(Decimal(actual) - written) <= last_digit / 2 + abs(written) * _SUMMING_ERROR
+    slack = abs(written) * _SUMMING_ERROR if isinstance(actual, float) else 0
+    return abs(Decimal(actual) - written) <= last_digit / 2 + slack
 
 
 def join(tables: Mapping[str, Table], sql: str) -> Table:

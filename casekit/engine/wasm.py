@@ -33,6 +33,7 @@ class WasmPipe:
         """With more `memory` than 32 bits can address, it runs the slower 64-bit build."""
         wide = memory > NARROW_HEAP
         self._heap_limit = memory
+        self.heap_used = 0
         self._pointer = struct.Struct("<Q" if wide else "<I")
         self._mask = (1 << 8 * self._pointer.size) - 1
         self._replies = bytearray()
@@ -148,6 +149,7 @@ class WasmPipe:
             except wasmtime.WasmtimeError:
                 pass
             else:
+                self.heap_used = wanted
                 return 1
         self._refused_memory = True
         return 0

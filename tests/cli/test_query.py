@@ -1,0 +1,85 @@
+import csv
+import io
+import json
+
+import pytest
+
+from tests.support.parts import shared
+from tests.support.suites import run_casekit
+from tests.support.traces import json_trace, stdio_engine
+
+SQL = "SELECT name, -dur / 1000 AS us FROM slice ORDER BY ts"
+AWKWARD = ["=1+1", " @SUM(A1)", "-2", "\x1b[2Jgone", 'two\nlines, "quoted"', "[bold]x"]
+
+
+@pytest.fixture
+def trace(suite):
+    return json_trace(suite / "a.json", ("draw", 5), ("启动", 1200))
+
+
+@pytest.fixture
+def awkward(suite):
+    return json_trace(suite / "b.json", *[(name, 1) for name in AWKWARD])
+
+
+def test_a_table_lines_up(trace):
+    result = run_casekit("query", trace, SQL)
+    assert result.stdout.splitlines() == [
+        "name     us",
+        "----  -----",
+        "draw     -5",
+        "启动  -1200",
+        "(2 rows)",
+    ]
+
+
+def test_json_keeps_text_types_and_repeated_columns(awkward):
+    sql = "SELECT name, 1 AS name, NULL AS n, 1e999 AS i FROM slice ORDER BY ts"
+    out = run_casekit("query", awkward, sql, "--format", "json").stdout
+    assert json.loads(out) == [{"name": n, "name:1": 1, "n": None, "i": "inf"} for n in AWKWARD]
+    assert "\x1b" not in out
+
+
+def test_trace_text_stays_text_in_a_spreadsheet(awkward):
+    out = run_casekit("query", awkward, SQL, "--format", "csv").stdout
+    names = ["'=1+1", "' @SUM(A1)", "'-2", r"\x1b[2Jgone", *AWKWARD[4:]]
+    assert list(csv.reader(io.StringIO(out))) == [["name", "us"], *[[n, "-1"] for n in names]]
+
+
+def test_trace_text_stays_text_in_a_terminal(awkward):
+    out = run_casekit("query", awkward, SQL).stdout
+    assert r"\x1b[2Jgone" in out and r"two\nlines" in out and "[bold]x" in out
+    assert len(out.splitlines()) == len(AWKWARD) + 3
+
+
+@pytest.mark.parametrize(
+    ("form", "out"), [("table", "ts\n--\n(0 rows)\n"), ("csv", "ts\n"), ("json", "[]\n")]
+)
+def test_no_rows_is_no_error(trace, form, out):
+    result = run_casekit("query", trace, "SELECT ts FROM slice WHERE 0", "--format", form)
+    assert (result.exit_code, result.stdout) == (0, out)
+
+
+def test_sql_can_come_from_a_file_saved_on_windows(trace):
+    sql = "\ufeff-- all of them\r\nSELECT count(*) AS n\r\nFROM slice;\r\n".encode()
+    assert run_casekit("query", trace, "-", "--format", "csv", input=sql).stdout == "n\n2\n"
+
+
+def test_a_failure_is_a_short_message_and_exit_2(trace):
+    for arguments, cause in [(("gone", SQL), "gone: no such file"), ((trace, "SELEC"), "syntax")]:
+        result = run_casekit("query", *arguments)
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert cause in result.stderr
+
+
+def test_the_environment_can_name_a_native_binary(trace, suite, monkeypatch):
+    monkeypatch.setenv("CASEKIT_TRACE_PROCESSOR", stdio_engine(suite / "tp", "v99.1").name)
+    (suite / "notes").write_text("no trace")
+    assert "draw" in run_casekit("query", trace, SQL).stdout
+    assert "trace processor v99.1" in run_casekit("query", "notes", SQL).stderr
+
+
+def test_a_real_startup_has_its_known_duration():
+    trace = shared("traces/android_api32_startup_warm.perfetto-trace")
+    sql = "INCLUDE PERFETTO MODULE android.startup.startups; SELECT dur FROM android_startups"
+    assert run_casekit("query", trace, sql, "--format", "csv").stdout == "dur\n156515747\n"
