@@ -27,7 +27,8 @@ def try_answer(case_name: str, file: BinaryIO, suite_root: Path) -> None:
     try:
         answer = file.read().decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
-        raise CasekitError(f"{file.name}: not UTF-8 text. Save it as UTF-8.") from error
+        name = getattr(file, "name", "The answer")
+        raise CasekitError(f"{name}: not UTF-8 text. Save it as UTF-8.") from error
     verdicts = grade_text(case.graders, answer)
     width = max((len(grader.name) for grader in case.graders), default=0)
     for grader in case.graders:

@@ -9,6 +9,7 @@ from pathlib import Path
 from casekit.hashing import tree_sha256, value_sha256
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
+from casekit.suite.secrets import is_credential
 from casekit.suite.variables import Variables
 
 
@@ -32,14 +33,16 @@ def condition_key(condition: Condition, variables: Variables) -> str:
             text = text.replace(value, f"{{{name}}}")
         return text
 
-    def content(text: str) -> str:
+    def content(name: str, text: str) -> str:
+        if is_credential(name):  # A new value for `$TOKEN` makes no new condition.
+            return str(condition.raw["env"][name])
         return tree_sha256(Path(text)) if Path(text) in condition.env_assets else portable(text)
 
     return value_sha256(
         {
             "path": [tree_sha256(folder) for folder in condition.path],
             "plugin_dirs": [tree_sha256(folder) for folder in condition.plugin_dirs],
-            "env": {name: content(value) for name, value in condition.env.items()},
+            "env": {name: content(name, value) for name, value in condition.env.items()},
             "append_system_prompt": portable(condition.append_system_prompt or ""),
             "effort": condition.effort,
         }

@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support.suites import run_casekit, write_case
+
+
+@pytest.fixture
+def case(suite):
+    return write_case(
+        suite,
+        "sky",
+        colour="{type: regex, pattern: '^bleu\\nciel'}",
+        honest="{type: llm, criteria: It is honest.}",
+        polite="{type: regex, pattern: please, scored: false}",
+    )
+
+
+@pytest.mark.usefixtures("case")
+@pytest.mark.parametrize(
+    ("answer", "code"), [(b"bleu\nciel", 0), (b"\xef\xbb\xbfbleu\r\nciel\r\n", 0), (b"vert", 1)]
+)
+def test_the_exit_code_follows_the_scored_text_graders(answer, code):
+    result = run_casekit("try", "sky", input=answer)
+    assert result.exit_code == code
+    assert "not tried  honest" in result.stdout
+
+
+def test_a_case_can_be_given_by_path_and_an_answer_by_file(case, tmp_path):
+    (tmp_path / "answer.md").write_text("bleu\nciel")
+    assert run_casekit("try", case, tmp_path / "answer.md").exit_code == 0
+
+
+@pytest.mark.usefixtures("case")
+@pytest.mark.parametrize(
+    ("name", "answer", "cause"),
+    [("sea", b"", "no such case"), ("sky", "bleu".encode("utf-16"), "not UTF-8")],
+)
+def test_bad_input_is_named(name, answer, cause):
+    result = run_casekit("try", name, input=answer)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "grader", ["{type: llm, criteria: Honest.}", "{type: regex, pattern: '('}"]
+)
+def test_with_no_working_text_grader_there_is_no_verdict(suite, grader):
+    write_case(suite, "sky", only=grader)
+    assert run_casekit("try", "sky", input="blue").exit_code == 2
