@@ -9,7 +9,7 @@ from casekit.evidence import keys
 from casekit.evidence.baseline import Evidence, baseline_path, gather, is_meant_to_pass
 from casekit.evidence.records import Trial
 from casekit.evidence.results import read_trials
-from casekit.evidence.wilson import wilson
+from casekit.evidence.wilson import described_rate
 from casekit.files import shown
 from casekit.findings import Finding, Rule
 from casekit.suite.case import Case
@@ -86,15 +86,15 @@ def _check_case(case: Case, suite: Suite, trials: Sequence[Trial]) -> Iterator[F
     valid = []
     for entry in evidence:
         if change := _change(case, suite, entry):
-            yield STALE.at(path, 1, f"{_summary(entry)}, but {change}.")
+            yield STALE.at(path, 1, f"{entry}, but {change}.")
             continue
         valid.append(entry)
         if entry.verdict == "too-easy":
             advice = "Make the case harder, or tag it `regression`."
-            yield TOO_EASY.at(path, 1, f"{_summary(entry)}. {advice}")
+            yield TOO_EASY.at(path, 1, f"{entry}. {advice}")
         elif entry.verdict == "undecided":
             advice = "That decides nothing yet. Run `runner calibrate`."
-            yield UNDECIDED.at(path, 1, f"{_summary(entry)}. {advice}")
+            yield UNDECIDED.at(path, 1, f"{entry}. {advice}")
     yield from _never_passed(case, valid)
 
 
@@ -124,15 +124,7 @@ def _never_passed(case: Case, valid: Sequence[Evidence]) -> Iterator[Finding]:
     graded = max(entry.graded for entry in valid)
     for grader in case.graders:
         if grader.scored and not any(entry.passes.get(grader.name) for entry in valid):
-            message = f"passed {_rate(0, graded)} in any condition. Check that it is not broken."
+            message = (
+                f"passed {described_rate(0, graded)} in any condition. Check that it is not broken."
+            )
             yield NEVER_PASSED.at(grader.path, 1, message)
-
-
-def _summary(entry: Evidence) -> str:
-    agent = f"{entry.agent} with {entry.model}" if entry.model else entry.agent
-    return f"{entry.condition} ({agent}) failed {_rate(entry.failures, entry.trials)}"
-
-
-def _rate(count: int, trials: int) -> str:
-    low, high = wilson(count, trials)
-    return f"{count} of {trials} trials (95% interval {low:.0%} to {high:.0%})"

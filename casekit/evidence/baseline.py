@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from casekit.evidence.records import CONTROL_AGENTS, FORMAT_VERSION, Grading, Outcome, Trial
 from casekit.evidence.results import read_record, write_record
 from casekit.evidence.sequential import Hypotheses, Verdict, design
+from casekit.evidence.wilson import described_rate
 from casekit.suite.case import Case
 
 
@@ -29,6 +30,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     condition_key: str | None
     trial_key: str | None
     grading_key: str | None
+
+    def __str__(self) -> str:
+        agent = f"{self.agent} with {self.model}" if self.model else self.agent
+        return f"{self.condition} ({agent}) failed {described_rate(self.failures, self.trials)}"
 
     @property
     def arm(self) -> tuple[str, str, str]:

@@ -13,3 +13,8 @@ def wilson(successes: float, trials: int) -> tuple[float, float]:
     half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
     scale = trials + _Z**2
     return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
+
+
+def described_rate(count: int, trials: int) -> str:
+    low, high = wilson(count, trials)
+    return f"{count} of {trials} trials (95% interval {low:.0%} to {high:.0%})"

@@ -1,0 +1,129 @@
+"""Measuring baselines: which cases to run, where, and the evidence that comes of it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+
+from casekit.errors import CasekitError
+from casekit.evidence import baseline, keys
+from casekit.evidence.baseline import Evidence
+from casekit.evidence.records import CONTROL_AGENTS, Trial
+from casekit.evidence.results import read_trials, trial_folders
+from casekit.evidence.sequential import Hypotheses, design
+from casekit.files import shown
+from casekit.suite.load import load_suite
+from runner.calibration import Needed
+from runner.plan import Plan, make_plan
+from runner.progress import say
+from runner.settings import Settings
+from runner.store import TrialFolder, writing
+
+Place = tuple[str, str]
+"""A condition and a case."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    plan: Plan
+    wanted: Hypotheses
+    standing: Mapping[Place, Evidence]
+    """Verdicts in baseline.json that still hold."""
+
+    @property
+    def to_measure(self) -> list[Place]:
+        """With --out, the verdict is that folder's own."""
+        asked = self.plan.settings.out is not None
+        return [place for place in self.plan.cells if asked or place not in self.standing]
+
+    def source(self) -> Needed:
+        return Needed(self.to_measure, design(self.wanted), self._current_trials)
+
+    def store(self) -> dict[Place, Evidence | None]:
+        """Writes each case's baseline.json, and returns what now stands there."""
+        by_case = defaultdict(list)
+        for trial in self._current_trials():
+            by_case[trial.case].append(trial)
+        found: dict[Place, Evidence | None] = {p: self.standing.get(p) for p in self.plan.cells}
+        for place in self.to_measure:
+            evidence = baseline.weigh(by_case[place[1]], place[0], self.wanted)
+            if evidence and not (evidence.verdict == "undecided" and found[place]):
+                baseline.store_evidence(self.plan.cells[place].spec.case, evidence)
+                found[place] = evidence
+        return found
+
+    def set_aside_outdated(self) -> None:
+        """The default folder is used again after an edit, so its outdated trials make room."""
+        plan = self.plan
+        if plan.settings.out or not plan.out.exists():
+            return
+        case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
+        given = {name: (c.condition_key, c.spec.model) for (name, _), c in plan.cells.items()}
+        shelves = (plan.out / ".outdated" / str(number) for number in count(1))
+        with writing(plan.out):
+            shelf = next(shelf for shelf in shelves if not shelf.exists())
+            for condition, case, _, folder in trial_folders(plan.out):
+                if not (meta := TrialFolder(folder).meta()):
+                    continue
+                had = meta.case_key, (meta.condition_key, meta.model)
+                if (case_keys.get(case, had[0]), given.get(condition, had[1])) != had:
+                    place = shelf / folder.relative_to(plan.out)
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    folder.rename(place)
+        if shelf.exists():
+            say(f"Trials of cases or conditions that have changed were moved to {shown(shelf)}.")
+
+    def _current_trials(self) -> list[Trial]:
+        cases = {cell.spec.case.id: cell.case_key for cell in self.plan.cells.values()}
+        return [t for t in read_trials(self.plan.out) if cases.get(t.case) == t.grading.case_key]
+
+
+def plan_calibration(settings: Settings, wanted: Hypotheses) -> Calibration:
+    """Reads the suite and writes nothing."""
+    if settings.agent in CONTROL_AGENTS:
+        raise CasekitError(
+            f"{settings.agent} is a control agent, and its trials are never evidence. "
+            "Calibrate with a real one."
+        )
+    design(wanted)
+    plan = _measurable(make_plan(replace(settings, conditions=_conditions(settings))))
+    if settings.out is None:
+        name = "-".join(filter(None, ("calibration", plan.agent_key, plan.model)))
+        plan = replace(plan, out=plan.suite.root / "results" / re.sub(r"[^\w.]+", "-", name))
+    standing = {}
+    for place, cell in plan.cells.items():
+        valid = cell.trial_key, keys.grading_key(cell.spec.case, plan.judge.name), place[0], wanted
+        for entry in baseline.read_baseline(cell.spec.case):
+            if (entry.trial_key, entry.grading_key, entry.condition, entry.test) == valid:
+                standing[place] = entry
+    decided = {place: e for place, e in standing.items() if e.verdict != "undecided"}
+    return Calibration(plan, wanted, decided)
+
+
+def _conditions(settings: Settings) -> tuple[str, ...]:
+    if settings.conditions:
+        return settings.conditions
+    names = tuple(load_suite(settings.suite_root, settings.conditions_file).conditions)
+    if len(names) > 1 and "baseline" not in names:
+        raise CasekitError(
+            f"No condition is called baseline. Name one of {', '.join(names)} with --conditions."
+        )
+    return names if len(names) == 1 else ("baseline",)
+
+
+def _measurable(plan: Plan) -> Plan:
+    """A shard has whole cases, since each trial of a case depends on those before it."""
+    if exempt := [case.id for case in plan.cases if baseline.is_meant_to_pass(case)]:
+        say(f"Meant to pass, so not measured: {', '.join(exempt)}.")
+    cases = [case for case in plan.cases if case.id not in exempt]
+    cases = [case for number, case in enumerate(cases) if plan.settings.shard.holds(number)]
+    judged = [c.id for c in cases if any(g.scored and g.type == "llm" for g in c.graders)]
+    if judged and not plan.judge.name:
+        raise CasekitError(
+            f"{', '.join(judged)}: with --judge none the score is partial, and that is never "
+            "evidence. Choose a judge."
+        )
+    ids = {case.id for case in cases}
+    cells = {place: cell for place, cell in plan.cells.items() if place[1] in ids}
+    return replace(plan, cases=tuple(cases), cells=cells)
