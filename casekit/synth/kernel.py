@@ -55,6 +55,7 @@ class Thread:
         self.kernel = process.kernel
         self.recording = self.kernel.recording
         self.now = self.recording.start
+        self.usual_cpu = tid % CPUS
         self.stints: list[Stint] = []
         self.slices: list[Slice] = []
         self._states: list[tuple[str, int, int]] = []
@@ -157,7 +158,7 @@ class Kernel:
 
     def book(self, thread: Thread, earliest: int, dur: int) -> Stint:
         """The first gap that is long enough, on the thread's usual CPU if others are no sooner."""
-        cpus = [(thread.tid + offset) % CPUS for offset in range(CPUS)]
+        cpus = [(thread.usual_cpu + offset) % CPUS for offset in range(CPUS)]
         start, cpu = min(((self._gap(c, earliest, dur), c) for c in cpus), key=lambda gap: gap[0])
         stint = Stint(start, start + dur, cpu, thread)
         insort(self._cpus[cpu], stint)

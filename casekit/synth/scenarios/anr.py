@@ -56,6 +56,7 @@ SUBJECTS = {
     "JOB_SERVICE_NOTIFICATION_NOT_PROVIDED": ("required notification not provided", 10),
     "UNKNOWN_ANR_TYPE": ("Timed out waiting for the wallpaper engine to attach", 10),
 }
+_STALLS = ("FutureTask#get", "SQLiteConnection#execute", "Socket#connect", "CountDownLatch#await")
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,10 @@ def _hang(phone: Phone, app: Process, reporter: Thread, type_: str) -> Anr:
     wording, seconds = SUBJECTS[type_]
     subject = wording.format(app=app.name, pid=app.pid)
     phone.animate(app, reporter.now + recording.ms(100, 900), frames=6)
-    stalled = app.main.now
-    reporter.until(stalled + recording.ms(seconds * 1000, seconds * 1000 + 30))
+    deadline = app.main.now + recording.ms(seconds * 1000, seconds * 1000 + 30)
+    with app.main.slice(recording.dice.choice(_STALLS)):
+        app.main.until(deadline + recording.ms(500, 1500))
+    reporter.until(deadline)
     error_id = uuid.UUID(int=recording.dice.getrandbits(128), version=4)
     with reporter.slice("appNotResponding"):
         reporter.atrace("C", f"ErrorId:{app.name} {app.pid}#{error_id}", 1)

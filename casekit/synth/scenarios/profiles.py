@@ -25,6 +25,7 @@ _LIBC = "apex/com.android.runtime/lib64/bionic/libc.so"
 _ENGINE = "data/app/lib/arm64/libengine.so"
 _THREAD = (Function("__start_thread", _LIBC), Function("__pthread_start(void*)", _LIBC))
 _LOOP = (*_THREAD, Function("engine::Worker::loop()", _ENGINE))
+_UNWIND = Function("unwindstack::Unwinder::Unwind()", "system/lib64/libunwindstack.so")
 _PROFILER_SEQUENCE = 2
 _CLEARS_STATE, _NEEDS_STATE = 1, 2
 _SAMPLE_PERIOD = 10 * MS
@@ -73,7 +74,7 @@ def cpu_hotspot(recording: Recording) -> Hotspot:
         (other, _called("engine::Job::run", runner_up), second),
         *((app, _called("engine::Job::run", name), dice.randint(20, 60)) for name in cooler),
         (phone.server, (*_THREAD, Function("__epoll_pwait", _LIBC)), dice.randint(20, 60)),
-        (profiler, (*_THREAD, Function("unwindstack::Unwinder::Unwind()", _ENGINE)), hits + 30),
+        (profiler, (*_THREAD, _UNWIND), hits + 30),
     ]
     write_samples(recording, plan)
     phone.finish()

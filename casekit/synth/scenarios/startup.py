@@ -107,6 +107,7 @@ def _struggle(main: Thread, rival: Thread, dur: int, runnable: int, sleeping: in
     for _ in range(turns):
         running = (dur - runnable - sleeping) // turns
         main.run(running // 2)
+        rival.usual_cpu = main.stints[-1].cpu
         rival.until(main.now)
         rival.run(runnable // turns)
         main.wait(runnable // turns, "R+")
