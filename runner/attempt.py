@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from casekit.files import shown, write_atomic
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
 from runner.agents import load_agent, plain, read_session
-from runner.agents.base import Agent, Missing, Program, Request
+from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
 from runner.agents.session import Session
 from runner.contamination import exposure, grader_seen
@@ -21,7 +22,7 @@ from runner.sandbox.access import Access
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
 from runner.sandbox.room import Job, Room, open_room
-from runner.sandbox.workspace import keep, stage
+from runner.sandbox.workspace import Staged, keep, stage
 
 __all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "run_attempt"]
 
@@ -74,13 +75,19 @@ class Attempt:
     """What the agent wrote past the caps on a kept workspace."""
 
 
-def run_attempt(spec: AttemptSpec, folder: Path, cancel: threading.Event | None = None) -> Attempt:
-    """Leaves transcript.jsonl, stderr.txt, command.json and workspace/ in `folder`."""
-    folder = folder.resolve()
-    if (folder / "workspace").exists():
-        shutil.rmtree(folder / "workspace")
+def run_attempt(
+    spec: AttemptSpec,
+    folder: Path,
+    cancel: threading.Event | None = None,
+    storing: Callable[[], None] = lambda: None,
+) -> Attempt:
+    """Leaves transcript.jsonl, stderr.txt, command.json and workspace/ in `folder`.
+
+    `storing` is called once the agent has ended, before anything is written there.
+    """
     if spec.agent in CONTROLS:
         transcript = plain.record(spec.control_answer(), cost_usd=0)
+        storing()
         _store_without_process(spec, folder, transcript, "")
         return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
     agent = load_agent(spec.agent)
@@ -88,11 +95,27 @@ def run_attempt(spec: AttemptSpec, folder: Path, cancel: threading.Event | None 
         require_files(spec)
         program = agent.program(spec.command)
     except Missing as error:
+        storing()
         _store_without_process(spec, folder, b"", error.message)
         session = Session(ending=Ending.MISSING, detail=error.message, cost_usd=0)
         return Attempt(session, session.ending, session.detail, exit_code=None)
     with open_room(spec.sandbox, spec.access(), spec.condition) as room:
-        return _run(spec, agent, program, room, folder, cancel)
+        staged = stage(spec.case.files, room.scratch.workspace, room.can_share_inputs)
+        launch = agent.launch(spec.request, room.access, room.scratch.home)
+        room.furnish(launch.home_files)
+        job = Job(
+            argv=(*program.argv, *launch.arguments),
+            timeout=spec.timeout,
+            stdin=launch.stdin,
+            env=launch.env,
+            install=program.install,
+            inputs=staged.shared,
+            grace_seconds=agent.grace_seconds,
+        )
+        finished = room.run(job, cancel)
+        storing()
+        stdout = agent.transcript(finished.stdout, room.scratch.home, program)
+        return _keep(spec, room, staged, replace(finished, stdout=stdout), folder.resolve())
 
 
 def command_line(spec: AttemptSpec) -> list[str]:
@@ -118,46 +141,26 @@ def require_files(spec: AttemptSpec) -> None:
             )
 
 
-def _run(
-    spec: AttemptSpec,
-    agent: Agent,
-    program: Program,
-    room: Room,
-    folder: Path,
-    cancel: threading.Event | None,
-) -> Attempt:
-    scratch = room.scratch
-    staged = stage(spec.case.files, scratch.workspace, room.can_share_inputs)
-    launch = agent.launch(spec.request, room.access, scratch.home)
-    room.furnish(launch.home_files)
-    argv = (*program.argv, *launch.arguments)
-    job = Job(argv, spec.timeout, launch.stdin, launch.env, program.install, staged.shared)
-    wrapped = room.command_line(job)
-    finished = room.run(job, wrapped, cancel)
-
-    redact = room.redactor()
-    transcript = redact(agent.transcript(finished.stdout, scratch.home, program))
-    stderr = redact(finished.stderr).decode("utf-8", "replace")
+def _keep(spec: AttemptSpec, room: Room, staged: Staged, done: Finished, folder: Path) -> Attempt:
+    scratch, redact = room.scratch, room.redactor()
+    transcript, stderr = redact(done.stdout), redact(done.stderr).decode("utf-8", "replace")
     command: dict[str, object] = {
-        "cmd": wrapped,
+        "cmd": done.command.argv,
         "cwd": str(scratch.workspace),
         "path": room.path,
         "tmpdir": str(scratch.temp),
-        "env": sorted(room.environment(job)),
+        "env": sorted(done.command.env),
     }
     _store(folder, transcript, stderr, redact(_command_json(spec, command)))
     cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact)
     if spec.keep_inputs:
         staged.copy_untouched(scratch.workspace, folder / "workspace")
 
-    session = read_session(spec.agent, transcript, stderr, finished.exit_code, finished.timed_out)
-    ending, detail = _ending(spec, session, finished, room, stderr)
+    session = read_session(spec.agent, transcript, stderr, done.exit_code, done.timed_out)
+    ending, detail = _ending(spec, session, done, room, stderr)
     if ending is Ending.NO_LOGIN:
-        detail = f"{detail[:200]} {agent.how_to_log_in}"
-    seconds = finished.seconds
-    return Attempt(
-        session, ending, detail, finished.exit_code, finished.timed_out, seconds, cut_files
-    )
+        detail = f"{detail[:200].rstrip('. ')}. {load_agent(spec.agent).how_to_log_in}"
+    return Attempt(session, ending, detail, done.exit_code, done.timed_out, done.seconds, cut_files)
 
 
 def _ending(
@@ -166,6 +169,9 @@ def _ending(
     transcript, sandbox = session.transcript, spec.sandbox
     if finished.runaway:
         return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
+    stalled = session.awaiting_model and finished.quiet_seconds > spec.timeout / 2
+    if session.ending is Ending.TIME and stalled:
+        return Ending.API_WAIT, f"the model was silent for the last {finished.quiet_seconds:.0f} s"
     scored = RULES[session.ending].outcome is Outcome.SCORED
     if scored:
         looked = exposure(transcript, spec.condition.assets, sandbox.hidden, sandbox.enabled)
@@ -186,10 +192,12 @@ def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:
 
 def _store_without_process(spec: AttemptSpec, folder: Path, transcript: bytes, stderr: str) -> None:
     _store(folder, transcript, stderr, _command_json(spec, {"cmd": []}))
-    (folder / "workspace").mkdir()
 
 
 def _store(folder: Path, transcript: bytes, stderr: str, command: bytes) -> None:
     write_atomic(folder / "transcript.jsonl", transcript)
     write_atomic(folder / "stderr.txt", stderr)
     write_atomic(folder / "command.json", command)
+    if (folder / "workspace").exists():
+        shutil.rmtree(folder / "workspace")
+    (folder / "workspace").mkdir()

@@ -19,6 +19,9 @@ from runner.sandbox.redact import Redactor, secrets_in_variables
 from runner.sandbox.room import Job, open_room
 
 _REPLY_BYTES = 8 << 20
+_SMALLEST_WINDOW = 2000
+_LONGEST_TOKEN = 8
+"""Local servers cut a prompt to their context window without a word, and only usage shows it."""
 _WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```\s*|(.*))", re.DOTALL)
 
 
@@ -48,8 +51,19 @@ def ask_claude(spec: JudgeSpec, prompt: str, cancel: threading.Event | None) -> 
 
 
 def ask_endpoint(spec: JudgeSpec, prompt: str, cancel: threading.Event | None) -> Reply:
-    if cancel and cancel.is_set():
-        raise Cancelled
+    """The request waits on a thread of its own, so that Ctrl-C does not wait for it."""
+    replies: list[Reply] = []
+    thread = threading.Thread(target=lambda: replies.append(_ask(spec, prompt)), daemon=True)
+    _ = spec.endpoint, spec.chosen_model  # A refusal must be raised on this thread.
+    thread.start()
+    while thread.is_alive():
+        if cancel and cancel.is_set():
+            raise Cancelled
+        thread.join(0.1)
+    return replies[0]
+
+
+def _ask(spec: JudgeSpec, prompt: str) -> Reply:
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     redact = Redactor(secrets_in_variables({"key": key, "address": spec.endpoint}))
     body = {
@@ -70,7 +84,7 @@ def ask_endpoint(spec: JudgeSpec, prompt: str, cancel: threading.Event | None) -
     text = redact(data).decode("utf-8", "replace")
     if status != 200:
         return Reply(None, 0, *faults.api_fault(f"HTTP {status}: {text}", status))
-    return _completion(text)
+    return _completion(text, len(prompt))
 
 
 def _post(url: str, key: str, body: dict[str, Any]) -> tuple[int, bytes]:
@@ -86,16 +100,19 @@ def _post(url: str, key: str, body: dict[str, Any]) -> tuple[int, bytes]:
             return error.code, error.read(_REPLY_BYTES)
 
 
-def _completion(text: str) -> Reply:
+def _completion(text: str, asked: int) -> Reply:
     """Local models put their thinking before the verdict, or a code fence around it."""
     cost = None
     try:
         completion = json.loads(text)
-        stated = (completion.get("usage") or {}).get("cost")
-        cost = stated if isinstance(stated, int | float) else None
+        usage = completion.get("usage") or {}
+        cost = usage["cost"] if isinstance(usage.get("cost"), int | float) else None
+        if _SMALLEST_WINDOW <= (read := usage.get("prompt_tokens") or 0) < asked / _LONGEST_TOKEN:
+            cut = f"the server read {read} tokens of {asked} characters. Raise its context length."
+            return Reply(None, cost, Ending.JUDGE_FAILED, cut)
         found = _WRAPPED.fullmatch(completion["choices"][0]["message"]["content"])
         return Reply(json.loads(found[1] or found[2]) if found else None, cost)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Reply(None, cost, Ending.JUDGE_FAILED, f"its reply was {text}")
 
 

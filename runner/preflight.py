@@ -1,12 +1,13 @@
 """Refusing a run that cannot work, before anything is spent on it."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from casekit.errors import CasekitError
 from casekit.suite.conditions import Condition
 from runner.agents import load_agent
-from runner.agents.base import Agent, Program, skills
+from runner.agents.base import Agent, Program, Request, skills
 from runner.agents.controls import CONTROLS
 from runner.attempt import AttemptSpec, require_files
 from runner.contamination import custom_pattern
@@ -27,12 +28,12 @@ def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str
     for spec in (*arms, *{spec.case.id: spec for spec in real}.values()):
         require_files(spec)
     for spec in arms:
-        require_settings(spec)
+        require_settings(load_agent(spec.agent), spec.request)
     for spec in arms:
         require_shell(spec.sandbox, spec.condition)
     for spec in {spec.agent: spec for spec in arms}.values():
         notes += _check_agent(load_agent(spec.agent), spec.command, spec.access(), spec.sandbox)
-        notes += _tool_notes(spec.sandbox)
+        notes += tool_notes(spec.sandbox)
         sweep()
     if judge and judge.kind == "claude" and not any(spec.agent == "claude" for spec in arms):
         notes += _check_claude_judge(judge)
@@ -41,12 +42,12 @@ def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str
     return notes
 
 
-def require_settings(spec: AttemptSpec) -> None:
+def require_settings(agent: Agent, request: Request) -> None:
     """A setting that was dropped would make two conditions the same, with no sign of it."""
-    agent, condition = load_agent(spec.agent), spec.condition
+    condition = request.condition
     given = {
-        "model": spec.model,
-        "budget": spec.budget,
+        "model": request.model,
+        "budget": request.budget,
         "plugin_dirs": condition.plugin_dirs,
         "append_system_prompt": condition.append_system_prompt,
         "effort": condition.effort,
@@ -74,6 +75,14 @@ def _require_plugins(agent: Agent, condition: Condition) -> None:
             raise CasekitError(
                 f"Condition {condition.name}: {plugin} holds no skills/NAME/SKILL.md, so "
                 f"{agent.name} would load nothing from it. Name the folder above skills/."
+            )
+    for folder in skills(condition).values() if agent.name != "claude" else ():
+        text = (folder / "SKILL.md").read_text("utf-8", "replace")
+        head = text.partition("\n---")[0] if text.startswith("---") else ""
+        if not all(re.search(rf"(?m)^\W*{key}\W*:", head) for key in ("name", "description")):
+            raise CasekitError(
+                f"{folder / 'SKILL.md'}: {agent.name} would not load it. It must start with `---` "
+                "and frontmatter that has `name` and `description`, with no byte order mark."
             )
 
 
@@ -112,7 +121,7 @@ def _check_claude_judge(judge: JudgeSpec) -> list[str]:
         ) from error
 
 
-def _tool_notes(sandbox: Sandbox) -> list[str]:
+def tool_notes(sandbox: Sandbox) -> list[str]:
     if sandbox.enabled:
         return [
             f"{tool} is hidden from every condition that does not have its folder in `path`."

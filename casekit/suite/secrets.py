@@ -2,10 +2,13 @@
 
 import re
 
-_CREDENTIAL = r"key|token|secret|passw|passphrase|credential|auth(?!or(?!iz))|header|cookie"
-_ABOUT_ONE = r"(file|dir|path|url|uri|endpoint|type|mode|method|env_key|tokens)$"
+_CREDENTIAL = re.compile(
+    r"secret|passw|passphrase|api[_-]?key|token(?![a-z])|authorization"
+    r"|(key|key_?id|credentials?|auth|headers?|cookie|_pat|_pass)$"
+)
+_ABOUT_ONE = re.compile(r"(file|dir|path|url|uri|endpoint|type|limit|mechanism|env_key)$")
 
 
 def is_credential(name: str) -> bool:
     name = name.lower()
-    return bool(re.search(_CREDENTIAL, name)) and not re.search(_ABOUT_ONE, name)
+    return bool(_CREDENTIAL.search(name)) and not _ABOUT_ONE.search(name)

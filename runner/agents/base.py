@@ -54,6 +54,8 @@ class Agent(ABC):
     takes: frozenset[str]
     """Of `model`, `budget`, `plugin_dirs`, `append_system_prompt` and `effort`."""
     efforts: tuple[str, ...] = ()
+    grace_seconds: float = 2
+    """When its time is up it is interrupted, and has this long to report what it has spent."""
 
     @abstractmethod
     def program(self, command: tuple[str, ...]) -> Program:

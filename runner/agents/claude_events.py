@@ -6,6 +6,7 @@ import msgspec
 
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
+from runner.agents.calls import with_skill_reads
 from runner.agents.session import Output, Session, events
 from runner.outcome import Ending
 
@@ -47,6 +48,7 @@ class Event(msgspec.Struct, gc=False):
     message: _Message | str | None = None
     parent_tool_use_id: str | None = None
     claude_code_version: str | None = None
+    plugin_errors: list[Any] = []
     retry_delay_ms: float = 0
     error_status: int | None = None
     original_model: str | None = None
@@ -56,7 +58,6 @@ class Event(msgspec.Struct, gc=False):
     errors: list[Any] = []
     structured_output: Any = None
     terminal_reason: str | None = None
-    stop_reason: str | None = None
     api_error_status: int | None = None
     num_turns: int | None = None
     duration_ms: float | None = None
@@ -74,12 +75,13 @@ def read(output: Output) -> Session:
     last = results[-1] if results else Event()
     texts, calls, models = _conversation(stream)
     ending, detail = _ending(stream, last, output, models)
-    if ending is Ending.ANSWERED:
-        ending, detail = faults.broken_shell(calls) or (ending, detail)
     closing = last.result if ending is Ending.ANSWERED else None
+    transcript = Transcript(texts, closing or "", calls)
+    if ending is Ending.ANSWERED:
+        ending, detail = faults.false_success(transcript) or (ending, detail)
     usage = None if last.model_usage is None else last.model_usage.values()
     return Session(
-        transcript=Transcript(texts, closing or "", calls),
+        transcript=transcript,
         ending=ending,
         detail=detail,
         turns=sum(result.num_turns or 0 for result in results) or None,
@@ -89,6 +91,7 @@ def read(output: Output) -> Session:
         duration_s=sum(result.duration_ms or 0 for result in results) / 1000 or None,
         cli_version=next((e.claude_code_version for e in stream if e.claude_code_version), None),
         model=models[-1] if models else None,
+        awaiting_model=last.terminal_reason == "aborted_streaming",
     )
 
 
@@ -115,7 +118,8 @@ def _conversation(stream: list[Event]) -> tuple[tuple[str, ...], tuple[ToolCall,
                 results[block.tool_use_id] = block
             elif speaks and block.type == "text" and block.text.strip():
                 texts.append(block.text)
-    return tuple(texts), tuple([_call(use, results.get(use.id)) for use in uses]), models
+    calls = with_skill_reads([_call(use, results.get(use.id)) for use in uses])
+    return tuple(texts), calls, models
 
 
 def _call(use: _Block, result: _Block | None) -> ToolCall:
@@ -129,10 +133,13 @@ def _call(use: _Block, result: _Block | None) -> ToolCall:
 
 
 def _ending(stream: list[Event], last: Event, output: Output, models: list[str]) -> faults.Fault:
+    for event in stream:
+        if event.plugin_errors:
+            return Ending.MISSING, f"a plugin did not load: {event.plugin_errors[0]}"
     switch = next((event for event in stream if event.fallback_model), None)
     failed = last.is_error and last.subtype not in _LIMITS
     if failed and (last.terminal_reason == "api_error" or not output.timed_out):
-        return failure(last)
+        return _failure(last)
     if switch:
         return Ending.MODEL_SWITCH, f"from {switch.original_model} to {switch.fallback_model}"
     if last.subtype in _LIMITS:
@@ -144,7 +151,7 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
     return Ending.ANSWERED, ""
 
 
-def failure(result: Event) -> faults.Fault:
+def _failure(result: Event) -> faults.Fault:
     said = result.result or "; ".join(map(str, result.errors)) or result.subtype
     if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
         return Ending.BUDGET, said  # The agent filled its own context window.

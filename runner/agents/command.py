@@ -1,7 +1,9 @@
 """Any other program: the prompt on standard input, the answer on standard output."""
 
 import os
+import re
 import shutil
+from itertools import islice
 from pathlib import Path
 
 from casekit.errors import CasekitError
@@ -9,11 +11,14 @@ from runner.agents import plain
 from runner.agents.base import Agent, Environ, Launch, Missing, Program, Request, with_interpreter
 from runner.sandbox.access import Access, allowed
 
+_INTERPRETER = re.compile(r"(python|node|perl|ruby|bun|(ba|da|z)?sh)[\d.]*")
+
 
 class Command(Agent):
     name = "command"
     how_to_install = "Give --agent-command a program on PATH, or the path to an executable file."
     takes = frozenset[str]()
+    grace_seconds = 0
 
     def program(self, command: tuple[str, ...]) -> Program:
         if not command:
@@ -23,8 +28,9 @@ class Command(Agent):
             raise Missing(f"{command[0]}: no such program. {self.how_to_install}")
         # Links are not followed, since a virtualenv's python knows itself by its own path.
         program = with_interpreter(Path(found).absolute())
-        # The program starts in the workspace, so a script that it is given needs its full path.
-        files = {word: Path(word).absolute() for word in command[1:] if _is_file(word)}
+        # Only an interpreter's script is shown. Any other file that is named stays hidden.
+        scripts = filter(_is_file, command[1:] if _INTERPRETER.fullmatch(Path(found).name) else ())
+        files = {word: Path(word).absolute() for word in islice(scripts, 1)}
         arguments = (str(files.get(word, word)) for word in command[1:])
         return Program((*program.argv, *arguments), (*program.install, *files.values()))
 

@@ -1,9 +1,8 @@
 """From what a CLI says about a failure to an ending. An agent's own words never come here."""
 
 import re
-from collections.abc import Iterable
 
-from casekit.grading.transcript import ToolCall
+from casekit.grading.transcript import Transcript
 from runner.agents.session import Output
 from runner.outcome import Ending
 
@@ -28,7 +27,7 @@ _BY_WORDS = {
     r"|model\b.{0,80}(not found|not exist|is not supported)",
     Ending.RATE_LIMIT: r"rate.?limit|too many requests|usage limit|quota|resource_exhausted",
     Ending.CUT_OFF: r"stream (disconnected|closed|ended)|mid-response|\bterminated\b"
-    r"|premature close|incomplete json|connection (was )?(closed|lost|dropped)",
+    r"|premature close|incomplete json|connection (to the API )?(was )?(closed|lost)",
 }
 
 _SHELL_DID_NOT_START = re.compile(
@@ -70,9 +69,11 @@ def out_of_time(replied: bool, retrying: str | None) -> Fault:
     return (Ending.TIME, "") if replied else (Ending.API_WAIT, "the model never replied")
 
 
-def broken_shell(calls: Iterable[ToolCall]) -> Fault | None:
-    """The CLIs exit 0 when no shell could start, so only the calls' results show it."""
-    shell = [call for call in calls if call.name == "Bash"]
+def false_success(transcript: Transcript) -> Fault | None:
+    """The CLIs exit 0 when the API sent nothing, and when no shell could start."""
+    if not (transcript.texts or transcript.closing or transcript.calls):
+        return Ending.CUT_OFF, "the model's reply was empty"
+    shell = [call for call in transcript.calls if call.name == "Bash"]
     if shell and all(_SHELL_DID_NOT_START.match(call.output) for call in shell):
         return Ending.BROKEN_SHELL, shell[0].output
     return None

@@ -41,6 +41,8 @@ class Session:
     cli_version: str | None = None
     model: str | None = None
     """The one that answered."""
+    awaiting_model: bool = False
+    """At the end, none of its tools was running."""
 
 
 _HALF_A_PAIR = re.compile(

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 STDOUT_BYTES = 64 << 20
@@ -18,7 +18,7 @@ STDERR_BYTES = 1 << 20
 """Only the end of more is kept."""
 
 _TICK_SECONDS = 0.25
-_GRACE_SECONDS = 2.0
+_DRAIN_SECONDS = 2.0
 
 
 class Cancelled(Exception):
@@ -28,22 +28,27 @@ class Cancelled(Exception):
 @dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
-    env: Mapping[str, str]
+    env: Mapping[str, str] = field(repr=False)
     cwd: Path
     stdin: bytes
     timeout: float
+    grace_seconds: float
+    """Between SIGINT and SIGKILL."""
     in_namespace: bool
     """bubblewrap starts the program in a PID namespace, which ends as a whole."""
 
 
 @dataclass(frozen=True)
 class Finished:
+    command: Command
     stdout: bytes
     stderr: bytes
     exit_code: int
     timed_out: bool
     runaway: bool
     seconds: float
+    quiet_seconds: float
+    """How long it had written nothing to standard output when it ended or its time ran out."""
 
 
 def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], None]) -> Finished:
@@ -63,14 +68,16 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
 
         wait(command.timeout)
         timed_out = process.poll() is None and not pipes.overflowed
-        if timed_out:
-            # An interrupted CLI still reports what it has spent.
+        quiet = time.monotonic() - pipes.last_output
+        if timed_out and command.grace_seconds:
             _interrupt(process.pid, command)
-            wait(_GRACE_SECONDS)
+            wait(command.grace_seconds)
         _kill(process.pid, command)
-        pipes.read(_GRACE_SECONDS)
+        pipes.read(_DRAIN_SECONDS)
         seconds = time.monotonic() - started
-        return Finished(*pipes.contents(), process.wait(), timed_out, pipes.overflowed, seconds)
+        stdout, stderr = pipes.contents()
+        code = process.wait()
+        return Finished(command, stdout, stderr, code, timed_out, pipes.overflowed, seconds, quiet)
 
 
 @contextmanager
@@ -121,6 +128,7 @@ class _Pipes:
             assert pipe is not None
             self._selector.register(pipe, selectors.EVENT_READ, data)
         self._total = 0
+        self.last_output = time.monotonic()
 
     def __enter__(self) -> "_Pipes":
         return self
@@ -144,6 +152,8 @@ class _Pipes:
                 if chunk := os.read(key.fd, 1 << 16):
                     key.data.extend(chunk)
                     self._total += len(chunk)
+                    if key.data is self._stdout:
+                        self.last_output = time.monotonic()
                 else:
                     self._selector.unregister(key.fileobj)
             del self._stderr[:-STDERR_BYTES]

@@ -15,7 +15,7 @@ SHORTEST = 8
 """A shorter value is a placeholder such as `dummy`, and replacing it would change answers."""
 
 _URL_USER = re.compile(r"://([^/\s@:]*)(?::([^/\s]*))?@")
-_SETTING = re.compile(r"""([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.)*)"|([^\s,{\[]+))""")
+_SETTING = re.compile(r"""\b([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.)*)"|([^\s,{\[]+))""")
 _PEM_KEY = re.compile(r"PRIVATE KEY-----(.+?)-----END", re.DOTALL)
 _PIECE = re.compile(r"[A-Za-z0-9+/_-]{24}")
 

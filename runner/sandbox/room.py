@@ -34,6 +34,7 @@ class Job:
     install: Sequence[Path] = ()
     inputs: Mapping[Path, Path] = field(default_factory=dict)
     """By its place in the workspace, each original to share there."""
+    grace_seconds: float = 0
 
 
 class Room:
@@ -63,37 +64,35 @@ class Room:
             else:
                 write_atomic(self.scratch.home / place, content)
 
-    def command_line(self, job: Job) -> list[str]:
+    def _command_line(self, job: Job) -> list[str]:
         if not self.sandbox.enabled:
             return list(job.argv)
         files = (*job.install, *self.access.files.values())
         seen = view(self.sandbox, self.condition.assets, files, self.scratch.root.parent)
         return [*BACKEND.wrapper(seen, self.scratch, job.inputs), *job.argv]
 
-    def environment(self, job: Job) -> dict[str, str]:
+    def _environment(self, job: Job) -> dict[str, str]:
         return {
             "LANG": "C.UTF-8",
             **self.access.variables,
             **{name: str(path) for name, path in self.access.files.items()},
             "PATH": self.path,
             "SHELL": "/bin/bash",
-            "TMPDIR": "/tmp" if self.can_share_inputs else str(self.scratch.temp),
+            "TMPDIR": str(self.scratch.temp),
             "PIP_REQUIRE_VIRTUALENV": "1",
             **job.env,
             **self.condition.env,
             "HOME": str(self.scratch.home),
         }
 
-    def run(
-        self, job: Job, argv: Sequence[str] = (), cancel: threading.Event | None = None
-    ) -> process.Finished:
-        """`argv` is the job's command line, where the caller has it already."""
+    def run(self, job: Job, cancel: threading.Event | None = None) -> process.Finished:
         command = process.Command(
-            argv=argv or self.command_line(job),
-            env=self.environment(job),
+            argv=self._command_line(job),
+            env=self._environment(job),
             cwd=self.scratch.workspace,
             stdin=job.stdin.encode("utf-8", "replace"),
             timeout=job.timeout,
+            grace_seconds=job.grace_seconds,
             in_namespace=self.sandbox.enabled and BACKEND is bubblewrap,
         )
         try:

@@ -21,7 +21,7 @@ def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[s
 
 def profile(view: View, scratch: Scratch) -> str:
     """The last rule that matches decides, so deeper paths come later."""
-    reading = {path: "deny" for path in (*map(Path, _USERS_FOLDERS), *view.hidden)}
+    reading = dict.fromkeys((*map(Path, _USERS_FOLDERS), *view.hidden), "deny")
     reading |= {Path(os.path.realpath(path)): "allow" for path in view.shown}
     rules = ["(version 1)", "(allow default)", "(deny file-write*)"]
     for path in sorted(reading, key=lambda path: path.parts):

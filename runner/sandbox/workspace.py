@@ -102,7 +102,6 @@ def keep(
     redact: Callable[[bytes], bytes],
 ) -> tuple[str, ...]:
     """Copy what the agent wrote, and return the names of what was cut short or left out."""
-    kept.mkdir(parents=True)
     staged_folders = {folder for place in stamps for folder in place.parents}
     cut, room, count = [], TOTAL_BYTES, 0
     for path, status in _entries(workspace):
