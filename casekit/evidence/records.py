@@ -12,6 +12,8 @@ FORMAT_VERSION = 1
 CONTROL_AGENTS = ("oracle", "nop", "fabricator")
 """They answer without a model, so their trials prove a case and are never evidence."""
 
+Limit = Literal["time", "turns", "budget"]
+
 
 class Outcome(StrEnum):
     SCORED = "scored"
@@ -43,11 +45,12 @@ class Grading(Struct, frozen=True, kw_only=True):
     outcome: Outcome = Outcome.SCORED
     reason: str | None = None
     """Why the trial has no score."""
-    limit: Literal["time", "turns", "budget"] | None = None
+    limit: Limit | None = None
     """What the agent used up, where it was scored on what it had said by then."""
     partial: bool = False
     """A scored grader was skipped."""
     agent: str | None = None
+    """As it enters `trial_key`: for `--agent command`, with a hash of the command."""
     model: str | None = None
     """As asked for. meta.json has the one that answered."""
     judge: str | None = None
@@ -57,6 +60,58 @@ class Grading(Struct, frozen=True, kw_only=True):
     condition_key: str | None = None
     trial_key: str | None = None
     grading_key: str | None = None
+
+
+class Meta(Struct, frozen=True, kw_only=True):
+    """meta.json: how an attempt went, whatever the graders make of it.
+
+    It is first written at launch, without an ending, and again after the attempt's files.
+    """
+
+    case: str = ""
+    condition: str = ""
+    run: int = 0
+    agent: str = "claude"
+    exit_code: int | None = None
+    timed_out: bool = False
+    wall_seconds: float | None = None
+    model: str | None = None
+    """As asked for."""
+    format_version: int | None = None
+    """None in a file written by Perfetto's runner, which has none of the keys below."""
+    ending: str | None = None
+    """A row of the runner's outcome table. None while the attempt has not ended."""
+    detail: str = ""
+    wrote_files: bool | None = None
+    cut_files: tuple[str, ...] = ()
+    """What the agent wrote past the caps on a kept workspace."""
+    cost_usd: float | None = None
+    answering_model: str | None = None
+    cli_version: str | None = None
+    worker: str | None = None
+    """The cluster's worker that ran it."""
+    assets: tuple[str, ...] = ()
+    """Where the agent saw its condition's assets."""
+    prompt_sha256: str | None = None
+    inputs: Mapping[str, str | None] = {}
+    """Content hashes by `dst`."""
+    agent_key: str | None = None
+    """The agent as it enters `trial_key`."""
+    case_key: str | None = None
+    condition_key: str | None = None
+    trial_key: str | None = None
+
+
+class StoredVerdict(Struct, frozen=True):
+    """One entry of verdicts.json, which lists every time that a judge was asked."""
+
+    question: str
+    """A hash of the criteria, the focus and the answer."""
+    judge: str
+    passed: bool | None
+    """None where the judge failed. Such an entry only records the cost."""
+    evidence: str
+    cost_usd: float | None
 
 
 class CaseFacts(Struct, frozen=True):
@@ -84,6 +139,9 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     budget: float | None = None
     hidden: Mapping[str, tuple[str, ...]] = {}
     format_version: int | None = None
+    judge: str | None = None
+    judge_model: str | None = None
+    judge_votes: int | None = None
     case_facts: Mapping[str, CaseFacts] = {}
 
 

@@ -1,0 +1,181 @@
+"""The options of the commands that run or grade trials."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from casekit.cli.base import suite_option
+from runner.agents import AGENT_NAMES
+from runner.settings import Settings, Shard
+
+Command = Callable[..., None]
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+class _Amount(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        amount = super().convert(value, param, ctx)
+        if not math.isfinite(amount):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return amount
+
+
+def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, (text or "").split(",")))))
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Shard:
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text or "1/1")
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{text} is not I/N with I from 1 to N, such as 2/4.")
+    return Shard(int(found[1]), int(found[2]))
+
+
+def _stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+judge_options = _stacked(
+    click.option(
+        "--judge",
+        type=click.Choice(["claude", "openai-compatible", "none"]),
+        help="Who decides `llm` graders.  [default: claude, and none for control agents]",
+    ),
+    click.option("--judge-model", help="The judge's model.  [default: haiku for claude]"),
+    click.option("--judge-url", metavar="URL", help="The base URL of an openai-compatible judge."),
+    click.option(
+        "--judge-votes",
+        type=click.IntRange(1, 99),
+        metavar="N",
+        help="Ask the judge N times and take the majority.  [default: 1]",
+    ),
+)
+
+_selection = _stacked(
+    suite_option,
+    click.option(
+        "--cases", default="*", metavar="GLOB", help="Only cases whose id matches this pattern."
+    ),
+    click.option("--tag", "tags", multiple=True, help="Only cases with this tag. Repeatable."),
+    click.option(
+        "--exclude-tag", "exclude_tags", multiple=True, help="No cases with this tag. Repeatable."
+    ),
+    click.option(
+        "--conditions",
+        callback=_names,
+        metavar="A,B",
+        help="The conditions to run.  [default: all whose assets are there]",
+    ),
+    click.option("--conditions-file", type=_FILE, help="Use this in place of conditions.json."),
+    click.option(
+        "--runs",
+        type=click.IntRange(0, 1_000_000),
+        metavar="N",
+        help="Trials for each case and condition.  [default: the case's `runs`]",
+    ),
+)
+
+_agent = _stacked(
+    click.option(
+        "--agent",
+        type=click.Choice(AGENT_NAMES),
+        default="claude",
+        show_default=True,
+        help="Who answers. The last three are controls, which need no key.",
+    ),
+    click.option(
+        "--agent-command",
+        metavar="COMMAND",
+        help="For --agent command: a program that reads the prompt and prints the answer.",
+    ),
+    click.option("--model", help="The agent's model, where the condition names none."),
+    click.option(
+        "--timeout",
+        type=_Amount(0, 1_000_000, min_open=True),
+        default=1500,
+        show_default=True,
+        metavar="SECONDS",
+        help="The time for one trial, where the case sets none.",
+    ),
+    click.option(
+        "--budget",
+        type=_Amount(0, min_open=True),
+        metavar="USD",
+        help="What the agent may spend on one trial.",
+    ),
+    click.option("--keep-inputs", is_flag=True, help="Keep the staged inputs with each trial."),
+    click.option(
+        "--hide-path",
+        "hide_paths",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        help="Hide this from the agent too. Repeatable.",
+    ),
+    click.option(
+        "--no-sandbox", is_flag=True, help="Let the agent read and write all that you can."
+    ),
+)
+
+_pace = _stacked(
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The results folder. One that exists is resumed.  [default: results/DATE-TIME]",
+    ),
+    click.option(
+        "--jobs",
+        type=click.IntRange(1, 10_000),
+        metavar="N",
+        help="Trials at a time.  [default: 3, or the threads of a cluster's workers]",
+    ),
+    click.option(
+        "--retries",
+        type=click.IntRange(0, 100),
+        default=2,
+        show_default=True,
+        metavar="N",
+        help="Further tries for a trial that a fault left without a score.",
+    ),
+    click.option(
+        "--max-cost",
+        type=_Amount(0),
+        metavar="USD",
+        help="Launch nothing more once the folder has cost this much, with retries and judge.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Show the plan and its likely cost, and stop."),
+)
+
+_machines = _stacked(
+    click.option(
+        "--shard", callback=_shard, metavar="I/N", help="Run only the I-th of N parts, from 1."
+    ),
+    click.option(
+        "--scheduler", metavar="tls://HOST:PORT", help="Run the trials on this Dask cluster."
+    ),
+    click.option("--tls-ca-file", type=_FILE, help="The certificate of the cluster's authority."),
+    click.option("--tls-cert", type=_FILE, help="Your client certificate for the cluster."),
+    click.option("--tls-key", type=_FILE, help="Its private key, unless that file holds it."),
+)
+
+
+def run_options(command: Command) -> Command:
+    """Adds the options of `runner run`, which the command receives as `settings`."""
+
+    @wraps(command)
+    def gathered(**options: Any) -> None:
+        settings = Settings(**{field.name: options.pop(field.name) for field in fields(Settings)})
+        command(settings=settings, **options)
+
+    return _stacked(_selection, _agent, _pace, judge_options, _machines)(gathered)

@@ -1,0 +1,162 @@
+"""Grading one stored attempt, whether it has just ended or ended long ago."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from casekit.evidence.records import FORMAT_VERSION, GraderResult, Grading, Meta, Outcome
+from casekit.grading.check import Verdict, Work
+from casekit.grading.score import grade, score
+from casekit.grading.target import Target
+from casekit.suite.case import Case, Grader
+from runner.agents import read_session
+from runner.agents.session import Session
+from runner.contamination import exposure
+from runner.cost import Cost
+from runner.indicators import indicators
+from runner.outcome import RULES, Ending, Then, reason
+from runner.store import TrialFolder
+from runner.verdicts import Docket, Judging
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """How the trials of one case are graded."""
+
+    case: Case
+    key: str
+    """Its `grading_key`, with this judge."""
+    judging: Judging
+    hidden: Sequence[str]
+    """The folders that an agent was not to look in."""
+
+
+@dataclass(frozen=True)
+class StoredAttempt:
+    folder: TrialFolder
+    meta: Meta
+    session: Session
+    settled: Mapping[str, Verdict] = field(default_factory=dict)
+    """By grader, verdicts that are taken as they are."""
+
+    @classmethod
+    def read(cls, folder: TrialFolder, meta: Meta) -> "StoredAttempt":
+        # Our own meta.json has the ending, which is all that stderr.txt could add.
+        stderr = "" if meta.ending else folder.stderr()
+        transcript = folder.transcript.read_bytes()
+        session = read_session(meta.agent, transcript, stderr, meta.exit_code, meta.timed_out)
+        return cls(folder, meta, session)
+
+
+@dataclass(frozen=True)
+class Graded:
+    grading: Grading
+    judge_cost: Cost
+    then: Then
+
+
+def is_gradable(meta: Meta) -> bool:
+    """Whether the attempt ended, and in a way that the agent answers for."""
+    return meta.ending in RULES and RULES[Ending(meta.ending)].outcome is Outcome.SCORED
+
+
+def asks_judge(case: Case) -> bool:
+    return any(grader.type == "llm" for grader in case.graders)
+
+
+def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
+    """Writes the verdicts that a judge gives, and then grading.json."""
+    folder, meta, session = attempt.folder, attempt.meta, attempt.session
+    graders = rubric.case.graders
+    ending, detail, looked_outside = _ending(attempt, rubric.hidden)
+    rule = RULES[ending]
+    outcome, then, why = rule.outcome, rule.then, None
+    docket = Docket(folder, rubric.judging)
+    if outcome is Outcome.SCORED:
+        verdicts = _verdicts(attempt, graders, docket)
+    else:
+        verdicts, why = [Verdict(None, "not run")] * len(graders), reason(ending, detail)
+    total = score(graders, verdicts)
+    if total.fault:
+        pairs = zip(graders, verdicts, strict=True)
+        why = next(f"{g.name}: {v.evidence}" for g, v in pairs if g.scored and v.fault)
+        # A grader that is at fault itself would only fail again.
+        outcome, then = Outcome.UNGRADED, RULES[docket.failure or Ending.ANSWERED].then
+    grading = Grading(
+        graders=tuple(map(_result, graders, verdicts)),
+        score=total.value,
+        all_passed=total.all_passed,
+        indicators=indicators(replace(session, ending=ending), meta.wall_seconds, looked_outside),
+        format_version=FORMAT_VERSION,
+        outcome=outcome,
+        reason=why,
+        limit=rule.limit,
+        partial=total.partial and outcome is Outcome.SCORED,
+        agent=meta.agent_key or meta.agent,
+        model=meta.model,
+        judge=rubric.judging.name if asks_judge(rubric.case) else None,
+        total_cost_usd=_total_cost(attempt, docket),
+        case_key=meta.case_key,
+        condition_key=meta.condition_key,
+        trial_key=meta.trial_key,
+        grading_key=rubric.key if docket.complete else None,
+    )
+    folder.keep_grading(grading, session.transcript.final_answer)
+    return Graded(grading, docket.cost, then)
+
+
+def _ending(attempt: StoredAttempt, hidden: Sequence[str]) -> tuple[Ending, str, bool]:
+    """How it ended, what was said about that, and the indicator `contaminated`."""
+    meta, session = attempt.meta, attempt.session
+    ending, detail = session.ending, session.detail
+    if meta.ending:
+        ending, detail = Ending(meta.ending), meta.detail
+    # What one of our own attempts could reach was settled when it ended.
+    looked = exposure(session.transcript, meta.assets, hidden, sandboxed=bool(meta.ending))
+    if looked.reached and RULES[ending].outcome is Outcome.SCORED:
+        ending, detail = Ending.CONTAMINATED, looked.reached
+    return ending, detail, looked.attempted or ending is Ending.CONTAMINATED
+
+
+def _verdicts(attempt: StoredAttempt, graders: Sequence[Grader], docket: Docket) -> list[Verdict]:
+    work = work_of(attempt)
+    judge = docket if docket.judging.name else None
+    return [
+        attempt.settled.get(grader.name) or _cut(grader, attempt.meta) or grade(grader, work, judge)
+        for grader in graders
+    ]
+
+
+def work_of(attempt: StoredAttempt) -> Work:
+    workspace = attempt.folder.workspace
+    # Git and CI artifacts drop an empty folder, so meta.json says whether there were any files.
+    kept = attempt.meta.wrote_files is False or workspace.is_dir()
+    return Work(attempt.session.transcript, workspace if kept else None)
+
+
+def _cut(grader: Grader, meta: Meta) -> Verdict | None:
+    """No verdict is given on a part of a file."""
+    path = meta.cut_files and Target.parse(grader.settings).path
+    if path and os.path.normpath(path) in meta.cut_files:
+        return Verdict(None, f"{path} was too large to be kept whole", fault=True)
+    return None
+
+
+def _result(grader: Grader, verdict: Verdict) -> GraderResult:
+    return GraderResult(
+        grader.name,
+        grader.type,
+        grader.scored,
+        verdict.passed,
+        verdict.evidence,
+        grader.weight,
+        verdict.spans,
+    )
+
+
+def _total_cost(attempt: StoredAttempt, docket: Docket) -> float | None:
+    if attempt.session.cost_usd is None:
+        return None
+    earlier = sum(folder.cost().usd for folder in attempt.folder.earlier_attempts())
+    judge = sum(verdict.cost_usd or 0 for verdict in docket.stored)
+    return round(attempt.session.cost_usd + earlier + judge, 9)

@@ -1,0 +1,138 @@
+"""A run from start to end: check, resume, schedule and report."""
+
+import errno
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+from casekit.errors import CasekitError
+from casekit.evidence.records import Trial
+from casekit.files import shown
+from runner.cost import Cost
+from runner.machines import Machines, ThisMachine
+from runner.plan import Plan
+from runner.progress import count, say, shown_progress
+from runner.resume import require_ours, survey
+from runner.run_config import write_run_config
+from runner.schedule import Limits, Listed, Scheduler, Source, TrialId
+from runner.store import writing
+from runner.trial import Trials
+
+
+@dataclass(frozen=True)
+class Summary:
+    report: str
+    """Markdown. Empty where the folder has no result."""
+    unscored: int
+    """Trials that a fault left without a score."""
+    unaffordable: int
+    """Trials that --max-cost kept from being launched."""
+    cost: Cost
+    """Of the whole folder."""
+    fault: CasekitError | None
+    """What stopped the run early. The caller raises it, once it has shown the rest."""
+
+
+def execute(plan: Plan, source: Source) -> Summary:
+    """Runs the trials that `source` names, unless the folder has them already."""
+    say_skipped(plan)
+    require_ours(plan.out)
+    with _machines(plan) as machines:
+        specs = [cell.spec for cell in plan.cells.values()]
+        for note in machines.preflight(specs, plan.needed_judge):
+            say(note)
+        try:
+            with writing(plan.out), _terminated_as_interrupted():
+                return _run(plan, source, machines)
+        except KeyboardInterrupt:
+            say(f"Finished trials are kept. {_how_to_resume(plan)}")
+            raise
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise CasekitError(
+                f"{error.filename or shown(plan.out)}: the disk is full ({error.strerror}). "
+                f"Finished trials are kept. Free some space. {_how_to_resume(plan)}"
+            ) from error
+
+
+def say_skipped(plan: Plan) -> None:
+    for condition in plan.skipped:
+        say(f"Skipping the condition {condition.name}: {condition.unavailable}.")
+
+
+def _machines(plan: Plan) -> AbstractContextManager[Machines]:
+    settings = plan.settings
+    if settings.scheduler:
+        from runner.cluster.connect import connected
+
+        return connected(plan)
+    if settings.tls_ca_file or settings.tls_cert or settings.tls_key:
+        raise CasekitError("The --tls options would not be used. Add --scheduler.")
+    return nullcontext(ThisMachine())
+
+
+def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
+    settings = plan.settings
+    holdings = survey(plan)
+    write_run_config(plan)
+    say(f"Results go to {shown(plan.out)}.")
+    limits = Limits(settings.jobs or machines.jobs, settings.retries, settings.max_cost)
+    trials = Trials(plan, holdings, machines, limits.jobs)
+    sources = [source]
+    if holdings.to_grade:
+        say(f"Grading {count(len(holdings.to_grade), 'stored trial')} first, without the agent.")
+        sources.insert(0, _Backlog(holdings.to_grade, holdings.finished))
+    cost = holdings.cost
+    for each in sources:
+        with shown_progress(each.total, cost) as progress:
+            scheduler = Scheduler(trials, each, limits, progress)
+            scheduler.run()
+        cost = progress.cost
+        if scheduler.fault:
+            break
+    if isinstance(scheduler.fault, OSError):
+        raise scheduler.fault
+    earlier = f" ({progress.kept:,} from earlier)" if progress.kept else ""
+    say(f"{count(progress.done, 'trial')} done{earlier}, {progress.unscored:,} unscored, {cost}.")
+    if scheduler.unaffordable:
+        say(f"--max-cost was reached, with {count(scheduler.unaffordable, 'trial')} not launched.")
+    if scheduler.unaffordable or progress.unscored:
+        say(_how_to_resume(plan))
+    return Summary(_report(plan), progress.unscored, scheduler.unaffordable, cost, scheduler.fault)
+
+
+class _Backlog(Listed):
+    """All stored trials of the run's cases, wanted now or not: a report has one set of graders."""
+
+    def __init__(self, trials: dict[TrialId, None], finished: dict[TrialId, Trial]) -> None:
+        super().__init__(trials)
+        self.finished = finished
+
+    def record(self, trial: Trial) -> None:
+        self.finished[TrialId(trial.condition, trial.case, trial.run)] = trial
+
+
+def _report(plan: Plan) -> str:
+    from runner.reports import write_report
+
+    return write_report(plan.out) if any(plan.out.glob("*/*/run-*/grading.json")) else ""
+
+
+def _how_to_resume(plan: Plan) -> str:
+    return f"To run only what is missing or unscored, run again with --out {shown(plan.out)}."
+
+
+@contextmanager
+def _terminated_as_interrupted() -> Iterator[None]:
+    """CI ends a job with SIGTERM, and its agents should stop as they do on Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,65 @@
+"""run_config.json: what the runs into one folder were asked to do."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from casekit.evidence.records import FORMAT_VERSION, CaseFacts, RunConfig
+from casekit.evidence.results import read_run_config, write_record
+from casekit.suite.case import Case
+from runner.plan import Plan
+from runner.sandbox.redact import Redactor, secrets_in_variables
+
+
+def write_run_config(plan: Plan) -> None:
+    """Cases and conditions of earlier runs stay, since their trials do."""
+    earlier, settings = read_run_config(plan.out), plan.settings
+    environments = (os.environ, *(condition.env for condition in plan.suite.conditions.values()))
+    redact = Redactor(secret for env in environments for secret in secrets_in_variables(env))
+    variables = plan.suite.variables
+    # What a variable takes from the environment may be a secret, unless it is a path.
+    values = {
+        name: value if value.startswith("/") else redact.text(variables.declared.get(name, value))
+        for name, value in variables.values.items()
+    }
+    conditions = {c.name: _without_secrets(c.raw, redact) for c in plan.conditions}
+    facts = {
+        case: case_facts(cell.spec.case, cell.inputs) for (_, case), cell in plan.cells.items()
+    }
+    hidden = (*earlier.hidden.get("subtrees", ()), *map(str, plan.sandbox.hidden))
+    config = RunConfig(
+        agent=settings.agent,
+        model=plan.model,
+        conditions={**earlier.conditions, **conditions},
+        cases=tuple(sorted({*earlier.cases, *facts})),
+        runs=settings.runs or None,
+        vars={**earlier.vars, **values},
+        timeout=settings.timeout,
+        budget=settings.budget,
+        hidden={"subtrees": tuple(dict.fromkeys(hidden)), "listing": ()},
+        format_version=FORMAT_VERSION,
+        judge=plan.judge.kind,
+        judge_model=plan.judge.model,
+        judge_votes=plan.judge.votes,
+        case_facts={**earlier.case_facts, **facts},
+    )
+    write_record(plan.out / "run_config.json", config)
+
+
+def update_run_config(results: Path, config: RunConfig, **changes: Any) -> None:
+    """The file of Perfetto's runner stays as it is."""
+    if config.format_version is not None:
+        write_record(results / "run_config.json", structs.replace(config, **changes))
+
+
+def case_facts(case: Case, inputs: Mapping[str, str | None]) -> CaseFacts:
+    sql = {g.name: tuple(truth.sql for truth in g.truth) for g in case.graders if g.truth}
+    return CaseFacts(case.name, case.prompt, case.tags, tuple(filter(None, inputs.values())), sql)
+
+
+def _without_secrets(raw: Mapping[str, Any], redact: Redactor) -> Mapping[str, Any]:
+    env = {name: redact.text(text) for name, text in raw.get("env", {}).items()}
+    return {**raw, "env": env} if env else raw
