@@ -31,7 +31,11 @@ def read_record(path: Path, kind: type[Record]) -> Record:
             )
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise CasekitError(f"{shown(path)}: damaged ({error}). Restore or delete it.") from error
+        raise _damaged(path, str(error)) from error
+
+
+def _damaged(path: Path, how: str) -> CasekitError:
+    return CasekitError(f"{shown(path)}: damaged ({how}). Restore or delete it.")
 
 
 def write_record(path: Path, record: object) -> None:
@@ -60,6 +64,8 @@ def read_meta(folder: Path) -> Meta:
 def read_grading(folder: Path) -> Grading:
     """A trial's grading.json. One by Perfetto's runner gets the outcome that it lacks."""
     grading = read_record(folder / "grading.json", Grading)
+    if not 0 <= (grading.score or 0) <= 1:
+        raise _damaged(folder / "grading.json", f"score {grading.score} is not from 0 to 1")
     if grading.format_version is not None:
         return grading
     return with_outcome(grading, read_meta(folder), folder)

@@ -3,12 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from casekit.cli.base import printable
 
-# An underscore inside a word and an at sign after one mean nothing to Markdown.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])|^[#+-](?=[# ])")
-_LINKS = re.compile(r"(?<=\w)(?=://)|(?<=www)(?=\.)|(?<=\W@)(?=\w)|(?<=^@)", re.IGNORECASE)
+# It ends where a backslash must go. An underscore inside a word means nothing to Markdown.
+_MARKUP = re.compile(
+    r"""
+      (?=[\\`*\[\]<>|~&]) | (?<![^\W_])(?=_) | (?=_(?![^\W_]))
+    | ^(?=[#+-][-#\ ]) | ^\d+(?=[.)]\ )   # a heading, a rule or a list
+    | (?=://) | www(?=\.)                 # a link
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,9 @@ def _markdown_row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(map(_escaped, cells))} |"
 
 
+@lru_cache(maxsize=4096)
 def _escaped(text: str) -> str:
-    """An empty comment keeps an address from becoming a link, and a name from being a mention."""
-    return _LINKS.sub("<!---->", _MARKUP.sub(r"\\\g<0>", one_line(text)))
+    return _MARKUP.sub(r"\g<0>\\", one_line(text))
 
 
 def print_to_terminal(blocks: Iterable[Block]) -> None:

@@ -13,9 +13,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some_of(cases: Sequence[str], most: int = 5) -> str:
-    rest = f" and {counted(len(cases) - most, 'more case')}" if len(cases) > most else ""
-    return ", ".join(cases[:most]) + rest
+def some_of(names: Sequence[str], noun: str = "case", most: int = 5) -> str:
+    rest = f" and {counted(len(names) - most, f'more {noun}')}" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def number(value: float | None) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median_low
 
 from casekit.evidence.estimates import Estimate, mean_score, pass_all_k, pass_at_k
 from runner.reports.arms import Arm
@@ -14,6 +13,7 @@ from runner.reports.metrics import indicator, mean
 class Summary:
     label: str
     condition: str
+    folders: Sequence[str]
     agent: str
     model: str | None
     control: bool
@@ -38,9 +38,9 @@ class Summary:
 
 
 def common_k(arms: Sequence[Arm]) -> int:
-    """As many runs as most cases have in every arm, so that pass@k can be compared."""
+    """As many runs as nine cases in ten have in every arm, so that pass@k can be compared."""
     runs = ([len(cell.scores) for cell in arm.cells.values() if cell.scores] for arm in arms)
-    return min((median_low(counts) for counts in runs if counts), default=1)
+    return min((sorted(counts)[len(counts) // 10] for counts in runs if counts), default=1)
 
 
 def summarise(arm: Arm, clusters: Mapping[str, str], k: int) -> Summary:
@@ -56,6 +56,7 @@ def summarise(arm: Arm, clusters: Mapping[str, str], k: int) -> Summary:
     return Summary(
         label=arm.label,
         condition=arm.setup.condition,
+        folders=[folder.name for folder in arm.folders],
         agent=arm.setup.agent,
         model=arm.setup.model,
         control=arm.is_control,

@@ -16,6 +16,7 @@ from runner.reports.phrases import (
     percent,
     seconds,
     signed,
+    some_of,
     with_interval,
 )
 from runner.reports.study import Study
@@ -95,6 +96,8 @@ def conditions_table(study: Study) -> Table:
         "cost a trial": lambda s: dollars(s.cost_usd),
         "cost in all": _total_cost,
     }
+    if len(study.folders) > 1:
+        rows["pooled from"] = lambda s: some_of(s.folders, "folder")
     header = ["condition", *(summary.label for summary in study.summaries)]
     return Table(header, [[name, *map(text, study.summaries)] for name, text in rows.items()])
 

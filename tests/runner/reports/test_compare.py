@@ -1,0 +1,203 @@
+import json
+import shutil
+
+import pytest
+
+from casekit.evidence.records import GraderResult
+from tests.support.parts import shared
+from tests.support.results import describe, facts, write_results, write_trial
+from tests.support.suites import run_runner
+
+GOOD = {case: [1] * 9 + [0] for case in "abc"}
+BAD = {case: [0] * 8 + [1] * 2 for case in "abc"}
+
+
+def compared(*args):
+    return json.loads(run_runner("compare", *args, "--format", "json").stdout)
+
+
+def gate(*args):
+    result = run_runner("compare", *args, "--fail-on-regression")
+    return result.exit_code, result.stderr
+
+
+@pytest.fixture
+def edit(suite):
+    """Writes the condition `skill` before and after an edit."""
+
+    def write(before, after, **fields):
+        write_results(suite / "old", "skill", before)
+        write_results(suite / "new", "skill", after, condition_key="edited", **fields)
+        return "old", "new"
+
+    return write
+
+
+def test_an_edited_condition_is_two_arms_and_an_unchanged_one_is_pooled(suite, edit):
+    for folder in edit(BAD, GOOD):
+        write_results(suite / folder, "baseline", BAD)
+    found = compared("old", "new")
+    assert found["verdicts"] == ["skill@new is better than skill@old."]
+    scored = {summary["label"]: summary["scored"] for summary in found["summaries"]}
+    assert scored == {"baseline": 60, "skill@old": 30, "skill@new": 30}
+    assert found["warnings"] == []
+
+
+def test_folders_of_one_name_are_told_apart(suite):
+    write_results(suite / "main/results", "skill", BAD)
+    write_results(suite / "branch/results", "skill", GOOD, condition_key="edited")
+    assert list(compared("main/results", "branch/results")["conditions"]) == [
+        "skill@main/results",
+        "skill@branch/results",
+    ]
+
+
+def test_compare_writes_nothing_into_the_folders(suite, edit):
+    folders = edit(BAD, GOOD)
+    before = {path: path.stat().st_mtime_ns for path in suite.glob("*/**/*")}
+    result = run_runner("compare", *folders, "--out", "c.md")
+    assert (suite / "c.md").read_text() == result.stdout
+    assert result.stdout.startswith("# Comparison: old, new\n")
+    assert {path: path.stat().st_mtime_ns for path in suite.glob("*/**/*")} == before
+
+
+def test_perfettos_tables_leave_out_cases_that_not_every_condition_has(suite):
+    write_results(suite / "r", "baseline", {"a": [0, 1], "only": [1], "negative-python": [1]})
+    write_results(suite / "r", "skill", {"a": [1, 1], "negative-python": [0]})
+    text = run_runner("compare", "r", "--conditions", "skill, baseline").stdout
+    assert "| only | - | 1.00 / $0.50 / 20.00s / - (n=1) |" in text
+    assert "| score | 1.00 | 0.50 |" in text
+
+
+def test_the_reference_can_be_named_and_a_wrong_name_lists_the_right_ones(suite):
+    write_results(suite / "r", "baseline", BAD)
+    write_results(suite / "r", "skill", GOOD)
+    for flags in ([], ["--conditions", "baseline"]):
+        found = compared("r", "--reference", "skill", *flags)
+        assert found["verdicts"] == ["baseline is worse than skill."]
+    for flag in ("--reference", "--conditions"):
+        result = run_runner("compare", "r", flag, "skil")
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert "Choose from: baseline, skill." in result.stderr
+
+
+def test_cases_and_graders_that_moved_are_listed(suite):
+    def graders(first, second):
+        return [GraderResult(n, "regex", True, p, "") for n, p in (("x", first), ("y", second))]
+
+    for condition, verdicts in (("baseline", (True, False)), ("skill", (False, True))):
+        write_results(suite / "r", condition, {"swap": [0.5]}, graders=graders(*verdicts))
+        write_results(suite / "r", condition, {"still": [1], "up": [int(verdicts[1])]})
+    moved = run_runner("compare", "r").stdout.split("## What moved")[1].split("##")[0]
+    assert moved.splitlines()[4:-1] == [
+        "| up | 0.00 (n=1) | 1.00 (n=1) | +1.00 | fact 0% → 100% |",
+        "| swap | 0.50 (n=1) | 0.50 (n=1) | +0.00 | x 100% → 0%, y 0% → 100% |",
+    ]
+
+
+def test_cases_on_one_trace_are_one_cluster(suite, edit):
+    for folder in edit(BAD, GOOD):
+        describe(suite / folder, case_facts={case: facts(case, inputs=["t"]) for case in "ab"})
+    assert compared("old", "new")["comparisons"][0]["clusters"] == 2
+
+
+@pytest.mark.parametrize(
+    "change, why, warning",
+    [
+        ({"case_key": "edited"}, "case_changed", "differ in case version"),
+        ({"grading_key": "edited"}, "graders_changed", "different versions of the graders"),
+    ],
+)
+def test_a_changed_case_or_grader_is_neither_pooled_nor_taken_for_an_effect(
+    suite, change, why, warning
+):
+    write_results(suite / "old", "skill", GOOD)
+    write_results(suite / "new", "skill", GOOD)
+    write_results(suite / "new", "skill", {"a": [0] * 10}, **change)
+    found = compared("old", "new")
+    (comparison,) = found["comparisons"]
+    assert (comparison["paired"], comparison["left_out"][why]) == (["b", "c"], ["a"])
+    assert comparison["on_these_cases"]["value"] == 0
+    assert warning in found["warnings"][0]
+
+
+@pytest.mark.parametrize("setting", ["model", "agent"])
+def test_another_model_or_agent_is_warned_of(edit, setting):
+    (warning,) = compared(*edit(BAD, GOOD, **{setting: "codex"}))["warnings"]
+    assert f"differ in {setting}" in warning
+
+
+def test_an_alias_that_came_to_mean_another_model_is_warned_of(suite):
+    write_results(suite / "old", "skill", BAD, meta={"answering_model": "m-1"})
+    write_results(suite / "new", "skill", GOOD, meta={"answering_model": "m-2"}, condition_key="2")
+    assert "differ in model (m-1; m-2)" in compared("old", "new")["warnings"][0]
+
+
+def test_an_arm_that_lost_many_more_trials_is_warned_of(edit):
+    (warning,) = compared(*edit(GOOD, {case: [1] * 7 + [None] * 3 for case in "abc"}))["warnings"]
+    assert warning.startswith("skill@new lost 9 of 30 trials, and skill@old 0 of 30.")
+
+
+def test_perfettos_folders_have_no_keys_and_are_never_pooled(suite):
+    sample = shared("perfetto-evals/results/sample")
+    shutil.copytree(sample, "later", copy_function=shutil.copyfile)
+    assert list(compared(sample, "later")["conditions"]) == ["baseline", "baseline-tp"]
+    meta = suite / "later/baseline-tp/anr-why/run-0/meta.json"
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | {"wall_seconds": 99}))
+    found = compared(sample, "later")
+    assert list(found["conditions"]) == ["baseline", "baseline-tp@sample", "baseline-tp@later"]
+    assert "stores no keys" in found["warnings"][0]
+
+
+def test_the_gate_fails_only_when_the_whole_interval_is_below_the_margin(edit):
+    folders = edit(GOOD, BAD)
+    assert run_runner("compare", *folders).exit_code == 0
+    code, said = gate(*folders)
+    assert (code, said.startswith("Regression: skill@new against skill@old")) == (1, True)
+    assert gate(*folders, "--margin", "0.3")[0] == 1
+    assert gate(*folders, "--margin", "0.6")[0] == 0
+    assert gate(*reversed(folders))[0] == 0
+    assert gate(*folders, "--reference", "skill@new")[0] == 0
+
+
+def test_the_gate_passes_an_edit_that_changed_nothing(edit):
+    assert gate(*edit(GOOD, GOOD))[0] == 0
+
+
+@pytest.mark.parametrize(
+    "before, after, reason",
+    [
+        ({"a": [1]}, {"a": [0]}, "so few scored runs"),
+        ({"a": [1, 1]}, {"a": [1, 1]}, "so few scored runs"),
+        (GOOD, {case: [None] * 10 for case in "abc"}, "no case is the same"),
+        (GOOD, {"other": [1] * 10}, "no case is the same"),
+        (GOOD, {"a": [1] * 10, "b": [None], "c": [None]}, "only 1 of 3 cases"),
+        (GOOD, {"a": [1] * 10, "b": [], "c": []}, "only 1 of 3 cases"),
+        (GOOD, {case: [1] * 4 + [None] * 6 for case in "abc"}, "only 12 of 30 trials"),
+    ],
+)
+def test_the_gate_never_passes_on_too_little_data(edit, before, after, reason):
+    code, said = gate(*edit(before, after))
+    assert (code, reason in said) == (2, True)
+
+
+def test_the_gate_does_not_pass_with_nothing_to_compare(suite):
+    for folder in ("old", "new"):
+        write_results(suite / folder, "skill", GOOD)
+    assert gate("old", "new")[0] == 2
+
+
+def test_the_gate_does_not_pass_when_the_new_run_never_reached_a_condition(suite):
+    write_results(suite / "old", "baseline", BAD)
+    write_results(suite / "old", "skill", GOOD)
+    write_trial(suite / "new", "baseline", "a", 0, 0)
+    describe(suite / "new", ["baseline", "skill"])
+    for flags in ([], ["--conditions", "baseline,skill"]):
+        code, said = gate("old", "new", *flags)
+        assert (code, "skill: no trial finished in new" in said) == (2, True)
+
+
+@pytest.mark.parametrize("margin", ["-0.1", "5", "nan"])
+def test_a_margin_that_is_no_score_is_refused(edit, margin):
+    code, said = gate(*edit(GOOD, BAD), "--margin", margin)
+    assert (code, "--margin" in said) == (2, True)

@@ -1,0 +1,158 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import runner.reports
+from runner.reports import write_report
+from tests.support.parts import shared
+from tests.support.results import describe, write_results, write_trial
+from tests.support.suites import run_casekit, run_runner, write_case
+
+
+@pytest.fixture
+def sample(tmp_path):
+    copy = tmp_path / "sample"
+    shutil.copytree(shared("perfetto-evals/results/sample"), copy, copy_function=shutil.copyfile)
+    copy.chmod(0o755)
+    return copy
+
+
+def cells(results):
+    return json.loads((results / "aggregate.json").read_text())["conditions"]
+
+
+def test_perfettos_sample_reads_without_its_rate_limited_trial(sample):
+    result = run_runner("report", sample)
+    assert result.exit_code == 0
+    assert result.stdout.splitlines()[2].startswith("**No detectable difference")
+    assert "+0.33" in result.stdout
+    assert "| anr-why | 0.67 / 50% (n=2), 1 unscored | 1.00 / 100% (n=3) |" in result.stdout
+    assert (sample / "report.md").read_text() == result.stdout
+    assert cells(sample)["baseline"]["anr-why"]["error_rate"] == 0.33
+
+
+def test_perfettos_tables_and_figures_are_kept_where_no_trial_was_lost(sample):
+    theirs, their_lines = cells(sample), (sample / "report.md").read_text().splitlines()
+    run_runner("report", sample)
+    ours, our_lines = cells(sample), (sample / "report.md").read_text().splitlines()
+    assert theirs["baseline-tp"]["anr-why"].items() <= ours["baseline-tp"]["anr-why"].items()
+
+    def without_baseline(lines):
+        return [line.split(" | ")[::2] for line in lines]
+
+    remaining = iter(without_baseline(our_lines))
+    assert all(line in remaining for line in without_baseline(their_lines))
+
+
+def test_shards_merge_and_a_trial_in_two_folders_counts_once(suite):
+    for run, shard in enumerate(["one", "two", "one"]):
+        write_trial(suite / shard, "skill", "a", run, run % 2)
+    shutil.copytree("one", "copy")
+    result = run_runner("report", "one", "two", "copy", "./one")
+    assert "| a | 0.33 / 33% (n=3) |" in result.stdout
+    assert not list(suite.glob("*/report.*"))
+
+
+def test_a_shard_that_had_nothing_to_do_is_no_error_but_a_wrong_folder_is(suite):
+    write_results(suite / "one", "skill", {"a": [1]})
+    describe(suite / "idle", ["skill"])
+    (suite / "other").mkdir()
+    assert "Warning" not in run_runner("report", "one", "idle").stdout
+    for folders in (["one", "other"], ["idle"]):
+        result = run_runner("report", *folders)
+        assert result.exit_code == 2
+        assert f"{folders[-1]}: no finished trials" in result.stderr
+
+
+def test_a_folder_that_cannot_be_written_is_still_reported_on(suite, monkeypatch):
+    write_results(suite / "r", "skill", {"a": [1]})
+
+    def refuse(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    # Permissions do not bind root, who runs the tests in containers.
+    monkeypatch.setattr(Path, "write_bytes", refuse)
+    result = run_runner("report", "r")
+    assert (result.exit_code, "| a | 1.00 / 100% (n=1) |" in result.stdout) == (0, True)
+    assert "not renewed: Read-only file system" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text", ['{"graders": [', '{"graders": [], "score": 80, "all_passed": true, "indicators": {}}']
+)
+def test_a_damaged_record_is_named(suite, text):
+    (write_trial(suite / "r", "skill", "a", 0, 1) / "grading.json").write_text(text)
+    result = run_runner("report", "r")
+    assert result.exit_code == 2
+    assert "r/skill/a/run-0/grading.json: damaged" in result.stderr
+
+
+def test_partial_scores_limits_and_controls_are_marked(suite):
+    write_results(suite / "r", "baseline", {"a": [1, 1]}, agent="oracle", partial=True)
+    write_results(suite / "r", "skill", {"a": [0]}, limit="time")
+    text = run_runner("report", "r").stdout
+    assert "| a | 1.00 / 100% (n=2), 2 partial | 0.00 / 0% (n=1), 1 at a limit |" in text
+    assert "baseline (control agent oracle)" in text.splitlines()[2]
+
+
+def test_an_unknown_cost_is_not_zero(suite):
+    write_results(suite / "r", "codex", {"a": [1]}, indicators={}, total_cost_usd=None)
+    write_results(suite / "r", "mixed", {"a": [1]})
+    write_trial(suite / "r", "mixed", "a", 1, 1, indicators={}, total_cost_usd=None)
+    text = run_runner("report", "r").stdout
+    assert "| cost a trial | unknown | $0.50 |" in text
+    assert "| cost in all | unknown | $0.50, and 1 unknown |" in text
+    assert cells(suite / "r")["codex"]["a"]["cost_mean"] is None
+
+
+def test_trials_from_before_a_change_to_the_graders_are_not_averaged_with_later_ones(suite):
+    write_results(suite / "r", "skill", {"a": [0, 0]})
+    newer = write_trial(suite / "r", "skill", "a", 2, 1, grading_key="graders 2") / "grading.json"
+    os.utime(newer, (0, newer.stat().st_mtime + 5))
+    text = run_runner("report", "r").stdout
+    assert "| a | 1.00 / 100% (n=1), 2 unscored |" in text
+    assert "Warning: skill: 2 trials left unscored" in text
+
+
+def test_every_table_counts_the_unscored(suite):
+    write_results(suite / "r", "baseline", {"a": [0, 1, None]})
+    write_results(suite / "r", "skill", {"a": [1, 1, 1]})
+    for command in ("report", "compare"):
+        sections = run_runner(command, "r").stdout.split("\n## ")[1:]
+        assert len(sections) >= 5
+        assert all("unscored" in section.lower() for section in sections)
+
+
+def test_many_cases_print_briefly_and_are_stored_whole(suite):
+    for condition, score in (("baseline", 0), ("skill", 1)):
+        write_results(suite / "r", condition, {f"case-{n}": [score] for n in range(200)})
+    brief = run_runner("report", "r").stdout
+    assert len(brief.splitlines()) < 70
+    assert "And 188 more cases." in brief
+    whole = (suite / "r/report.md").read_text()
+    assert "### case-199" in whole
+    assert run_runner("report", "r", "--format", "markdown").stdout == whole
+
+
+def test_a_quick_report_never_leaves_an_older_page(suite, monkeypatch):
+    results = write_results(suite / "r", "skill", {"a": [1, 0]})
+    write_report(results, quick=True)
+    assert (results / "report.html").exists()
+    monkeypatch.setattr(runner.reports, "QUICK_TRIALS", 1)
+    assert "For report.html, use runner report" in write_report(results, quick=True)
+    assert not (results / "report.html").exists()
+
+
+def test_a_run_that_stopped_before_any_trial_has_a_report(tmp_path):
+    assert "No trial has finished." in write_report(tmp_path)
+
+
+def test_validate_does_not_count_the_samples_rate_limited_trial_as_a_failure(suite, sample):
+    graders = dict.fromkeys(("gms-process", "reason", "videos-process"), "type: regex\npattern: x")
+    write_case(suite, "anr-why", **graders)
+    result = run_casekit("validate", "--only", "baseline", "--results", sample)
+    assert "failed 1 of 2 trials" in " ".join(result.stdout.split())
