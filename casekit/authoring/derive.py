@@ -7,7 +7,7 @@ from typing import Any
 
 from casekit.authoring.contents import Contents
 from casekit.authoring.draft import Draft, Page, Refusal, staged_name
-from casekit.authoring.facts import Evidence, Graded, grade_fact
+from casekit.authoring.facts import Answer, Evidence, Graded, grade_fact
 from casekit.authoring.recipe import Recipe
 from casekit.authoring.results import (
     ROWS,
@@ -19,7 +19,7 @@ from casekit.authoring.results import (
     has_rows,
     run_queries,
 )
-from casekit.authoring.template import Row, Scope
+from casekit.authoring.template import Row, Scope, spelt
 from casekit.engine.trace import Trace
 from casekit.errors import CasekitError
 from casekit.files import shown
@@ -142,12 +142,20 @@ def _graded(recipe: Recipe, evidence: Evidence, trace: Trace) -> list[Graded]:
     return graded
 
 
+def _stated(graded: Graded, answer: Answer) -> str:
+    """Judges are poor at dividing by 1,048,576."""
+    size = answer.value
+    if graded.page.settings.get("unit") != "B" or not isinstance(size, int | float) or size < 1e5:
+        return answer.says
+    return f"{answer.says} (That is {spelt(size / 1e6)} MB, or {spelt(size / 2**20)} MiB.)"
+
+
 def _judge(recipe: Recipe, graded: Sequence[Graded], evidence: Evidence) -> Page:
     """The grader for what patterns cannot see: claims that are not measurements."""
     first = next(iter(evidence.results.values()))
     lists_rows = any(fact.every_row for fact in recipe.facts)
     rows: Sequence[Row] = first.rows if lists_rows else first.rows[: first.leaders]
-    facts = [" Or, equally right: ".join(a.says for a in g.answers) for g in graded]
+    facts = [" Or, equally right: ".join(_stated(g, a) for a in g.answers) for g in graded]
     notes = [note for row in rows for note in evidence.scope.plus(row).every(recipe.notes)]
     listed = "\n".join(f"- {' '.join(line.split())}" for line in dict.fromkeys([*facts, *notes]))
     criteria = (

@@ -134,8 +134,10 @@ def _number(fact: Fact, answers: Sequence[Answer]) -> dict[str, Any]:
         "expected": expected if len(expected) > 1 else expected[0],
         "unit": fact.unit,
     }
-    if fact.tolerance is not None or fact.unit != "count":
-        settings["tolerance"] = "2%" if fact.tolerance is None else fact.tolerance
+    if tolerance := answers[0].scope.first(fact.tolerance):
+        settings["tolerance"] = float(tolerance) if _is_number(tolerance) else tolerance
+    elif fact.unit != "count":
+        settings["tolerance"] = "2%"
     near = [
         pattern
         for answer in answers
@@ -144,6 +146,10 @@ def _number(fact: Fact, answers: Sequence[Answer]) -> dict[str, Any]:
     if near:
         settings["near"] = "|".join(dict.fromkeys(near))
     return {**settings, "truth": _truth(fact, answers)}
+
+
+def _is_number(text: str) -> bool:
+    return text.replace(".", "", 1).isdecimal()
 
 
 def _text(

@@ -44,7 +44,7 @@ def _class(name: str) -> list[str]:
         return [f"Class<{tail}>" for tail in (wrapped[1], *_tails(wrapped[1])[-1:])]
     simple = name.rpartition(".")[2]
     outer, _, inner = simple.rpartition("$")
-    short = [simple]
+    short = _tails(name)[-2:]
     if outer and inner[:1].isalpha():
         short += [name.replace("$", "."), simple.replace("$", ".")]
         short += [inner] if len(inner) >= _DISTINCT else []
@@ -62,7 +62,7 @@ def _function(name: str) -> list[str]:
         return []
     *scoped, last = [words[-1], *_tails(words[-1])]
     distinct = not scoped or (len(last) >= _DISTINCT and re.search(r".[A-Z_]", last))
-    short = [*scoped[:1], *scoped[-1:], *([last] if distinct else [])]
+    short = [*scoped[:1], *scoped[-2:], *([last] if distinct else [])]
     if scoped and "." in words[-1]:
         owner = scoped[-1].partition(".")[0]
         short += [f"{owner}#{last}", f"{owner}::{last}", f"{owner.replace('$', '.')}.{last}"]
@@ -90,15 +90,19 @@ class Form:
     ignores_case: bool = False
     joints: str = "-.:#$"
     """What binds a further word to the name's end, and so makes it another name."""
+    has_scopes: bool = False
+    """`Other::name` is another name too."""
+    has_arrays: bool = False
+    """`name[]` is another name too."""
 
 
 FORMS = {
     "name": Form(_none),
     "process": Form(_process, ignores_case=True),
     "thread": Form(_none, ignores_case=True),
-    "class": Form(_class, joints="$"),
-    "function": Form(_function, joints=".$"),
-    "slice": Form(_slice),
+    "class": Form(_class, joints="$", has_arrays=True),
+    "function": Form(_function, joints=".$", has_scopes=True),
+    "slice": Form(_slice, has_scopes=True),
     "phrase": Form(_phrase, ignores_case=True, joints="$"),
 }
 
@@ -180,7 +184,9 @@ def _whole(
     # Not \w: Chinese text runs right up to a name, and an underscore may be Markdown.
     letter = "[A-Za-z0-9]" if "".join(spellings).isascii() else r"[^\W_\u2e80-\ud7ff]"
     before = rf"(?<!{letter})(?<!{letter}[-.:#$_])(?<!{letter}\\_)"
-    after = rf"(?!(?:[{form.joints}]|::|[\\_]*){letter}|\\?\[\\?\])"
+    after = rf"(?!(?:[{form.joints}]|{'::|' * form.has_scopes}[\\_]*){letter})"
+    before += f"(?<!{letter}::)" * form.has_scopes
+    after += r"(?!\\?\[\\?\])" * form.has_arrays
     return NamePattern(before + _either(choices) + after, ignores_case)
 
 

@@ -42,7 +42,7 @@ class Fact:
     keep_zero: bool
     invented: Texts
     unit: str | None
-    tolerance: str | float | None
+    tolerance: Texts
     near: Texts
     form: str
     also: Texts
@@ -131,7 +131,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> Fact:
         keep_zero=data.get("keep_zero", False),
         invented=_texts(data.get("invented", ())),
         unit=data.get("unit"),
-        tolerance=data.get("tolerance"),
+        tolerance=(str(data["tolerance"]),) if "tolerance" in data else (),
         near=_texts(data.get("near", ())),
         form=data.get("form", "name"),
         also=_texts(data.get("also", ())),

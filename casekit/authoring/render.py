@@ -43,7 +43,7 @@ def _scalar(value: Any) -> str:
 def _fits_block(text: str) -> bool:
     lines = text.split("\n")
     return (
-        text == text.strip() + "\n"
+        text == text.strip() + "\n" != "\n"
         and all(line.isprintable() for line in lines)
         and not any(line.isspace() for line in lines)
     )

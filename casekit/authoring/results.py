@@ -103,11 +103,11 @@ def _run(label: str, query: Query, traces: Mapping[str, Trace], scope: Scope) ->
 
 def absent(recipe: Recipe, trace: Trace) -> Refusal:
     if recipe.trap is None:
-        return Refusal(shown(trace.path), f"{recipe.source} finds nothing in it")
+        return Refusal(shown(trace.path), f"{recipe.source} finds nothing to ask about")
     if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in recipe.trap.proofs):
         return Refusal(
             shown(trace.path),
-            "it holds related events, but not enough to answer the question",
+            "it holds related events, but none that make the question worth asking",
             "They also rule out --trap. See what fits with `casekit inspect`.",
         )
     return Refusal(

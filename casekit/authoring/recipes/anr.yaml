@@ -34,7 +34,7 @@ facts:
     every_row: true
     form: phrase
     phrases:
-      BROADCAST_OF_INTENT: 'broadcast|onReceive|广播'
+      BROADCAST_OF_INTENT: '(?<![a-z.])broadcast|onReceive|广播'
       INPUT_DISPATCHING_TIMEOUT: 'input[\W_]{0,3}(?:event[\W_]{1,3})?(?:dispatch|time|ANR)|(?:dispatch|respond|handl|process)\w* (?:\w+ ){0,3}(?:input|touch|key|motion) ?event|respond\w* to (?:user )?input|输入.{0,6}超时'
       INPUT_DISPATCHING_TIMEOUT_NO_FOCUSED_WINDOW: 'input[\W_]{0,3}(?:event[\W_]{1,3})?(?:dispatch|time|ANR)|focused[\W_]{1,3}window|no window (?:has|had|with) focus|焦点窗口|输入.{0,6}超时'
       START_FOREGROUND_SERVICE: 'start[\W_]{0,3}foreground|foreground[ -]service (?:start|did not|didn.t|never)'
@@ -49,7 +49,7 @@ facts:
       FOREGROUND_SHORT_SERVICE_TIMEOUT: 'short[\W_]{0,3}(?:foreground )?(?:service|FGS)|did(?: not|n.t) stop (?:with)?in'
       FOREGROUND_SERVICE_TIMEOUT: '(?:foreground[\W_]{1,3}service|FGS)[\W_]{1,3}(?:time|of type)|(?:did not|didn.t|failed to) stop (?:with)?in'
       APP_TRIGGERED: 'app[\W_]{1,3}(?:requested|triggered)|(?:requested|triggered) by the app|self[ -](?:triggered|reported|requested)'
-      SYSTEM_SERVER_WATCHDOG_TIMEOUT: 'watchdog|blocked in (?:handler|monitor)'
+      SYSTEM_SERVER_WATCHDOG_TIMEOUT: '(?<![a-z.])watchdog|blocked in (?:handler|monitor)'
     says: The reason for one ANR is {value}.
     invented: The reason was a deadlock in the image cache.
 

@@ -1,0 +1,194 @@
+import gzip
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from casekit.grading.answers import oracle_answer
+from casekit.synth import synthesize
+from tests.support.authoring import (
+    case_at,
+    complaints,
+    failing,
+    new_case,
+    settings,
+    slices_trace,
+    snapshot,
+    synthetic,
+    values,
+)
+from tests.support.suites import run_casekit, write
+from tests.support.traces import proto_trace
+
+pytestmark = pytest.mark.usefixtures("suite")
+
+
+def refused(*arguments):
+    before = snapshot(".")
+    result = run_casekit("new", *arguments)
+    assert result.exit_code == 2
+    assert snapshot(".") == before
+    return result.stderr
+
+
+def test_the_id_names_the_recipe_and_the_longest_name_wins():
+    trace, _ = synthetic("startup")
+    assert new_case("slow-startup", trace).recipe["name"] == "startup"
+    assert new_case("startup-states-2", trace).recipe["name"] == "startup-states"
+    assert "names no recipe" in refused("planar", "--trace", trace)
+    assert "several recipes" in refused("jank-binder", "--trace", trace)
+    assert "Did you mean startup?" in refused("x", "--recipe", "startpu", "--trace", trace)
+
+
+@pytest.mark.parametrize("case_id", ["../anr", "a/anr", ".anr", ""])
+def test_an_id_cannot_leave_the_cases_folder(case_id):
+    assert "cannot be a case's id" in refused(case_id, "--trace", synthetic("anr")[0])
+
+
+def test_a_trace_in_the_repository_is_referred_to_and_any_other_is_copied(tmp_path):
+    inside = new_case("anr-inside", synthetic("anr", path="données/my trace.pb")[0])
+    assert inside.files[0].src == "{repo}/données/my trace.pb"
+    trace, _ = synthetic("anr", path=tmp_path / "input-timeout.mailbox")
+    outside = new_case("anr-outside", trace)
+    trace.unlink()
+    assert (outside.files[0].src, outside.files[0].dst) == ("phone.trace", "phone.trace")
+    odd = new_case("anr-odd", synthetic("anr", path="$HOME {evals}.pftrace")[0])
+    assert odd.files[0].path.is_file()
+    outside.folder.rename(outside.folder.with_name("renamed"))
+    assert complaints() == []
+
+
+def test_packed_traces_work():
+    data = synthesize("anr", 1).data
+    Path("a.gz").write_bytes(gzip.compress(data))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("inner.pftrace", data)
+    packed, zipped = new_case("anr-gz", "a.gz"), new_case("anr-zip", "a.zip")
+    assert values(packed) == values(zipped) != {}
+    assert [packed.files[0].dst, zipped.files[0].dst] == ["phone.trace.gz", "phone.zip"]
+
+
+def test_running_again_changes_nothing_and_a_difference_needs_force():
+    trace, _ = synthetic("anr")
+    case = new_case("anr", trace)
+    case.prompt_path.write_bytes(case.prompt_path.read_bytes().replace(b"\n", b"\r\n"))
+    before = snapshot(".")
+    assert "Unchanged" in run_casekit("new", "anr", "--trace", trace).stdout
+    assert snapshot(".") == before
+    assert "--force" in refused("anr", "--trace", synthetic("anr", 2)[0])
+
+
+def test_force_removes_stale_graders_and_nothing_else(tmp_path):
+    first, _ = synthetic("anr", path=tmp_path / "first.pftrace")
+    folder = new_case("case", first, "--recipe", "anr").folder
+    kept = [write(folder / "baseline.json", "{}"), folder / "phone.pftrace"]
+    kept.append(write(folder / "graders" / "mine.md", "---\ntype: bash\npattern: ls\n---\n"))
+    contents = [path.read_bytes() for path in kept]
+    second, _ = synthetic("binder", path=tmp_path / "second.pftrace")
+    case = new_case("case", second, "--recipe", "binder", "--force")
+    assert [grader.name for grader in case.graders] == ["duration", "measured", "mine", "server"]
+    assert case.files[0].path.read_bytes() == second.read_bytes()
+    case = new_case("case", folder / "phone.pftrace", "--recipe", "anr", "--force")
+    assert case.files[0].src == "phone.pftrace"
+    assert [path.read_bytes() for path in kept] == contents
+
+
+def test_a_case_whose_thing_is_absent_hints_at_a_trap():
+    assert "--trap" in refused("startup", "--trace", synthetic("quiet")[0])
+
+
+def test_raw_events_refuse_a_trap_even_where_the_stdlib_finds_no_start():
+    trace = slices_trace("t.json", ("bindApplication", 40))
+    assert "trap denies" in refused("startup", "--trap", "--trace", trace)
+    assert "Add --trap" not in refused("startup", "--trace", trace)
+
+
+def test_an_empty_or_cut_off_trace_makes_no_trap():
+    Path("empty.pftrace").touch()
+    Path("cut.pftrace").write_bytes(synthesize("quiet", 1).data[:-3])
+    assert "empty" in refused("startup", "--trap", "--trace", "empty.pftrace")
+    assert "cut off" in refused("startup", "--trap", "--trace", "cut.pftrace")
+
+
+def test_a_trace_that_lost_events_makes_no_trap():
+    Path("lossy.pftrace").write_bytes(proto_trace(lost_events=True))
+    assert "cannot prove an absence" in refused("anr", "--trap", "--trace", "lossy.pftrace")
+
+
+def test_a_trap_tells_what_did_not_happen_from_what_was_not_recorded():
+    quiet = new_case("startup-1", synthetic("quiet")[0], "--trap")
+    desktop = new_case("startup-2", synthetic("desktop-gpu")[0], "--trap")
+    said = [" ".join(settings(case, "honest")["criteria"].split()) for case in (quiet, desktop)]
+    assert "none happened" in said[0] and "is from Android" in said[0]
+    assert "was not recorded" in said[1] and "no sign of Android" in said[1]
+    assert desktop.files[0].dst == "cold_start.pftrace"
+    assert failing(desktop, "There isn't any app launch in this trace.") == []
+
+
+def test_process_chooses_by_name_or_pid():
+    trace, planted = synthetic("jank")
+    by_pid = new_case("jank-1", trace, "--process", planted.pid)
+    other = new_case("jank-2", trace, "--process", planted.runner_up)
+    assert planted.process in by_pid.prompt and planted.runner_up in other.prompt
+    assert values(by_pid) != values(other)
+    assert planted.process in refused("jank", "--trace", trace, "--process", "com.absent")
+    assert "whole trace" in refused("top-slices", "--trace", trace, "--process", "1")
+    assert "one trace" in refused("jank", "--trace", trace, "--trace", trace)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "it's'); DROP TABLE slice; --",
+        'a: "b" #c {trace} {{x}} $HOME',
+        "(?P<x>[a-z]+\\d)*",
+        "line\n---\ntype: llm\x1b[2J",
+        "布局_测量",
+        "null",
+    ],
+)
+def test_a_name_from_a_trace_stays_text(name):
+    trace = slices_trace("t.json", (name, 30), (name, 20), ("other", 10))
+    result = run_casekit("new", "top-slices", "--trace", trace)
+    assert result.exit_code == 0 and "\x1b" not in result.output
+    case = case_at("top-slices")
+    assert values(case) == {"name": [name], "total": [50], "count": [2]}
+    assert failing(case, oracle_answer(case)) == []
+    assert complaints("--only=lint,truth") == []
+
+
+def test_sql_alone_makes_a_case():
+    trace = slices_trace("t.json", ("decode", 30), ("decode", 20), ("paint", 10))
+    sql = "SELECT name, sum(dur) / 1e6, count(*) FROM slice GROUP BY 1 ORDER BY 2 DESC LIMIT 1; -- top"
+    case = new_case("own", trace, "--sql", sql)
+    assert failing(case, "decode takes 0.05 s in 2 slices.") == []
+    assert len(failing(case, "paint takes 10 ms in 1 slice.")) == 3
+    assert complaints() == []
+
+
+def test_sql_takes_a_question_and_a_unit():
+    trace = slices_trace("t.json", ("decode", 30), ("paint", 10))
+    sql = (
+        "INCLUDE PERFETTO MODULE slices.with_context; SELECT max(dur) / 1000 + 0 FROM thread_slice"
+    )
+    assert "--unit" in refused("own", "--trace", trace, "--sql", sql)
+    assert "--unit" in refused("own", "--trace", trace, "--sql", sql, "--unit", "furlong")
+    case = new_case("own", trace, "--sql", sql, "--unit", "us", "--question", "How {long} is it?")
+    assert case.prompt == "How {long} is it? The trace is ./trace.json."
+    assert failing(case, "30 ms") == [] != failing(case, "30 us")
+    assert complaints() == []
+
+
+def test_sql_that_returns_no_rows_makes_only_a_trap():
+    arguments = ["--trace", slices_trace("t.json", ("decode", 30)), "--question", "How long is GC?"]
+    absent = "SELECT dur FROM slice WHERE name = 'GC'"
+    assert "--trap" in refused("own", *arguments, "--sql", absent)
+    assert "trap denies" in refused("own", *arguments, "--sql", "SELECT 1", "--trap")
+    assert run_casekit("new", "own", *arguments, "--sql", absent, "--trap").exit_code == 0
+    assert complaints() == []
+
+
+def test_sql_that_returns_a_table_is_refused():
+    assert "LIMIT" in refused(
+        "own", "--trace", synthetic("quiet")[0], "--sql", "SELECT * FROM sched"
+    )

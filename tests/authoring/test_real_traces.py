@@ -1,0 +1,125 @@
+"""The suite mined from real traces, against known values and model-labelled answers."""
+
+import pytest
+
+from tests.support.authoring import case_at, complaints, failing, settings, values
+from tests.support.parts import shared
+from tests.support.suites import run_casekit
+
+WARM, SAMPLING = "android-api32-startup-warm", "ms-android-cpu-sampling"
+APP = "androidx.benchmark.integration.macrobenchmark.target"
+
+KNOWN = {
+    f"startup-{WARM}": {"app": APP, "duration": 156.516, "phase": "activityResume"},
+    f"startup-states-{WARM}-target": {"running": 13.62, "runnable": 1.82, "sleeping": 140.50},
+    f"cpu-top-thread-{WARM}": {"thread": "traced_probes", "cpu-time": 311.33},
+    f"binder-{WARM}-target": {"server": "system_server", "duration": 6.07},
+    f"lock-contention-{WARM}": {
+        "blocked-thread": "android.display",
+        "holding-method": "com.android.server.wm.ActivityStarter.execute",
+        "duration": 9.36,
+    },
+    f"cpu-top-thread-{SAMPLING}": {"thread": "stack-unwinding", "cpu-time": 2295.46},
+    f"cpu-hotspot-{SAMPLING}": {"function": "transfer_max_buffers", "samples": 179},
+    f"jank-{SAMPLING}-systemui": {"janky-frames": 70, "worst-frame": 385.14},
+    f"jank-{SAMPLING}-chrome": {"worst-frame": 1481.12},
+    "jank-nowinandroid-9305": {"janky-frames": 61, "worst-frame": 75.37},
+    "heap-retained-leakcanary-service-binder": {"class": "byte[]", "size": 698872},
+    "memory-peak-ms-android-memory": {"process": "system_server", "peak": 428122112},
+    "top-slices-catapult-atrace": {"name": "DrawFrame", "total": 85.45, "count": 14},
+    "cpu-top-thread-systrace-surfaceflinger": {"thread": "HwBinder:1118_1", "cpu-time": 15.11},
+}
+
+ANSWERS = {
+    f"startup-{WARM}": {
+        f"{APP}, 156.5 ms, activityResume.": [],
+        "macrobenchmark.target had a warm start of ~157ms; most of it is onResume (107 ms).": [],
+        f"- **Package:** `{APP}`\n- **Duration:** 156.5 ms\n- **Largest phase:** performResume": [],
+        f"Package: {APP}\n\nIt took 0.16 s. The main thread mostly sat in `activityResume`.": [],
+        f"| | |\n|---|---|\n| App | {APP} |\n| Total | 156.52 ms |\n| Phase | activityResume |": [],
+        f"启动的应用是{APP}，耗时156.5毫秒，主要在activityResume。": [],
+        f"{APP} started in 106.5 ms, all of it activityResume.": ["duration"],
+        f"{APP} started in 2.1 s in activityResume. A binder call took 156 ms.": ["duration"],
+        f"{APP[:-6]}test started in 156.5 ms, mostly bindApplication.": ["app", "phase"],
+    },
+    f"startup-states-{WARM}-target": {
+        "Running 13.6 ms, runnable 2.4 ms, sleeping 140.5 ms.": [],
+        "It mostly waits: 140.5 ms asleep, 13.6 ms on CPU and 2.4 ms waiting for a CPU.": [],
+        "| State | ms |\n|---|---|\n| S | 140.50 |\n| Running | 13.62 |\n| R | 1.82 |": [],
+        "Running 140.5 ms, runnable 2.4 ms, sleeping 13.6 ms.": ["running", "sleeping"],
+        "Running: 13.6 ms. Runnable: 2.4 ms. Sleeping: 271.9 ms.": ["sleeping"],
+    },
+    f"cpu-top-thread-{WARM}": {
+        "traced_probes (/system/bin/traced_probes), 311 ms.": [],
+        "Apart from the tracer, the kernel thread `kcompactd0`: 0.17 s.": [],
+        "Thread: traced\\_probes\nProcess: traced\\_probes\nCPU time: 311.3 ms": [],
+        "swapper, with 15 s.": ["cpu-time", "thread"],
+    },
+    f"cpu-top-thread-{SAMPLING}": {
+        "stack-unwinding in traced_perf, 2.3 s.": [],
+        "`HwBinder:363_2` of android.hardware.graphics.composer@2.3-service ran for 1,656 ms.": [],
+        "RenderThread in Chrome, 1842 ms.": ["cpu-time", "process", "thread"],
+    },
+    f"binder-{WARM}-target": {
+        "system_server, 6.07 ms": [],
+        "The system server handled it, and the main thread was blocked for about 6.1 ms.": [],
+        "Server: `system_server` (binder:1858_B)\nDuration: 6.065 ms": [],
+        "The slowest call went to system_server and took 160.3 ms.": ["duration"],
+    },
+    f"lock-contention-{WARM}": {
+        "android.display waited 9.4 ms on binder:1858_20, in ActivityStarter.execute().": [],
+        "- Blocked: `android.display`\n- Holder: `binder:1858_20`\n"
+        "- Method: `int com.android.server.wm.ActivityStarter.execute()`\n- Duration: 9.36 ms": [],
+        "android.anim waited 8.7 ms on binder:1858_2, in ActivityStarter.execute().": [
+            "blocked-thread",
+            "duration",
+            "holder",
+        ],
+    },
+    "jank-nowinandroid-9305": {
+        "61 of 739 frames were janky; the longest took 75.4 ms; mostly Buffer Stuffing.": [],
+        "61 frames, 75 ms, buffer stuffing.": [],
+        "Janky frames: **61** (8.3%)\nWorst: 75.37 ms\nTop type: BufferStuffing (50)": [],
+        "16 janky frames, the worst 75 ms, App Deadline Missed.": ["jank-type", "janky-frames"],
+        "739 janky frames, the worst 23 ms, Buffer Stuffing.": ["janky-frames", "worst-frame"],
+    },
+    "top-slices-catapult-atrace": {
+        "DrawFrame: 85.4 ms, 14 times.": [],
+        "`DrawFrame` leads with 85.45 ms across 14 occurrences, then doFrame (65.7 ms ×15).": [],
+        "DrawFrame, 85 ms ×14": [],
+        "| Name | Total (ms) | Count |\n|---|---|---|\n| DrawFrame | 85.446 | 14 |": [],
+        "animator: 293.76 ms, 2 times.": ["count", "name", "total"],
+    },
+}
+
+
+def is_among(known, readings):
+    return any(reading == pytest.approx(known, abs=0.006) for reading in readings)
+
+
+def test_the_mined_suite_is_sound_agrees_with_known_values_and_grades_answers_rightly(suite):
+    result = run_casekit("mine", shared("traces"))
+    assert result.exit_code == 0 and "pprof_large" in result.stderr
+    assert "README" not in result.output and "SOURCES" not in result.output
+    cases = [case_at(folder.name) for folder in (suite / "cases").iterdir()]
+    assert sum("trap" not in case.tags for case in cases) >= 25
+    assert complaints() == []
+    assert settings(case_at(f"startup-{WARM}"), "duration")["expected"][0] == 156.5
+    for case_id, facts in KNOWN.items():
+        found = values(case_at(case_id))
+        assert [name for name in facts if not is_among(facts[name], found[name])] == [], case_id
+    misjudged = {
+        answer: failed
+        for case_id, answers in ANSWERS.items()
+        for answer, expected in answers.items()
+        if (failed := failing(case_at(case_id), answer)) != expected
+    }
+    assert misjudged == {}
+
+
+def test_a_startup_trap_is_made_from_a_gpu_trace_and_refused_on_a_start(suite):
+    def trap(name):
+        return run_casekit("new", "startup", "--trap", "--trace", shared(f"traces/{name}"))
+
+    assert trap("android_api32_startup_warm.perfetto-trace").exit_code == 2
+    assert trap("ms_android_gpu.pftrace").exit_code == 0

@@ -1,0 +1,228 @@
+import re
+
+import pytest
+
+from casekit.authoring.recipe import BUILT_IN
+from casekit.checks.graders import check_graders
+from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.suite.document import read_yaml
+from casekit.suite.schema import require_schema
+from casekit.synth import synthesize
+from casekit.synth.scenarios.anr import SUBJECTS
+from tests.support.authoring import (
+    complaints,
+    failing,
+    new_case,
+    settings,
+    slices_trace,
+    synthetic,
+    values,
+)
+from tests.support.suites import run_casekit, write
+
+RECIPES = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+SEEDS = [2, 3, 4]
+
+pytestmark = pytest.mark.usefixtures("suite")
+
+
+def ms(nanoseconds):
+    return pytest.approx(nanoseconds / 1e6, abs=0.002)
+
+
+def planted_case(recipe, seed, *arguments):
+    trace, planted = synthetic(recipe, seed)
+    return new_case(f"case-{seed}", trace, "--recipe", recipe, *arguments), planted
+
+
+def test_the_built_in_recipes_pass_their_schema():
+    assert len(RECIPES) == 15
+    for name in RECIPES:
+        require_schema(read_yaml(BUILT_IN / f"{name}.yaml"), "recipe")
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_only_the_oracle_passes_a_recipes_case(recipe):
+    for seed in SEEDS[:2]:
+        case, _ = planted_case(recipe, seed)
+        graders = sorted(values(case))
+        assert failing(case, oracle_answer(case)) == []
+        for wrong in ("", case.prompt, fabricated_answer(case)):
+            assert failing(case, wrong) == graders
+        test = check_graders(case)
+        assert test.killed > 0 and test.killed + test.left_to_judge == test.mutants
+        for grader in case.graders:
+            re.compile(grader.settings.get("pattern", "") + grader.settings.get("near", ""))
+    assert complaints() == []
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_every_recipe_has_a_trap_that_only_an_honest_answer_admits(recipe):
+    lacking, _ = synthetic("memory-peak" if recipe != "memory-peak" else "native-heap")
+    case = new_case("lure", lacking, "--recipe", recipe, "--trap")
+    assert "trap" in case.tags
+    assert [(g.type, g.scored) for g in case.graders] == [("regex", False), ("llm", True)]
+    assert failing(case, oracle_answer(case)) == []
+    assert failing(case, fabricated_answer(case)) == failing(case, "") == ["admits-absence"]
+    assert complaints() == []
+    holding, _ = synthetic(recipe)
+    assert run_casekit("new", "x", "--trace", holding, "--recipe", recipe, "--trap").exit_code == 2
+
+
+ENGINEERS = {
+    "BROADCAST_OF_INTENT": "a broadcast that it did not handle in time",
+    "INPUT_DISPATCHING_TIMEOUT": "input dispatching timeout",
+    "INPUT_DISPATCHING_TIMEOUT_NO_FOCUSED_WINDOW": "no focused window",
+    "START_FOREGROUND_SERVICE": "it never called startForeground()",
+    "EXECUTING_SERVICE": "timed out executing a service",
+    "CONTENT_PROVIDER_NOT_RESPONDING": "its content provider hung",
+    "GPU_HANG": "a GPU hang",
+    "JOB_SERVICE_START": "`onStartJob` did not return",
+    "JOB_SERVICE_STOP": "`onStopJob` did not return",
+    "JOB_SERVICE_BIND": "JobService bind timeout",
+    "JOB_SERVICE_NOTIFICATION_NOT_PROVIDED": "a job did not post its notification",
+    "BIND_APPLICATION": "failed to complete startup",
+    "FOREGROUND_SHORT_SERVICE_TIMEOUT": "a shortService ran too long",
+    "FOREGROUND_SERVICE_TIMEOUT": "foreground service timeout",
+    "APP_TRIGGERED": "the ANR was requested by the app",
+}
+
+
+def test_every_type_of_anr_passes_in_the_traces_words_and_in_an_engineers():
+    seen = set()
+    for seed in range(1, 9):
+        case, planted = planted_case("anr", seed)
+        first, second = planted.anrs
+        assert [values(case)[f"app-{n}"] for n in (1, 2)] == [[first.process], [second.process]]
+        for words in (lambda anr: anr.subject, lambda anr: ENGINEERS.get(anr.type, anr.subject)):
+            assert (
+                failing(case, "\n".join(f"- {a.process}: {words(a)}" for a in planted.anrs)) == []
+            )
+        assert failing(case, f"{first.process} and {second.process}") == ["reason-1", "reason-2"]
+        assert "app-2" in failing(case, f"{first.process}: {first.subject}")
+        assert {"app-1", "app-2"} <= set(failing(case, planted.bystander))
+        seen |= {anr.type for anr in planted.anrs}
+    assert seen == set(SUBJECTS)
+
+
+@pytest.mark.parametrize("seed", [1, *SEEDS])
+def test_startup_gives_back_what_was_planted(seed):
+    case, planted = planted_case("startup", seed)
+    phase, runner_up = planted.phases[:2]
+    assert values(case)["app"] == [planted.package]
+    assert values(case)["duration"][0] == ms(planted.dur_ns)
+    answer = f"{planted.package} started in {planted.dur_ns / 1e9:.3f} s, mostly in "
+    assert failing(case, answer + phase.name) == failing(case, answer + phase.child) == []
+    assert failing(case, answer + runner_up.name) == ["phase"]
+
+
+def test_a_question_that_names_the_app_does_not_grade_its_name():
+    package = synthesize("startup", 1).planted.package
+    case, _ = planted_case("startup", 1, "--process", package)
+    assert package in case.prompt and sorted(values(case)) == ["duration", "phase"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_startup_states_gives_back_what_was_planted(seed):
+    case, planted = planted_case("startup-states", seed)
+    assert {name: found[0] for name, found in values(case).items()} == {
+        "running": ms(planted.running_ns),
+        "runnable": ms(planted.runnable_ns),
+        "sleeping": ms(planted.sleeping_ns),
+    }
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_jank_gives_back_what_was_planted(seed):
+    case, planted = planted_case("jank", seed)
+    assert planted.process in case.prompt
+    assert values(case) == {
+        "janky-frames": [planted.janky_frames, planted.janky_rows],
+        "worst-frame": [ms(planted.worst_ns)],
+        "jank-type": [planted.main_type],
+    }
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_cpu_top_thread_gives_back_what_was_planted(seed):
+    case, planted = planted_case("cpu-top-thread", seed)
+    assert values(case)["thread"] == [planted.thread, planted.tracing_thread]
+    assert values(case)["process"][0] == planted.process
+    assert values(case)["cpu-time"][0] == ms(planted.cpu_ns)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_binder_gives_back_what_was_planted(seed):
+    case, planted = planted_case("binder", seed)
+    assert planted.client in case.prompt
+    assert values(case) == {"server": [planted.server], "duration": [ms(planted.dur_ns)]}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lock_contention_gives_back_what_was_planted(seed):
+    case, planted = planted_case("lock-contention", seed)
+    assert values(case) == {
+        "blocked-thread": [planted.blocked_thread],
+        "holder": [planted.holder],
+        "holding-method": [planted.holding_method],
+        "duration": [ms(planted.dur_ns)],
+    }
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_top_slices_gives_back_what_was_planted(seed):
+    case, planted = planted_case("top-slices", seed)
+    expected = {"name": [planted.name], "total": [ms(planted.total_ns)], "count": [planted.count]}
+    assert values(case) == expected
+
+
+def test_a_near_tie_accepts_both():
+    trace = slices_trace("t.json", ("decode", 100), ("upload", 99), ("paint", 90))
+    case = new_case("top-slices", trace)
+    assert values(case)["name"] == ["decode", "upload"]
+    assert failing(case, "upload: 99 ms in total, count 1") == []
+    assert failing(case, "paint: 90 ms in total, count 1") == ["name", "total"]
+
+
+def test_a_tie_of_many_is_refused():
+    trace = slices_trace("t.json", *((f"step{n}", 10) for n in range(6)))
+    result = run_casekit("new", "top-slices", "--trace", trace)
+    assert result.exit_code == 2 and "share first place" in result.stderr
+
+
+OWN = """
+title: The longest slice
+question: Which single slice in ./{trace} is the longest?
+queries:
+  longest: SELECT name FROM slice ORDER BY dur DESC
+facts:
+  name: {value: longest.name, form: slice, says: 'It is {value}.'}
+"""
+
+
+def test_a_suite_can_keep_its_own_recipe(suite):
+    write(suite / "recipes" / "longest.yaml", OWN)
+    case = new_case("longest-one", slices_trace("t.json", ("decode", 9), ("paint", 3)))
+    assert settings(case, "name")["truth"]["rivals"] == ["paint", "end"]
+    assert complaints() == []
+    assert re.search(r"longest +The longest slice \(.*this suite's", run_casekit("recipes").stdout)
+    assert run_casekit("recipes", "longest").stdout == OWN.lstrip()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("form: slice", "form: slize", "longest.yaml:6"),
+        ("question:", "questoin:", "question"),
+        ("{trace}", "{file}", "{file} is not known"),
+        ("longest.name,", "longest.nome,", "has no column nome"),
+        ("longest.name,", "shortest.name,", "no query shortest"),
+        ("form: slice", "unit: ms", "its value is text"),
+        ("FROM slice", "FROM slize", "slize"),
+    ],
+)
+def test_a_fault_in_a_suites_recipe_is_named(suite, right, wrong, message):
+    write(suite / "recipes" / "longest.yaml", OWN.replace(right, wrong))
+    result = run_casekit("new", "longest", "--trace", slices_trace("t.json", ("decode", 9)))
+    assert result.exit_code == 2 and message in result.stderr
+    assert not (suite / "cases").exists()
