@@ -10,7 +10,6 @@ from casekit.suite.case import Cell
 
 COPY_AGAIN = "Copy or record the trace again."
 _USE_NEWER = "pass a newer trace processor with --trace-processor"
-_BINARY = {"proto", "art_hprof"}
 
 FILES_SQL = """
 SELECT trace_type, size FROM __intrinsic_trace_file WHERE trace_type NOT IN ('gzip', 'zip', 'tar')
@@ -19,11 +18,9 @@ SELECT trace_type, size FROM __intrinsic_trace_file WHERE trace_type NOT IN ('gz
 
 def check_complete(path: Path, files: Sequence[Sequence[Cell]], version: str) -> None:
     """`files` are the rows of FILES_SQL. Raises one of BAD_ARCHIVE too."""
-    if not any(kind in _BINARY or kind == "systrace" for kind, _ in files):
-        return
-    text_sizes = {size for kind, size in files if kind not in _BINARY}
+    kinds = {size: kind for kind, size in files}
     with path.open("rb") as file:
-        framings = {framing_of(content, text_sizes) for content in unpacked(file)}
+        framings = {framing_of(content, kinds) for content in unpacked(file)}
     if Framing.BROKEN in framings:
         raise TraceError(damaged("it ends in the middle of a record"), path)
     major = version.removeprefix("v").partition(".")[0]

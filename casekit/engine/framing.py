@@ -1,13 +1,14 @@
 """Walking a trace's records. The engine loads a cut-off trace in silence, and answers wrongly."""
 
 import struct
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from os import SEEK_END
 
 from casekit.engine.archives import Stream
+from casekit.suite.case import Cell
 
-_PAGE_END = 4096
+_TAIL = 4096
 _HPROF = b"JAVA PROFILE 1.0."
 _HPROF_HEADER = 31
 _HPROF_RECORD = struct.Struct(">5xI")
@@ -30,22 +31,30 @@ Skip = Callable[[bytes, int, int], tuple[int, bool]]
 """Passes the records that start from here to there. Gives their end, and whether any is zstd."""
 
 
-def framing_of(stream: Stream, text_sizes: Container[object] = ()) -> Framing:
-    """Whether a proto trace, a heap dump or a systrace page ends where its last record does.
+def framing_of(stream: Stream, kinds: Mapping[Cell, Cell]) -> Framing:
+    """Whether a file ends where its last record does.
 
-    Text can start with the same byte as a packet, and is known by being one of `text_sizes` long.
+    `kinds` has, by their sizes, the formats that the engine found. Text can start with anything.
     """
     head = stream.read(len(_HPROF))
     stream.seek(0)
     if head == _HPROF:
         return _walk(stream, _skip_records, _HPROF_HEADER)
     if head.lower().startswith((b"<!doctype html", b"<html")):
-        stream.seek(max(0, stream.seek(0, SEEK_END) - _PAGE_END))
-        return Framing.WHOLE if b"</html>" in stream.read().lower() else Framing.BROKEN
-    if not head.startswith(bytes([_PACKET])):
-        return Framing.WHOLE
-    framing = _walk(stream, _skip_packets, 0)
-    return Framing.WHOLE if stream.seek(0, SEEK_END) in text_sizes else framing
+        return Framing.WHOLE if b"</html>" in _tail(stream).lower() else Framing.BROKEN
+    if head.lstrip().startswith(b"[") and "json" in kinds.values():
+        # A JSON array of events need not be closed.
+        closed = _tail(stream).rstrip(b", \t\r\n\0").endswith((b"}", b"]"))
+        return Framing.WHOLE if closed or kinds.get(stream.tell()) != "json" else Framing.BROKEN
+    if head.startswith(bytes([_PACKET])):
+        framing = _walk(stream, _skip_packets, 0)
+        return framing if kinds.get(stream.seek(0, SEEK_END), "proto") == "proto" else Framing.WHOLE
+    return Framing.WHOLE
+
+
+def _tail(stream: Stream) -> bytes:
+    stream.seek(max(0, stream.seek(0, SEEK_END) - _TAIL))
+    return stream.read()
 
 
 def _walk(stream: Stream, skip: Skip, at: int) -> Framing:

@@ -3,6 +3,7 @@
 It is spoken to over its standard input and output, so no port is opened.
 """
 
+import os
 import signal
 import subprocess
 import tempfile
@@ -25,6 +26,8 @@ class NativePipe:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
+                # On Ctrl-C it would report a failed query, which must not be taken for bad SQL.
+                process_group=0,
             )
         except OSError as error:
             self._log.close()
@@ -50,10 +53,13 @@ class NativePipe:
         return data
 
     def interrupt(self) -> None:
-        self._process.kill()
+        # The whole group, since the binary may be a script around the real one.
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
-        self._process.kill()
+        self.interrupt()
         self._process.wait()
         for stream in (self._input, self._output, self._log):
             with suppress(BrokenPipeError):

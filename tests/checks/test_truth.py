@@ -269,8 +269,8 @@ def test_cached_and_uncached_checks_agree_through_random_edits(trace, monkeypatc
         if dice.random() < 0.6:
             json_trace(trace, ("launch", dice.choice([1000, 2000, 3000])))
             os.utime(trace, (1, 1))
-        if dice.random() < 0.6 or not seen:
-            case(pinned=dice.random() < 0.5, g=block(value=dice.choice([1.0, 2.0])))
+        if dice.random() < 0.4 or not seen:
+            case(pinned=dice.random() < 0.7, g=block(value=dice.choice([1.0, 2.0])))
         time.sleep(dice.choice([0, 0.03]))
         assert found() == found(use_cache=False)
         seen.add(tuple(rules()))

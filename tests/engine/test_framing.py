@@ -13,6 +13,6 @@ def test_every_cut_inside_a_packet_is_found_wherever_reads_end(chunk, monkeypatc
     packets = [packet(field(9, b"x" * size)) for size in (0, 3, 130, 1, 60)]
     data = b"".join(packets)
     whole = [
-        n for n in range(1, len(data) + 1) if framing_of(io.BytesIO(data[:n])) is Framing.WHOLE
+        n for n in range(1, len(data) + 1) if framing_of(io.BytesIO(data[:n]), {}) is Framing.WHOLE
     ]
     assert whole == [len(b"".join(packets[: n + 1])) for n in range(len(packets))]

@@ -90,6 +90,11 @@ def test_text_that_starts_with_a_line_feed_is_not_taken_for_packets(tmp_path):
     assert rows(zipped(tmp_path / "both", a=path.read_bytes(), b=packet())) == [(1,)]
 
 
+def test_a_json_array_need_not_be_closed(path):
+    path.write_text('[{"name": "a", "ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 2},\n')
+    assert rows(path) == [(1,)]
+
+
 def test_a_byte_order_mark_is_passed_over(tmp_path):
     path = json_trace(tmp_path / "a.json", ("one", 5))
     path.write_text(path.read_text(), "utf-8-sig")
@@ -130,6 +135,7 @@ BAD_FILES = {
     "cut proto, packed": (gzip.compress(proto_trace()[:-9]), "cut off"),
     "cut gzip": (gzip.compress(proto_trace())[:-20], "cut off"),
     "cut json": (b'{"traceEvents": [{"name": "a", "ph": "X", "ts": 1, "du', "cut off"),
+    "cut json array": (b'[{"name": "a", "ph": "X", "ts": 1, "dur": 2}, {"na', "cut off"),
     "cut heap dump": (HPROF, "cut off"),
     "zstd": (b"\x28\xb5\x2f\xfd" + bytes(50), "zstd -d"),
     "zstd packets": (proto_trace() + field(1, field(133, b"x" * 9)), "need v58"),

@@ -46,7 +46,7 @@ def stdio_engine(path, version="v52.0"):
     """An executable that serves the real, embedded engine as `trace_processor --stdiod` does."""
     server = ROOT / "tests" / "support" / "stdio_engine.py"
     command = shlex.join([sys.executable, str(server), version])
-    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.write_text(f'#!/bin/sh\n{command} "$@"\n')
     path.chmod(0o755)
     return path
 
