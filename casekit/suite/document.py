@@ -158,7 +158,7 @@ def load_yaml(source: Source) -> Document:
 class _Constructor(yaml.constructor.SafeConstructor):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
-            return super().construct_object(node, deep)  # type: ignore[no-untyped-call]
+            return super().construct_object(node, deep)
         except (ValueError, KeyError, IndexError, AttributeError) as error:
             # PyYAML lets these out for `2024-13-45`, `!!bool x` and their like.
             problem = f"this is read as a {node.tag.removeprefix(_TAG)}, and is not a valid one"

@@ -57,8 +57,13 @@ def yaml_error(source: "Source", error: yaml.YAMLError) -> Finding:
         problem = " ".join(filter(None, (error.problem, error.context)))
         if error.context_mark and (index >= len(source.head) or "simple key" in problem):
             index = error.context_mark.index
+        elif error.context_mark and "parsing a flow" in problem:
+            problem = f"the bracket is still open on line {source.line_at(index)}, or lacks a comma"
+            index = error.context_mark.index
     else:
         problem = f"it holds the control character U+{ord(source.head[index]):04X}"
     if source.head[index : index + 1] == "\t":
         problem = "a tab stands where YAML takes only spaces"
+    elif problem.startswith("mapping values are not allowed"):
+        problem = "text that holds `: ` needs quotes or a `|` block, or a key is indented too far"
     return SYNTAX.at(source.path, source.line_at(index), f"This is not valid YAML: {problem}.")

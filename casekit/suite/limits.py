@@ -1,5 +1,6 @@
 """How large and how deep a file of a suite may be."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,9 +18,9 @@ VALUES = 100_000
 LIMIT = Rule(
     "limit",
     "error",
-    f"""A file is larger than {FILE_BYTES // 1024**2} MiB, nests deeper than {DEPTH} levels, or holds
-    more than {VALUES:,} values once its aliases are written out. Put long material in a file of
-    its own and stage it under `files`.""",
+    f"""A file is larger than {FILE_BYTES // 1024**2} MiB, nests deeper than {DEPTH} levels, or
+    holds more than {VALUES:,} values once its aliases are written out. Put long material in a file
+    of its own and stage it under `files`.""",
 )
 
 TOO_DEEP = f"This nests deeper than the limit of {DEPTH} levels. Flatten it."
@@ -44,7 +45,7 @@ def require_modest(source: "Source") -> None:
     opened: list[tuple[str | None, int]] = []
     deepest = [0]
     values = 0
-    for event in yaml.parse(head, yaml.CSafeLoader):
+    for event in _events(source):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
             deepest.append(len(opened))
@@ -64,3 +65,14 @@ def require_modest(source: "Source") -> None:
             line = source.line_at(event.start_mark.index if event.start_mark else 0)
             message = TOO_DEEP if deepest[-1] > DEPTH else TOO_MANY
             raise InvalidFile([LIMIT.at(source.path, line, message)])
+
+
+def _events(source: "Source") -> Iterator[yaml.Event]:
+    try:
+        yield from yaml.parse(source.head, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        # Newer versions of libyaml have a limit of their own, which they meet while looking ahead.
+        if error.problem_mark is None or "nesting depth" not in str(error.problem):
+            raise
+        line = source.line_at(error.problem_mark.index)
+        raise InvalidFile([LIMIT.at(source.path, line, TOO_DEEP)]) from error

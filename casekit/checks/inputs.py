@@ -1,0 +1,69 @@
+"""The state of what a check reads besides a case's own files."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from casekit.checks.memory import key_of
+from casekit.checks.snapshot import Snapshot
+from casekit.hashing import file_sha256
+from casekit.suite.load import Suite
+
+
+class Inputs:
+    """Looks at each file and condition once. A new one looks again."""
+
+    def __init__(self, suite: Suite, native: Path | None) -> None:
+        self.suite = suite
+        self.native = native
+        self._files: dict[str, str] = {}
+        self._conditions: dict[str, str | None] = {}
+
+    def of_truth(self, snapshot: Snapshot, sources: Iterable[str]) -> str:
+        engine = self.native and self._file(str(self.native))
+        return key_of(engine, self._staged(snapshot, sources))
+
+    def of_baseline(self, snapshot: Snapshot, sources: Iterable[str]) -> str:
+        evidence = snapshot.contents.get("baseline.json")
+        if evidence is None:
+            return ""
+        # Hashing a condition's assets takes time, so those that the file cannot name are left out.
+        named = [name for name in self.suite.conditions if _may_name(evidence, name)]
+        conditions = [(name, self._condition(name)) for name in named]
+        return key_of(self._staged(snapshot, sources), conditions)
+
+    def _staged(self, snapshot: Snapshot, sources: Iterable[str]) -> list[str]:
+        expanded = map(self.suite.variables.expand, sources)
+        return [self._file(s if s.startswith("/") else f"{snapshot.folder}/{s}") for s in expanded]
+
+    def _file(self, name: str) -> str:
+        if name not in self._files:
+            self._files[name] = f"{name} {_state(Path(name))}"
+        return self._files[name]
+
+    def _condition(self, name: str) -> str | None:
+        from casekit.evidence.keys import condition_key
+
+        if name not in self._conditions:
+            condition = self.suite.conditions[name]
+            known = not condition.unavailable
+            self._conditions[name] = (
+                condition_key(condition, self.suite.variables) if known else None
+            )
+        return self._conditions[name]
+
+
+def _may_name(evidence: bytes, name: str) -> bool:
+    return not name.isascii() or json.dumps(name).encode() in evidence
+
+
+def _state(path: Path) -> str:
+    """A file's hash, or why it has none."""
+    try:
+        if path.is_file() and path.suffix != ".sha256":
+            return file_sha256(path)
+    except OSError as error:
+        return str(error)
+    from casekit.engine.tracefile import absence
+
+    return absence(path) or file_sha256(path)

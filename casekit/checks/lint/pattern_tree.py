@@ -1,0 +1,121 @@
+"""A pattern as Python's `re` parses it, which is how Perfetto's runner reads it."""
+
+import importlib
+import re
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from casekit.grading import patterns
+from casekit.grading.check import GraderFault
+
+# `re` has no public way to show a pattern's structure.
+parser: Any = importlib.import_module("re._parser")
+compiler: Any = importlib.import_module("re._compiler")
+
+Tree = Any
+"""A sequence of (operation, argument)."""
+
+REPEATS = (parser.MAX_REPEAT, parser.MIN_REPEAT, parser.POSSESSIVE_REPEAT)
+MOST_WRITTEN_OUT = 100_000
+MOST_NESTING = 50
+_COUNTED = re.compile(r"\{(\d{1,12})[,}]")
+
+
+@lru_cache(maxsize=256)
+def parsed(pattern: str, flags: str = "") -> Tree | str:
+    """The tree, or else why `re` refuses the pattern."""
+    bits = (re.IGNORECASE if "i" in flags else 0) | (re.DOTALL if "s" in flags else 0)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = parser.parse(pattern, bits)
+            if "(?<" in pattern:  # Only the compiler sees that a look-behind has no fixed width.
+                compiler.compile(tree)
+    except (re.error, OverflowError, ValueError) as error:
+        return str(error)
+    except RecursionError:
+        return "it nests too deeply"
+    return tree if _depth(tree) <= MOST_NESTING else "it nests too deeply"
+
+
+def tree_of(pattern: str, flags: str = "") -> Tree:
+    """Empty where `re` refuses the pattern."""
+    tree = parsed(pattern, flags)
+    return () if isinstance(tree, str) else tree
+
+
+def inside(operation: Any, argument: Any) -> list[Tree]:
+    """The trees directly under one item."""
+    if operation is parser.BRANCH:
+        return list(argument[1])
+    if operation is parser.ATOMIC_GROUP:
+        return [argument]
+    if operation is parser.GROUPREF_EXISTS:
+        return [tree for tree in argument[1:] if tree]
+    if operation in (*REPEATS, parser.SUBPATTERN, parser.ASSERT, parser.ASSERT_NOT):
+        return [argument[-1]]
+    return []
+
+
+def items(tree: Tree) -> Iterator[tuple[Any, Any]]:
+    for item in tree:
+        yield item
+        for inner in inside(*item):
+            yield from items(inner)
+
+
+def _depth(tree: Tree) -> int:
+    level, depth = [tree], 0
+    while level:
+        level = [inner for above in level for item in above for inner in inside(*item)]
+        depth += 1
+    return depth
+
+
+def has_line_anchor(pattern: str) -> bool:
+    anchors = (parser.AT_BEGINNING, parser.AT_END)
+    found = any(op is parser.AT and where in anchors for op, where in items(tree_of(pattern)))
+    return found and not re.match(r"\(\?[a-z]*m", pattern)
+
+
+def refusal(pattern: str) -> str | None:
+    """Why the graders cannot use a pattern."""
+    if _written_out(pattern) > MOST_WRITTEN_OUT:
+        return f"its counted repeats come to more than {MOST_WRITTEN_OUT:,} items"
+    try:
+        patterns.compiled(pattern)
+    except GraderFault as fault:
+        return str(fault.__cause__ or fault)
+    return None
+
+
+def compiles(pattern: str) -> bool:
+    return refusal(pattern) is None
+
+
+def _written_out(pattern: str) -> int:
+    """The `regex` module compiles `x{n}` by writing `x` out n times, with no time limit."""
+    if tree := tree_of(pattern):
+        return _size(tree)
+    size = 1
+    for count in _COUNTED.findall(pattern):
+        size = min(size * max(int(count), 1), MOST_WRITTEN_OUT + 1)
+    return size
+
+
+def _size(tree: Tree) -> int:
+    return sum(
+        (max(argument[0], 1) if operation in REPEATS else 1)
+        * max(sum(map(_size, inside(operation, argument))), 1)
+        for operation, argument in tree
+    )
+
+
+def finds(pattern: str, text: str, flags: str) -> bool:
+    """False also where the pattern does not compile or does not finish."""
+    try:
+        return compiles(pattern) and patterns.matches(pattern, text, flags, limit=0.5)
+    except GraderFault:
+        return False

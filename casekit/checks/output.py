@@ -1,0 +1,136 @@
+"""A report of `casekit validate` as text, as JSON and as GitHub annotations."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import click
+
+from casekit.checks.validate import CaseReport, Report
+from casekit.cli.base import printable
+from casekit.files import shown
+from casekit.findings import Finding, InvalidFile
+from casekit.suite.document import LINE_END, read_text
+from casekit.suite.spelling import clipped
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_ANNOTATIONS = {"error": "error", "warning": "warning", "note": "notice"}
+_FOLDED = {
+    "unmeasured": "no baseline has been measured. Run `runner calibrate`.",
+    "no-truth": "a grader has no truth block to show that the trace holds what it expects.",
+}
+"""Rules whose findings all say the same. Past a few, each is only a word on its case's line."""
+_MOST_UNFOLDED = 5
+
+
+def as_json(report: Report) -> str:
+    findings = [{**vars(finding), "path": shown(finding.path)} for finding in report.findings]
+    return json.dumps({"findings": findings}, indent=2)
+
+
+def as_github(report: Report) -> str:
+    return "\n".join((*map(_annotation, report.findings), summary(report)))
+
+
+def _annotation(finding: Finding) -> str:
+    def escaped(text: str, also: str = "") -> str:
+        for sign in f"%\r\n{also}":
+            text = text.replace(sign, f"%{ord(sign):02X}")
+        return printable(text)
+
+    # GitHub finds a file from the root of the checkout, whatever folder a step runs in.
+    path = os.path.relpath(finding.path, os.environ.get("GITHUB_WORKSPACE") or None)
+    path = shown(finding.path) if path.startswith("..") else path
+    place = f"file={escaped(path, ':,')},line={finding.line},title={finding.rule}"
+    return f"::{_ANNOTATIONS[finding.severity]} {place}::{escaped(finding.message)}"
+
+
+def as_text(report: Report) -> str:
+    """The cases with nothing to show come first, so that what needs work is next to the summary."""
+    counts = Counter(finding.rule for finding in report.findings)
+    folded = [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
+    width = min(max(len(case.folder.name) for case in report.cases), 40)
+    quiet: list[str] = []
+    blocks: list[tuple[bool, str]] = []
+    for case in report.cases:
+        listed = [finding for finding in case.findings if finding.rule not in folded]
+        if listed:
+            failed = any(finding.severity == "error" for finding in listed)
+            blocks.append((failed, _block(_heading(case, folded, 0), listed)))
+        else:
+            quiet.append(_heading(case, folded, width, "" if case.findings else "ok"))
+    if report.of_conditions:
+        blocks.append((True, _block(click.style("conditions", bold=True), report.of_conditions)))
+    blocks.sort(key=lambda block: block[0])
+    shared = [_said_once(rule, report.findings) for rule in folded]
+    parts = ["\n".join(quiet), *(text for _, text in blocks), "\n".join(shared), summary(report)]
+    return "\n\n".join(filter(None, parts))
+
+
+def summary(report: Report) -> str:
+    counts = Counter[str](finding.severity for finding in report.findings)
+    found = ", ".join(_counted(count, kind) for kind in _COLOURS if (count := counts[kind]))
+    sentences = [f"{_counted(len(report.cases), 'case')}: {found or 'no findings'}."]
+    tested = [case.mutants for case in report.cases if case.mutants]
+    if total := sum(mutants.total for mutants in tested):
+        sentences.append(f"{sum(each.killed for each in tested)} of {total} mutants killed.")
+    if repairable := sum(case.repairable for case in report.cases):
+        sentences.append(f"--fix repairs {repairable}.")
+    if report.fixed:
+        sentences.append(f"{len(report.fixed)} fixed.")
+    return " ".join(sentences)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str = "") -> str:
+    facts = [verdict] if verdict else []
+    if (mutants := case.mutants) and mutants.total:
+        facts.append(f"kills {mutants.killed} of {mutants.total} mutants")
+        if mutants.left_to_judge:
+            facts.append(f"{mutants.left_to_judge} left to the judge")
+    counts = Counter(finding.rule for finding in case.findings)
+    facts += [rule + f" ({counts[rule]})" * (counts[rule] > 1) for rule in folded if counts[rule]]
+    name = click.style(_one_line(case.folder.name).ljust(width), bold=True)
+    return f"{name}  {', '.join(facts)}".rstrip()
+
+
+def _said_once(rule: str, findings: Iterable[Finding]) -> str:
+    same = [finding for finding in findings if finding.rule == rule]
+    return f"{_label(same[0])} {len(same)} times: {_FOLDED[rule]}"
+
+
+def _block(heading: str, findings: Iterable[Finding]) -> str:
+    return "\n".join((heading, *(line for finding in findings for line in _lines(finding))))
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    message = printable(finding.message).replace("\n", "\n    ")
+    yield f"  {_one_line(shown(finding.path))}:{finding.line}: {_label(finding)} {message}"
+    excerpt = "".join(_source_lines(finding.path)[finding.line - 1 : finding.line]).rstrip()
+    if finding.severity != "note" and excerpt.strip("\ufeff-{"):
+        yield click.style(f"  {finding.line:5} | ", dim=True) + printable(clipped(excerpt, 160))
+
+
+def _label(finding: Finding) -> str:
+    return click.style(f"{finding.severity}[{finding.rule}]", fg=_COLOURS[finding.severity])
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+@lru_cache(maxsize=1)
+def _source_lines(path: Path) -> list[str]:
+    try:
+        return LINE_END.split(read_text(path).lstrip("\ufeff"))
+    except (OSError, InvalidFile):
+        return []
+
+
+FORMATS = {"text": as_text, "json": as_json, "github": as_github}
