@@ -1,5 +1,6 @@
 """From results folders to arms: the columns of a report. Only trials that are alike are pooled."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from msgspec import structs
 
 from casekit.errors import CasekitError
 from casekit.evidence.records import CONTROL_AGENTS, Grading, Outcome, RunConfig, Trial
-from casekit.evidence.results import read_meta, read_run_config, read_trials
+from casekit.evidence.results import read_meta, read_run_config, read_trials, trial_folders
 from casekit.files import shown
 from casekit.hashing import value_sha256
 
@@ -47,6 +48,10 @@ class Folder:
     name: str
     config: RunConfig
     trials: Sequence[Trial]
+
+    @property
+    def unfinished(self) -> int:
+        return len(trial_folders(self.path)) - len(self.trials)
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,13 @@ def read_folders(paths: Iterable[Path]) -> list[Folder]:
     parts = [place.parts for place in places]
     depth = next(n for n in range(1, 1000) if len({p[-n:] for p in parts}) == len(parts))
     return [
-        Folder(path, "/".join(place.parts[-depth:]), read_run_config(path), read_trials(path))
+        Folder(path, _name(place.parts[-depth:]), read_run_config(path), read_trials(path))
         for place, path in places.items()
     ]
+
+
+def _name(parts: Sequence[str]) -> str:
+    return os.fsencode("/".join(parts)).decode("utf-8", "backslashreplace")
 
 
 def require_trials(folders: Sequence[Folder]) -> None:

@@ -83,6 +83,8 @@ def _of_arm(arm: Arm) -> Iterator[str]:
             "the graders or the case than the newer ones. Use runner grade."
         )
     scored = [grading for cell in arm.cells.values() for grading in cell.scored]
+    if partial := sum(grading.partial for grading in scored):
+        yield f"{arm.label} has {counted(partial, 'partial score')}: a scored grader was skipped."
     perfettos = [grading for grading in scored if grading.format_version is None]
     if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in perfettos):
         yield (

@@ -62,7 +62,7 @@ def details(arm: Arm, trial: Trial, allowance: Allowance) -> dict[str, Any]:
         "graders": [[g.name, g.passed, g.scored, _cut(g.evidence, 1000)] for g in grading.graders],
         "answer": list(marked(answer[: allowance.answer], grading.graders)),
         "answerCut": max(0, len(answer) - allowance.answer),
-        "folder": "/".join(trial.folder.parts[-4:]),
+        "folder": "/".join(trial.folder.parts[-3:]),
     }
     agent = arm.setup.agent.partition(":")[0]
     if trial.folder in allowance.with_calls and agent in AGENT_NAMES:

@@ -12,6 +12,7 @@ from runner.reports.arms import Arm, Folder, arms_of, read_folders, require_tria
 from runner.reports.cautions import cautions
 from runner.reports.comparison import Comparison, compare, matches, select
 from runner.reports.metrics import Figures, figures
+from runner.reports.phrases import counted
 from runner.reports.summary import Summary, common_k, summarise
 
 Kind = Literal["report", "compare"]
@@ -89,6 +90,12 @@ class Study:
     def warnings(self) -> list[str]:
         missing = [
             f"{name} has no finished trial in {folder.name}." for folder, name in self.absent
+        ]
+        missing += [
+            f"{folder.name} has {counted(count, 'unfinished trial')}, which no table counts. "
+            "Resume the run."
+            for folder in self.folders
+            if (count := folder.unfinished)
         ]
         return missing + cautions(self.arms, self.comparisons, self.facts)
 

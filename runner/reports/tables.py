@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.reports.arms import Cell
+from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison, unlike
 from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
 from runner.reports.metrics import METRICS, Figures, Metric, mean
@@ -63,7 +63,7 @@ def document(study: Study, brief: bool = False) -> Iterator[Block]:
     yield conditions_table(study)
     yield from _unscored(study)
     for comparison in study.comparisons:
-        yield from _moved(comparison, most)
+        yield from _moved(study, comparison, most)
     if most:
         yield from _over_cases(study)
         yield Paragraph(
@@ -88,22 +88,25 @@ def conditions_table(study: Study) -> Table:
         f"pass@{k}": lambda s: _of_k(s.pass_at_k, s),
         f"pass^{k}": lambda s: _of_k(s.pass_all_k, s),
         "cases": lambda s: f"{s.cases:,}{' (one trace)' if s.clusters == 1 < s.cases else ''}",
-        "scored trials": lambda s: (
-            f"{s.scored:,}" + marks({"partial": s.partial, "limited": s.limited})
-        ),
+        "scored trials": _scored_trials,
         "unscored trials": lambda s: f"{s.unscored:,}",
         "time a trial": lambda s: seconds(s.duration_s),
         "cost a trial": lambda s: dollars(s.cost_usd),
         "cost in all": _total_cost,
     }
     if len(study.folders) > 1:
-        rows["pooled from"] = lambda s: some_of(s.folders, "folder")
+        rows["from"] = lambda s: some_of(s.folders, "folder")
     header = ["condition", *(summary.label for summary in study.summaries)]
     return Table(header, [[name, *map(text, study.summaries)] for name, text in rows.items()])
 
 
 def marks(figures: Figures) -> str:
     return "".join(f", {figures[k]:,} {word}" for k, word in _MARKS.items() if figures.get(k))
+
+
+def _scored_trials(summary: Summary) -> str:
+    among = marks({"partial": summary.partial, "limited": summary.limited}).removeprefix(", ")
+    return f"{summary.scored:,} ({among})" if among else f"{summary.scored:,}"
 
 
 def _of_k(rate: float | None, summary: Summary) -> str:
@@ -132,23 +135,24 @@ def _unscored(study: Study) -> Iterator[Block]:
         yield Table(["condition", "outcome", "reason", "trials"], rows)
 
 
-def _moved(comparison: Comparison, most: int | None) -> Iterator[Block]:
+def _moved(study: Study, comparison: Comparison, most: int | None) -> Iterator[Block]:
     if comparison.moved:
         yield Heading(2, f"What moved: {comparison.title}")
-        yield moved_table(comparison, most)
+        yield moved_table(study, comparison, most)
     if most and len(comparison.moved) > most:
         yield Paragraph(f"And {counted(len(comparison.moved) - most, 'more case')}.")
 
 
-def moved_table(comparison: Comparison, most: int | None = None) -> Table:
-    def side(score: float, cell: Cell) -> str:
-        return f"{score:.2f} (n={len(cell.scores)}){marks({'unscored': cell.unscored})}"
+def moved_table(study: Study, comparison: Comparison, most: int | None = None) -> Table:
+    def side(arm: Arm, case: str) -> str:
+        figures = study.figures[arm.label][case]
+        return f"{score_of(figures)} (n={figures['runs']}){marks(figures)}"
 
     rows = [
         [
             move.name,
-            side(move.before, comparison.reference.cell(move.name)),
-            side(move.after, comparison.other.cell(move.name)),
+            side(comparison.reference, move.name),
+            side(comparison.other, move.name),
             signed(move.change),
             ", ".join(f"{g.name} {percent(g.before)} → {percent(g.after)}" for g in move.graders),
         ]

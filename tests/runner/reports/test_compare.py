@@ -6,7 +6,7 @@ import pytest
 from casekit.evidence.records import GraderResult
 from tests.support.parts import shared
 from tests.support.results import describe, facts, write_results, write_trial
-from tests.support.suites import run_runner
+from tests.support.suites import run_runner, write, write_case
 
 GOOD = {case: [1] * 9 + [0] for case in "abc"}
 BAD = {case: [0] * 8 + [1] * 2 for case in "abc"}
@@ -201,3 +201,17 @@ def test_the_gate_does_not_pass_when_the_new_run_never_reached_a_condition(suite
 def test_a_margin_that_is_no_score_is_refused(edit, margin):
     code, said = gate(*edit(GOOD, BAD), "--margin", margin)
     assert (code, "--margin" in said) == (2, True)
+
+
+def test_real_runs_of_an_edited_condition_are_gated_and_repeats_are_pooled(suite):
+    write_case(suite, "a", fact="type: regex\npattern: right")
+    command = ["--agent", "command", "--agent-command", "sh -c 'echo $SAYS'", "--runs", 4]
+    for out, says in (("old", "right"), ("again", "right"), ("new", "wrong")):
+        conditions = {"conditions": {"skill": {"env": {"SAYS": says}}}}
+        write(suite / "conditions.json", json.dumps(conditions))
+        assert run_runner("run", *command, "--out", out).exit_code == 0
+    found = compared("old", "again", "new")
+    assert found["verdicts"] == ["skill@new is worse than skill@old."]
+    assert [summary["scored"] for summary in found["summaries"]] == [8, 4]
+    assert gate("old", "new")[0] == 1
+    assert '"calls":[]' in (suite / "new/report.html").read_text()

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 from xml.etree import ElementTree
 
 import pytest
@@ -112,3 +113,10 @@ def test_every_format_copes_with_no_score_at_all(suite, format_name):
     write_results(suite / "r", "baseline", {"a": [None]})
     write_results(suite / "r", "skill", {"b": [None]}, indicators={}, total_cost_usd=None)
     assert "infra_error" in printed("r", format_name)
+
+
+def test_out_may_be_a_pipe(suite, results):
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        run_runner("compare", results, "--out", "pipe")
+        assert pipe.read().startswith("# Comparison")

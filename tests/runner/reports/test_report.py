@@ -99,6 +99,18 @@ def test_partial_scores_limits_and_controls_are_marked(suite):
     assert "baseline (control agent oracle)" in text.splitlines()[2]
 
 
+def test_a_trial_that_was_cut_short_is_warned_of(suite):
+    write_results(suite / "r", "skill", {"a": [1, 0]})
+    (suite / "r/skill/a/run-1/grading.json").unlink()
+    assert "Warning: r has 1 unfinished trial" in run_runner("report", "r").stdout
+
+
+def test_perfettos_contaminated_flag_is_warned_of(sample):
+    path = sample / "baseline/anr-why/run-0/grading.json"
+    path.write_text(path.read_text().replace('"contaminated": false', '"contaminated": true'))
+    assert "flagged 1 trial as contaminated" in run_runner("report", sample).stdout
+
+
 def test_an_unknown_cost_is_not_zero(suite):
     write_results(suite / "r", "codex", {"a": [1]}, indicators={}, total_cost_usd=None)
     write_results(suite / "r", "mixed", {"a": [1]})
