@@ -93,6 +93,16 @@ def test_a_profile_without_leaf_symbols_makes_neither_a_case_nor_a_trap():
     assert "trap denies" in refusal("cpu-hotspot", trace, options=["--trap"])
 
 
+def test_symbols_that_were_added_offline_name_the_innermost_function():
+    made, app = phone()
+    write_samples(made.recording, [(app, stack(""), 90), (app, stack("main"), 10)])
+    lines = [{"function_name": "inlined"}, {"function_name": "outer"}]
+    symbols = {"path": "/lib.so", "build_id": "\x01" * 16}
+    symbols["address_symbols"] = [{"address": 0x1A4, "lines": lines}]
+    made.recording.packet(made.recording.start + 2000 * MS, module_symbols=symbols)
+    assert derived("cpu-hotspot", finished(made))["function"] == ["inlined"]
+
+
 @each_seed
 def test_heap_retained(seed):
     made = synthesize("heap-retained", seed)
@@ -196,6 +206,19 @@ def test_the_tracing_daemon_is_not_the_largest_process():
         stats.processes.add(pid=made.probes.pid, vm_rss_kb=9000)
         stats.processes.add(pid=app.pid, vm_rss_kb=4000 - poll)
     assert derived("memory-peak", finished(made)) == {"process": [app.name], "peak": [4000 * KIB]}
+
+
+def test_a_spike_between_polls_is_the_peak():
+    made, app = phone()
+    start = made.recording.start
+    stats = made.recording.packet(start).process_stats
+    stats.processes.add(pid=made.server.pid, vm_rss_kb=900)
+    stats.processes.add(pid=app.pid, vm_rss_kb=500, rss_anon_kb=200, rss_file_kb=300)
+    file, anonymous = 0, 1
+    for tick, (member, kib) in enumerate([(anonymous, 800), (anonymous, 100), (file, 700)], 1):
+        change = {"member": member, "size": kib * KIB}
+        made.recording.ftrace(0, start + tick * MS, app.pid, rss_stat=change)
+    assert derived("memory-peak", finished(made)) == {"process": [app.name], "peak": [1100 * KIB]}
 
 
 @each_seed

@@ -13,28 +13,34 @@ signs: |
 
 unfit:
   most of its samples have no symbol at the top of the stack, so it cannot name the hot function: |
-    INCLUDE PERFETTO MODULE stacks.cpu_profiling;
     SELECT 1 FROM (
-      SELECT avg(coalesce(f.name, '') != '' OR f.symbol_set_id IS NOT NULL) AS named
-      FROM cpu_profiling_samples s LEFT JOIN stack_profile_callsite c ON c.id = s.callsite_id
-      LEFT JOIN stack_profile_frame f ON f.id = c.frame_id WHERE s.tid != 0
+      SELECT avg(coalesce(f.name, '') != '' OR f.symbol_set_id IS NOT NULL) AS named FROM (
+        SELECT utid, callsite_id FROM perf_sample
+        UNION ALL SELECT utid, callsite_id FROM cpu_profile_stack_sample
+        UNION ALL SELECT utid, callsite_id FROM instruments_sample
+      ) LEFT JOIN stack_profile_callsite c ON c.id = callsite_id
+      LEFT JOIN stack_profile_frame f ON f.id = frame_id
+      WHERE utid NOT IN (SELECT utid FROM thread WHERE tid = 0)
     ) WHERE named < 0.5
 
 queries:
   hot:
     rank: samples
     sql: |
-      INCLUDE PERFETTO MODULE stacks.cpu_profiling;
-      WITH leaves AS (
-        SELECT p.name AS process, count(*) AS n, coalesce(
+      WITH counts AS MATERIALIZED (
+        SELECT utid, frame_id, count(*) AS n FROM (
+          SELECT utid, callsite_id FROM perf_sample
+          UNION ALL SELECT utid, callsite_id FROM cpu_profile_stack_sample
+          UNION ALL SELECT utid, callsite_id FROM instruments_sample
+        ) LEFT JOIN stack_profile_callsite c ON c.id = callsite_id GROUP BY utid, frame_id
+      ), leaves AS MATERIALIZED (
+        SELECT p.name AS process, n, coalesce(
             (SELECT name FROM stack_profile_symbol WHERE symbol_set_id = f.symbol_set_id ORDER BY id),
             f.deobfuscated_name, f.name) AS symbol,
-          s.tid != 0 AND NOT coalesce('/' || p.name, '') REGEXP
+          tid != 0 AND NOT coalesce('/' || p.name, '') REGEXP
             '/(traced(_perf|_probes)?|perfetto|(simple)?perf|heapprofd)$' AS is_workload
-        FROM cpu_profiling_samples s JOIN stack_profile_callsite c ON c.id = s.callsite_id
-        JOIN stack_profile_frame f ON f.id = c.frame_id
-        JOIN thread USING (utid) LEFT JOIN process p USING (upid)
-        GROUP BY f.id, upid, is_workload
+        FROM counts LEFT JOIN stack_profile_frame f ON f.id = frame_id
+        LEFT JOIN thread USING (utid) LEFT JOIN process p USING (upid)
       ), by_process AS (
         SELECT coalesce(demangle(symbol), symbol) AS function, process,
           sum(n * is_workload) AS own, sum(n) AS n
@@ -53,10 +59,13 @@ queries:
       -- A handful of samples is noise.
       WHERE place = 1 AND samples >= 5 ORDER BY samples DESC, function
   processes: |
-    INCLUDE PERFETTO MODULE stacks.cpu_profiling;
-    SELECT p.name, sum(count(*)) OVER () AS all_samples
-    FROM cpu_profiling_samples JOIN thread USING (utid) LEFT JOIN process p USING (upid)
-    GROUP BY p.name ORDER BY count(*) DESC, p.name
+    SELECT p.name, sum(sum(n)) OVER () AS all_samples FROM (
+      SELECT utid, count(*) AS n FROM (
+        SELECT utid FROM perf_sample UNION ALL SELECT utid FROM cpu_profile_stack_sample
+        UNION ALL SELECT utid FROM instruments_sample
+      ) GROUP BY utid
+    ) LEFT JOIN thread USING (utid) LEFT JOIN process p USING (upid)
+    GROUP BY p.name ORDER BY sum(n) DESC, p.name
 
 facts:
   function:

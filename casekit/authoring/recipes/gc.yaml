@@ -12,8 +12,10 @@ question:
     its Java heap right after that one?
 
 signs: |
-  SELECT id FROM slice WHERE name GLOB '* GC' OR name GLOB 'GC[: ]*' OR name GLOB 'M[ai][jn]orGC'
-    OR name GLOB 'V8.GC*' OR name = 'CompactionPhase' OR name GLOB '*[Gg]arbage*[Cc]ollect*'
+  SELECT id FROM slice WHERE name GLOB '*GC*'
+    AND (name GLOB '* GC' OR name GLOB 'GC[: ]*' OR name GLOB 'M[ai][jn]orGC' OR name GLOB 'V8.GC*')
+  UNION ALL SELECT id FROM slice WHERE name GLOB '*arbage*ollect*'
+  UNION ALL SELECT id FROM slice WHERE name = 'CompactionPhase'
 
 app:
   sql: |

@@ -14,22 +14,32 @@ queries:
   peaks:
     rank: bytes
     sql: |
-      INCLUDE PERFETTO MODULE linux.memory.process;
-      WITH peaks AS (
-        SELECT upid, max(rss) AS summed, NULL AS polled
-        FROM memory_rss_and_swap_per_process GROUP BY upid
-        UNION ALL
-        SELECT upid, NULL, CAST(max(value) AS INT) FROM counter
-        JOIN process_counter_track t ON t.id = track_id WHERE name = 'mem.rss' GROUP BY upid
+      WITH highs AS MATERIALIZED (
+        SELECT upid, t.id AS track, name = 'mem.rss' AS is_total, name, high FROM (
+          SELECT track_id, max(value) AS high FROM counter GROUP BY track_id
+        ) JOIN process_counter_track t ON t.id = track_id
+        WHERE name IN ('mem.rss', 'mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem')
+          AND upid NOT IN (SELECT upid FROM process
+            WHERE '/' || name REGEXP '/(traced(_perf|_probes)?|perfetto|heapprofd)$')
+      ), contenders AS (
+        -- RSS is also the sum of its parts, which is worth working out only where it could win.
+        SELECT upid FROM highs WHERE NOT is_total GROUP BY upid
+        HAVING sum(name != 'mem.rss.shmem') >= 2 AND sum(high) >= (SELECT max(high) FROM highs) / 2
+      ), steps AS (
+        SELECT upid, ts, value - lag(value, 1, 0) OVER (PARTITION BY track ORDER BY ts, id) AS step
+        FROM contenders CROSS JOIN highs USING (upid) CROSS JOIN counter ON track_id = track
+        WHERE NOT is_total
+      ), peaks AS (
+        SELECT upid, CAST(max(rss) AS INT) AS rss FROM (
+          SELECT upid, sum(step) OVER (PARTITION BY upid ORDER BY ts) AS rss FROM steps
+        ) GROUP BY upid
+        UNION ALL SELECT upid, CAST(high AS INT) FROM highs WHERE is_total
       )
-      SELECT name AS process, pid, max(coalesce(summed, polled)) AS bytes,
-        -- Polling can miss a spike that the kernel's events show. Both are readings of one peak
-        -- only where they are close.
-        iif(min(coalesce(summed, polled)) >= 0.9 * max(coalesce(summed, polled)),
-          min(coalesce(summed, polled)), NULL) AS other_bytes
-      FROM peaks JOIN process USING (upid)
-      WHERE NOT coalesce('/' || name, '') REGEXP '/(traced(_perf|_probes)?|perfetto|heapprofd)$'
-      GROUP BY upid HAVING bytes > 0 ORDER BY bytes DESC, upid
+      SELECT name AS process, pid, max(rss) AS bytes,
+        -- Polling can miss a spike that the parts show. The two are readings of one peak only
+        -- where they are close.
+        iif(min(rss) >= 0.9 * max(rss), min(rss), NULL) AS other_bytes
+      FROM peaks JOIN process USING (upid) GROUP BY upid HAVING bytes > 0 ORDER BY bytes DESC, upid
   watermark: |
     SELECT CAST(max(value) AS INT) AS bytes FROM counter
     JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
