@@ -9,6 +9,10 @@ WHERE severity IN ('error', 'data_loss') AND value > 0
 GROUP BY name ORDER BY name
 """
 
+ESCAPES_SQL = r"""
+SELECT 1 FROM slice WHERE name GLOB '*\u[0-9a-fA-F][0-9a-fA-F][0-9a-fA-F][0-9a-fA-F]*' LIMIT 1
+"""
+
 _LOSSES = {
     "ftrace_cpu_has_data_loss": "kernel events were lost during recording",
     "traced_buf_trace_writer_packet_loss": "packets were lost during recording",
@@ -24,6 +28,8 @@ _LOSSES = {
 class Health:
     stats: Mapping[str, int]
     """The non-zero rows of `stats` whose severity is `error` or `data_loss`."""
+    undecoded_names: bool
+    """Names from a JSON trace still hold its escapes, as v52 leaves them."""
 
     @property
     def losses(self) -> list[str]:
@@ -41,4 +47,6 @@ class Health:
         lesser = [f"{name} {count:,}" for name, count in self.stats.items() if name not in _LOSSES]
         if lesser:
             lines.append(f"some events were not imported ({', '.join(lesser)})")
+        if self.undecoded_names:
+            lines.append(r"some names still hold JSON escapes such as \u003c, which v58 decodes")
         return lines

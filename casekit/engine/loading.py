@@ -10,7 +10,7 @@ from casekit.engine.archives import BAD_ARCHIVE, open_content, unpacked_size
 from casekit.engine.damage import COPY_AGAIN, FILES_SQL, check_complete, damaged, why_refused
 from casekit.engine.errors import OutOfMemory, Refused, Stopped, TraceError, TraceLimitError
 from casekit.engine.explain import ran_out_of_memory
-from casekit.engine.health import STATS_SQL, Health
+from casekit.engine.health import ESCAPES_SQL, STATS_SQL, Health
 from casekit.engine.session import Pipe, Session
 
 NARROW_TRACE_BYTES = 400 * limits.MIB
@@ -85,9 +85,10 @@ def _read(session: Session, path: Path, version: str, memory: int | None) -> Hea
     try:
         with open_content(path) as content:
             session.load(content)
-        check_complete(path, session.query(FILES_SQL).rows, version)
+        files = session.query(FILES_SQL).rows
+        check_complete(path, files, version)
         if session.query(_HOLDS_ANYTHING_SQL).rows[0][0]:
-            return Health({str(name): int(n or 0) for name, n in session.query(STATS_SQL).rows})
+            return _health(session, is_json=any(kind == "json" for kind, _ in files))
         cause = f"the file holds no events: it is no trace, or nothing was recorded. {COPY_AGAIN}"
     except OutOfMemory:
         cause = f"the trace {ran_out_of_memory(memory, 'Record a shorter one')}"
@@ -97,3 +98,8 @@ def _read(session: Session, path: Path, version: str, memory: int | None) -> Hea
     except (Refused, Stopped) as error:
         cause = why_refused(path, str(error), version)
     raise TraceError(cause, path)
+
+
+def _health(session: Session, is_json: bool) -> Health:
+    stats = {str(name): int(count or 0) for name, count in session.query(STATS_SQL).rows}
+    return Health(stats, undecoded_names=is_json and bool(session.query(ESCAPES_SQL).rows))

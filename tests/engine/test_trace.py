@@ -90,6 +90,14 @@ def test_text_that_starts_with_a_line_feed_is_not_taken_for_packets(tmp_path):
     assert rows(zipped(tmp_path / "both", a=path.read_bytes(), b=packet())) == [(1,)]
 
 
+@pytest.mark.parametrize(("name", "warned"), [(r"a\u003cb", True), ("a<b", False)])
+def test_json_escapes_that_the_engine_leaves_in_names_are_warned_of(path, name, warned):
+    path.write_text(f'[{{"name": "{name}", "ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 2}}]')
+    with open_trace(path) as trace:
+        assert trace.query("SELECT name FROM slice").rows == [(name,)]
+        assert any("escapes" in warning for warning in trace.health.warnings) is warned
+
+
 def test_a_json_array_need_not_be_closed(path):
     path.write_text('[{"name": "a", "ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 2},\n')
     assert rows(path) == [(1,)]
