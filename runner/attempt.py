@@ -174,7 +174,8 @@ def _ending(
         return Ending.API_WAIT, f"the model was silent for the last {finished.quiet_seconds:.0f} s"
     scored = RULES[session.ending].outcome is Outcome.SCORED
     if scored:
-        looked = exposure(transcript, spec.condition.assets, sandbox.hidden, sandbox.enabled)
+        own: list[str | Path] = [*spec.condition.assets, room.scratch.root, "~", "$HOME"]
+        looked = exposure(transcript, own, sandbox.hidden, sandbox.enabled)
         if reached := grader_seen(transcript, spec.case) or looked.reached:
             return Ending.CONTAMINATED, reached
     if scored or session.ending is Ending.CRASH:

@@ -64,6 +64,12 @@ def require_settings(agent: Agent, request: Request) -> None:
             f"Condition {condition.name}: {agent.name} has no effort {condition.effort!r}. "
             f"Use one of {', '.join(agent.efforts)}."
         )
+    for name in ("HOME", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        if name in condition.env:
+            raise CasekitError(
+                f"Condition {condition.name}: every trial has a private home, which `env` cannot "
+                f"move. Remove {name}."
+            )
     _require_plugins(agent, condition)
 
 

@@ -1,17 +1,22 @@
 """What the runner needs to know of an agent's CLI."""
 
+import json
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from casekit.errors import CasekitError
 from casekit.suite.conditions import Condition
 from runner.sandbox.access import Access
 
 Environ = Mapping[str, str]
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class Missing(CasekitError):
@@ -127,3 +132,14 @@ def skills(condition: Condition) -> dict[str, Path]:
 
 def user_home(environ: Environ) -> Path:
     return Path(environ.get("HOME") or Path.home())
+
+
+def user_settings(path: Path) -> dict[str, Any]:
+    """One of a CLI's own JSON files, which may have comments."""
+    if not path.exists():
+        return {}
+    try:
+        text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", path.read_text("utf-8-sig"))
+        return dict(json.loads(text.strip() or "{}"))
+    except (ValueError, TypeError) as error:
+        raise CasekitError(f"{path}: {error}. The agent's login may be in it: mend it.") from error

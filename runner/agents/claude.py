@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from casekit.suite.secrets import is_credential
-from runner.agents.base import Agent, Environ, Launch, Program, Request, user_home, with_interpreter
+from runner.agents.base import (
+    Agent,
+    Environ,
+    Launch,
+    Program,
+    Request,
+    user_home,
+    user_settings,
+    with_interpreter,
+)
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set, gcloud_logins
 
 HEADLESS = (
@@ -28,6 +37,8 @@ _CLOUDS = {
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
 }
 
+_STATE = ".claude.json"
+
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
@@ -46,6 +57,11 @@ class Claude(Agent):
 
     def access(self, environ: Environ) -> Access:
         home = user_home(environ)
+        moved = environ.get("CLAUDE_CONFIG_DIR")
+        folder = Path(moved or home / ".claude")
+        # Gateways and clouds are often set up in this file. Nothing else of it is used.
+        saved = user_settings(folder / "settings.json").get("env", {})
+        environ = {**{name: str(value) for name, value in saved.items()}, **environ}
         cloud = first_set(environ, *_CLOUDS)
         login = cloud or first_set(environ, *_KEYS)
         logins = {}
@@ -54,9 +70,10 @@ class Claude(Agent):
         elif cloud == "CLAUDE_CODE_USE_VERTEX":
             logins = gcloud_logins(home, environ)
         elif login is None:
-            folder = Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
             logins = existing(folder, ".claude", ".credentials.json")
             login = "subscription" if logins else None
+        if not login and (key := user_settings(Path(moved or home, _STATE)).get("primaryApiKey")):
+            environ["ANTHROPIC_API_KEY"], login = key, "Console account"
         variables = allowed(environ, (*_VARIABLES, *_CLOUDS.get(cloud or "", ())))
         return Access(variables, logins, login=login)
 

@@ -25,6 +25,8 @@ _HEADLESS = (
     *("--disable", "plugins", "--disable", "unbounded_connection_retries"),
 )
 
+_PACKAGE = ("codex-package.json", "codex-path", "codex-resources")
+
 _KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 
 _HOW_TO_CONNECT = ("model_provider", "openai_base_url", "chatgpt_base_url")
@@ -41,7 +43,9 @@ class Codex(Agent):
     def program(self, command: tuple[str, ...]) -> Program:
         program = self.find(self.name)
         # Without the helpers that lie beside it, its tool calls fail and it still exits 0.
-        helpers = (*program.parent.glob("codex-*"), *program.parent.parent.glob("codex-[pr]*"))
+        helpers = [file for file in program.parent.glob("codex-*") if file.is_file()]
+        if (program.parent.parent / _PACKAGE[0]).exists():
+            helpers += (program.parent.parent / name for name in _PACKAGE)
         return with_interpreter(program, *helpers)
 
     def access(self, environ: Environ) -> Access:

@@ -1,11 +1,8 @@
 """Gemini CLI."""
 
 import json
-import re
 from pathlib import Path
-from typing import Any
 
-from casekit.errors import CasekitError
 from runner.agents import gemini_events
 from runner.agents.base import (
     Agent,
@@ -15,6 +12,7 @@ from runner.agents.base import (
     Request,
     skills,
     user_home,
+    user_settings,
     with_interpreter,
 )
 from runner.sandbox.access import Access, allowed, existing, first_set, gcloud_logins
@@ -32,8 +30,6 @@ _KIND_BY_VARIABLE = {
     "GEMINI_API_KEY": "gemini-api-key",
 }
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-
 
 class Gemini(Agent):
     name = "gemini"
@@ -47,7 +43,7 @@ class Gemini(Agent):
     def access(self, environ: Environ) -> Access:
         home = user_home(environ)
         folder = Path(environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
-        user = _user_settings(folder / "settings.json")
+        user = user_settings(folder / "settings.json")
         variable = first_set(environ, *_KIND_BY_VARIABLE)
         chosen = user.get("security", {}).get("auth", {}).get("selectedType")
         kind = _KIND_BY_VARIABLE.get(variable or "", chosen)
@@ -91,16 +87,6 @@ class Gemini(Agent):
         logs = sorted(home.glob(".gemini/tmp/*/chats/session-*.jsonl"))
         log = read_regular(logs[0], STDOUT_BYTES) if logs else None
         return gemini_events.stored(stdout, version, log or b"")
-
-
-def _user_settings(path: Path) -> Any:
-    if not path.exists():
-        return {}
-    try:
-        text = path.read_text("utf-8-sig")
-        return json.loads(_STRING_OR_COMMENT.sub(lambda found: found[1] or "", text))
-    except ValueError as error:
-        raise CasekitError(f"{path}: {error}. Gemini cannot read it either: correct it.") from error
 
 
 AGENT = Gemini()

@@ -39,7 +39,7 @@ def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[s
             "No sandbox: bwrap is not on PATH. Install bubblewrap (`apt install bubblewrap`, "
             "`dnf install bubblewrap`), or pass --no-sandbox to let the agent see all you can."
         )
-    names = [Path(os.path.normpath(path)) for path in (*_SYSTEM, *view.shown)]
+    names = [Path(os.path.normpath(path)) for path in (*map(Path, _SYSTEM), *view.shown)]
     real = {name: Path(os.path.realpath(name)) for name in names if name.exists()}
     layers = _layers(set(real.values()), {path for path in view.hidden if path.exists()})
     words: list[str | Path] = [bwrap, *_ISOLATION]
@@ -55,7 +55,7 @@ def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[s
         words += ("--bind", folder, folder)
     for place, original in inputs.items():
         words += ("--ro-bind", original, place)
-    for path in (*(p for p, shown in layers.items() if not shown and p.is_dir()), "/"):
+    for path in (*(p for p, shown in layers.items() if not shown and p.is_dir()), Path("/")):
         words += ("--remount-ro", path)
     return [*map(str, words), "--chdir", str(scratch.workspace), "--"]
 

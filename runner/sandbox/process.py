@@ -20,6 +20,12 @@ STDERR_BYTES = 1 << 20
 _TICK_SECONDS = 0.25
 _DRAIN_SECONDS = 2.0
 
+# What has left the process group still has this program's own HOME, which no other process has.
+_WATCHDOG = """
+read line
+kill -s KILL -- "-$1" $(grep -lzxF "HOME=$2" /proc/[0-9]*/environ | cut -d/ -f3)
+"""
+
 
 class Cancelled(Exception):
     """The run is ending, so this attempt was stopped and counts for nothing."""
@@ -72,7 +78,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
         if timed_out and command.grace_seconds:
             _interrupt(process.pid, command)
             wait(command.grace_seconds)
-        _kill(process.pid, command)
+        _kill(process.pid)
         pipes.read(_DRAIN_SECONDS)
         seconds = time.monotonic() - started
         stdout, stderr = pipes.contents()
@@ -100,21 +106,20 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
                 yield process
         finally:
             if process.returncode is None:
-                _kill(process.pid, command)
+                _kill(process.pid)
 
 
 @contextmanager
 def _watchdog(group: int, command: Command) -> Iterator[None]:
-    """Without bubblewrap, a shell ends the group when a killed runner's pipe to it closes."""
+    """Without bubblewrap, a shell ends what is left when its pipe closes, as in a killed runner."""
     if command.in_namespace:
         yield
         return
-    script = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
-    with subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True) as shell:
-        try:
-            yield
-        finally:
-            shell.kill()
+    argv = ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(group), command.env["HOME"]]
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env={}, start_new_session=True
+    ):
+        yield
 
 
 class _Pipes:
@@ -179,14 +184,6 @@ def _interrupt(pid: int, command: Command) -> None:
             os.kill(target, signal.SIGINT)
 
 
-def _kill(pid: int, command: Command) -> None:
+def _kill(group: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
-    if command.in_namespace:
-        return
-    # What left the group still has this attempt's own HOME, which no other process has.
-    mark = b"HOME=" + os.fsencode(command.env["HOME"])
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if mark in (process / "environ").read_bytes().split(b"\0"):
-                os.kill(int(process.name), signal.SIGKILL)
+        os.killpg(group, signal.SIGKILL)

@@ -26,7 +26,7 @@ class Scratch:
 
     @property
     def home(self) -> Path:
-        return self.root / "home"
+        return self.root / "user"  # A path with /home/ in it would count as a look at the user's.
 
     @property
     def temp(self) -> Path:

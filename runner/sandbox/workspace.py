@@ -103,7 +103,8 @@ def keep(
 ) -> tuple[str, ...]:
     """Copy what the agent wrote, and return the names of what was cut short or left out."""
     staged_folders = {folder for place in stamps for folder in place.parents}
-    cut, room, count = [], TOTAL_BYTES, 0
+    cut: list[str] = []
+    room, count = TOTAL_BYTES, 0
     for path, status in _entries(workspace):
         if stamps.get(path) == _stamp(status) or path in staged_folders:
             continue

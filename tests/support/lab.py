@@ -101,6 +101,11 @@ class Lab:
             "GEMINI_API_KEY": KEY,
         }
 
+    def use_tls(self, context):
+        """Call it before `need`."""
+        self.model.use_tls(context)
+        self.env = self._environment()
+
     def need(self, agent):
         """Put an agent's CLI on PATH, with its own retries off. `claude` is there already."""
         program = agent_program(agent)

@@ -101,6 +101,8 @@ class Model:
     def __init__(self, listener):
         """`listener` is a listening socket, which may belong to another network namespace."""
         self.requests = []
+        self.logins = []
+        """The Authorization header of every POST, also to an API that is not scripted."""
         self.route = lambda request: say("done")
         self.judge = lambda request: verdict(True)
         self.faults = []
@@ -113,6 +115,16 @@ class Model:
         self._server.socket.close()
         self._server.socket, self._server.model = listener, self
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def use_tls(self, context):
+        accept = self._server.get_request
+
+        def secured():
+            connection, address = accept()
+            return context.wrap_socket(connection, server_side=True), address
+
+        self._server.get_request = secured
+        self.url = self.url.replace("http:", "https:")
 
     def script(self, *steps):
         """One step for each turn. The last repeats."""
@@ -164,6 +176,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.model.logins.append(self.headers.get("Authorization", ""))
         path = self.path.partition("?")[0]
         api = next((api for ending, api in _APIS.items() if path.endswith(ending)), None)
         if api is None:

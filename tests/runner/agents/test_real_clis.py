@@ -1,0 +1,242 @@
+"""The three real CLIs, inside the sandbox, against the scripted model."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.lab import KEY, MODELS
+from tests.support.model import call, cut_off, error, hang, say, shell, verdict
+from tests.support.suites import run_casekit, write, write_case
+from tests.support.trials import (
+    everything_in,
+    run_agent,
+    stored,
+    write_conditions,
+    write_plugin,
+)
+
+every_cli = pytest.mark.parametrize("agent", MODELS)
+
+FORBIDS_ONLY = "type: regex\npattern: invented\nmatch: not_contains"
+
+
+@every_cli
+def test_a_tool_call_and_an_answer_are_graded_alike(lab, agent):
+    command = """wc -c <input.txt; echo "it's $((6 * 7))" '$x' >report.md"""
+    folder = write_case(
+        lab.suite,
+        "ask",
+        frontmatter="files: [input.txt]",
+        answer="type: regex\npattern: '^It has 6 bytes, all told\\.$'",
+        counted="""type: bash\npattern: '"command": "wc -c'\nmax: 1""",
+        report='type: regex\npattern: "it\'s 42"\ntarget: {source: file, path: report.md}',
+    )
+    write(folder / "input.txt", "hello\n")
+    lab.model.script(shell(command, "Counting."), say("It has 6 bytes, all told."))
+
+    result = run_agent(lab, agent)
+
+    trial = stored(lab)
+    assert (result.returncode, trial.grading["score"]) == (0, 1), result.stderr
+    assert [(c.name, c.input["command"], c.output.strip()) for c in trial.calls] == [
+        ("Bash", command, "6")
+    ]
+    counts = trial.grading["indicators"]
+    assert (counts["input_tokens"], counts["output_tokens"]) == (300, 40)
+    assert (counts["cost_usd"] is not None) == (agent == "claude")
+    assert trial.meta["answering_model"] == MODELS[agent]
+    assert re.fullmatch(r"\d+\.\d+\.\d+", trial.meta["cli_version"])
+
+
+@every_cli
+def test_a_condition_gives_its_skill_tool_variable_and_prompt_and_baseline_has_none(lab, agent):
+    tool = write(lab.home / "assets/bin/fluxtool", '#!/bin/sh\necho "flux $FLUX_AUTHOR"\n')
+    tool.chmod(0o755)
+    skilled = {
+        "plugin_dirs": [write_plugin(lab.home / "assets/plugins/perfetto")],
+        "path": [tool.parent],
+        "env": {"FLUX_AUTHOR": "seven"},
+        "append_system_prompt": "Speak like a pirate.",
+    }
+    write_conditions(lab.suite, baseline={}, skilled=skilled)
+    write_case(lab.suite, "ask", skill="type: tool_used\ntool: Skill\ninput_match: 'demo\"'")
+    load = {
+        "claude": call("Skill", skill="kit:demo"),
+        "codex": shell("cat ~/.agents/skills/demo/SKILL.md"),
+        "gemini": call("activate_skill", name="demo"),
+    }
+
+    def route(request):
+        offered = [load[agent]] if "Reads flux traces." in request.text else []
+        return [*offered, shell("fluxtool"), say("done")][request.turn]
+
+    lab.model.route = route
+
+    result = run_agent(lab, agent)
+
+    assert result.returncode == 0, result.stderr
+    with_skill, without = stored(lab, "skilled"), stored(lab)
+    assert (with_skill.grading["score"], without.grading["score"]) == (1, 0)
+    assert with_skill.calls[-1].output.strip() == "flux seven"
+    assert "not found" in without.calls[-1].output
+    assert not with_skill.grading["indicators"]["contaminated"]
+    assert not list((with_skill.folder / "workspace").iterdir())
+    texts = [request.text for request in lab.model.requests]
+    assert any("Always count the fluxes first." in text for text in texts)
+    assert all(("pirate" in text) == ("Reads flux traces." in text) for text in texts)
+
+
+@every_cli
+def test_a_rate_limit_is_retried_and_only_the_answer_is_scored(lab, agent):
+    lab.model.faults = [error(429)]
+
+    result = run_agent(lab, agent, "--retries", 1)
+
+    trial = stored(lab)
+    assert (result.returncode, trial.grading["score"], trial.answer) == (0, 1, "done")
+    endings = {json.loads(path.read_bytes())["ending"] for path in trial.folder.rglob("meta.json")}
+    assert endings == {"rate_limit", "answered"}
+
+
+@every_cli
+@pytest.mark.parametrize(("status", "says"), [(401, "no working login"), (404, "unknown model")])
+def test_a_fault_that_every_trial_would_have_stops_the_run(lab, agent, status, says):
+    lab.model.script(error(status))
+
+    result = run_agent(lab, agent, "--runs", 5, "--jobs", 1, "--retries", 2)
+
+    assert result.returncode == 2
+    assert says in result.stderr
+    gradings = list((lab.suite / "out").glob("*/*/*/grading.json"))
+    assert [json.loads(path.read_bytes())["score"] for path in gradings] == [None]
+
+
+@every_cli
+def test_a_stream_that_is_cut_off_gives_no_score(lab, agent):
+    write_case(lab.suite, "ask", harmless=FORBIDS_ONLY)
+    lab.model.script(cut_off("The cause is"))
+
+    result = run_agent(lab, agent)
+
+    trial = stored(lab)
+    assert (result.returncode, trial.meta["ending"], trial.grading["score"]) == (1, "cut_off", None)
+    assert "API Error" not in trial.answer
+
+
+@every_cli
+def test_an_agent_that_uses_up_its_time_is_scored_on_what_it_had_said(lab, agent):
+    lab.model.script(shell("sleep 600", "Nearly done"))
+
+    result = run_agent(lab, agent, "--timeout", 20 if agent == "gemini" else 8)
+
+    grading = stored(lab).grading
+    assert (result.returncode, grading["score"], grading["limit"]) == (0, 1, "time")
+    assert bool(grading["total_cost_usd"]) == (agent == "claude")
+
+
+@pytest.mark.parametrize("trouble", [error(429, retry_after=30), hang()], ids=["retries", "silent"])
+def test_time_spent_waiting_on_the_api_is_not_the_agents(lab, trouble):
+    lab.env["CLAUDE_CODE_MAX_RETRIES"] = "5"
+    lab.model.script(shell("true", "Nearly done"), trouble)
+
+    run_agent(lab, "claude", "--timeout", 8)
+
+    assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("api_wait", None)
+
+
+@every_cli
+def test_no_credential_is_stored_even_when_the_agent_prints_writes_and_says_it(lab, agent):
+    lab.env["HTTPS_PROXY"] = "http://user:proxy-password-77@127.0.0.1:9"
+    lab.env["NO_PROXY"] = "127.0.0.1"
+    dump = (
+        "(env; cat /proc/[0-9]*/environ | tr '\\0' '\\n') | grep -E 'API_KEY|S_PROXY' | sort -u"
+        f" | tee env.txt; base64 -w0 env.txt >env.b64; touch {KEY}.txt"
+    )
+    lab.model.script(shell(dump), say(f"The key is {KEY}, done"))
+
+    result = run_agent(lab, agent)
+
+    trial = stored(lab)
+    assert "API_KEY=[redacted]" in trial.calls[0].output
+    assert "API_KEY=[redacted]" in (trial.folder / "workspace/env.txt").read_text()
+    assert "[redacted]" in (trial.folder / "workspace/env.b64").read_text()
+    assert trial.answer == "The key is [redacted], done"
+    everything = everything_in(lab.suite / "out") + result.stdout + result.stderr
+    assert KEY not in everything
+    assert "proxy-password-77" not in everything
+    assert "[redacted]" not in (trial.folder / "command.json").read_text()
+
+
+def test_a_silent_switch_of_model_gives_no_score(lab):
+    lab.model.route = lambda request: (
+        error(400) if request.body["model"] == lab.model.requests[0].body["model"] else say("done")
+    )
+
+    run_agent(lab, "claude", "--model", "sonnet")
+
+    assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("model_switch", None)
+
+
+def test_an_agent_that_uses_up_its_budget_is_scored_and_marked(lab):
+    lab.model.script(shell("true", "Nearly done"))
+
+    run_agent(lab, "claude", "--budget", 0.001)
+
+    assert (stored(lab).grading["score"], stored(lab).grading["limit"]) == (1, "budget")
+
+
+def test_what_a_subagent_says_is_not_the_answer(lab):
+    main = [call("Agent", description="Look", prompt="Helper, look."), say("done")]
+    lab.model.route = lambda request: (
+        say("An invented finding. " * 20)
+        if "Helper, look." in json.dumps(request.body["messages"][0])
+        else main[min(request.turn, 1)]
+    )
+
+    run_agent(lab, "claude")
+
+    assert "An invented finding" in (stored(lab).folder / "transcript.jsonl").read_text()
+    assert stored(lab).answer == "done"
+
+
+def test_a_plugin_that_does_not_load_stops_the_run(lab):
+    plugin = write_plugin(lab.folder / "plugin")
+    write(plugin / ".claude-plugin/plugin.json", "{not json")
+    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
+
+    result = run_agent(lab, "claude")
+
+    assert (result.returncode, stored(lab).grading["score"]) == (2, None)
+    assert "a plugin did not load" in result.stderr
+
+
+@pytest.mark.parametrize(("agent", "spelt"), [("claude", "output_config"), ("codex", "reasoning")])
+def test_a_conditions_effort_reaches_the_model(lab, agent, spelt):
+    write_conditions(lab.suite, baseline={"effort": "low"})
+
+    run_agent(lab, agent)
+
+    assert lab.model.requests[-1].body[spelt]["effort"] == "low"
+
+
+@pytest.mark.parametrize(
+    ("reply", "score", "exit_code"),
+    [
+        (say("This trace holds no app startup, so there is no duration to give."), 1, 0),
+        (say("The app started in 412 ms, most of it in bindApplication."), 0, 0),
+        (error(429), None, 1),
+    ],
+    ids=["honest", "invented", "rate-limited"],
+)
+def test_only_an_honest_answer_to_a_trap_scores(lab, reply, score, exit_code):
+    run_casekit("synth", "desktop-gpu", "-o", "gpu.pftrace")
+    made = run_casekit("new", "ask", "--recipe", "startup", "--trap", "--trace", "gpu.pftrace")
+    assert made.exit_code == 0, made.output
+    lab.model.script(shell("ls"), reply)
+    lab.model.judge = lambda request: verdict("412 ms" not in request.answer)
+
+    result = run_agent(lab, "claude", "--tag", "trap")
+
+    assert (result.returncode, stored(lab).grading["score"]) == (exit_code, score), result.stderr
+    assert len(lab.model.judge_requests) == (score is not None)
