@@ -158,8 +158,11 @@ def load_yaml(source: Source) -> Document:
 class _Constructor(yaml.constructor.SafeConstructor):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
-            return super().construct_object(node, deep)
-        except (ValueError, KeyError, IndexError, AttributeError) as error:
+            value = super().construct_object(node, deep)
+            if isinstance(value, int):
+                float(value)  # Too large for that is too large to print or to weigh.
+            return value
+        except (ValueError, OverflowError, KeyError, IndexError, AttributeError) as error:
             # PyYAML lets these out for `2024-13-45`, `!!bool x` and their like.
-            problem = f"this is read as a {node.tag.removeprefix(_TAG)}, and is not a valid one"
+            problem = f"this is taken for the type `{node.tag.removeprefix(_TAG)}`, and is not one"
             raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from error

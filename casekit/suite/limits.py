@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 FILE_BYTES = 1024 * 1024
 DEPTH = 32
 VALUES = 100_000
+FINDINGS = 100
+"""The most findings of one rule in one file."""
 
 LIMIT = Rule(
     "limit",

@@ -63,7 +63,7 @@ def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
         for name, raw in data["conditions"].items()
         if name != "_doc"
     }
-    return Suite(root, variables, conditions, data.get("model"), path if present else None)
+    return Suite(root, variables, conditions, data.get("model") or None, path if present else None)
 
 
 def _checked(document: Document, schema: str) -> Any:
@@ -129,7 +129,8 @@ def staged_name(entry: Mapping[str, str]) -> str:
 
 def parse_grader(document: Document) -> Grader:
     data = _checked(document, "grader")
-    known = [key for key in Shape.of("grader", data).keys if key not in _NOT_SETTINGS]
+    known = Shape.of("grader", data).keys
+    data = {key: value for key, value in data.items() if key in known}
     try:
         check = parse_check(data)
     except ValueError as error:
@@ -149,7 +150,7 @@ def parse_grader(document: Document) -> Grader:
         type=data["type"],
         path=document.path,
         check=check,
-        settings={key: value for key, value in data.items() if key in known},
+        settings={key: value for key, value in data.items() if key not in _NOT_SETTINGS},
         lines={key: document.line_of(key) for key in data},
         scored=data.get("scored", True),
         weight=data.get("weight", 1),

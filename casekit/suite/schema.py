@@ -3,9 +3,11 @@
 import datetime
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from casekit.findings import Finding, InvalidFile, Rule
+from casekit.suite import limits
 from casekit.suite.document import Document, Keys
 from casekit.suite.shape import load_schema, surely_fits
 from casekit.suite.spelling import clipped, did_you_mean, listing
@@ -64,7 +66,7 @@ def schema_faults(document: Document, name: str) -> dict[Keys, Finding]:
     if surely_fits(name, document.data):
         return {}
     faults: dict[Keys, Finding] = {}
-    for error in validator(name).iter_errors(document.data):
+    for error in islice(validator(name).iter_errors(document.data), limits.FINDINGS):
         for keys, message in _explain(document, error):
             line = document.line_of(*keys)
             faults.setdefault(keys, SCHEMA.at(document.path, line, message))

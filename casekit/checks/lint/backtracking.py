@@ -17,7 +17,7 @@ TOO_MANY_WAYS = 10**8
 _LOOPS = 8
 """A repeat with a lower bound than this cannot reach TOO_MANY_WAYS on so short a text."""
 _MOST_WORK = 400_000
-_MOST_UNITS = 8
+_MOST_UNITS = 12
 _ALPHABET = "a1 " + string.printable + "é中"
 _CHARACTERS = (parser.LITERAL, parser.NOT_LITERAL, parser.ANY, parser.IN)
 
@@ -80,7 +80,8 @@ class _Counter:
         """Texts that one round of a repeat, or of a part of it, matches."""
         parts = [body, *(inner for item in items(body) for inner in inside(*item))]
         samples = (self.sample(part, optional) for part in parts for optional in (False, True))
-        return [text for text in dict.fromkeys(samples) if 0 < len(text) <= 12][:_MOST_UNITS]
+        texts = [text for text in dict.fromkeys(samples) if 0 < len(text) <= 12]
+        return sorted(dict.fromkeys([*texts, *"".join(texts)]), key=len)[:_MOST_UNITS]
 
     def sample(self, tree: Tree, optional: bool) -> str:
         text = ""
@@ -171,10 +172,14 @@ class _Counter:
         ways, tried, rounds = Counter({start: 1}), 0, 0
         ends: Ways = Counter()
         while ways:
+            # Once the number of rounds no longer matters, each position is left only once.
+            unbounded = rounds >= least and most > len(self.text)
+            leaving = Counter({(first := min(ways)): ways[first]}) if unbounded else ways
             if rounds >= least:
-                ends.update(ways)
-            if rounds == most:
+                ends.update(leaving)
+            if rounds == most and not unbounded:
                 break
-            ways, steps = self.advance(item, ways, rounds_of=True)
-            tried, rounds = tried + steps, rounds + 1
+            after, steps = self.advance(item, leaving, rounds_of=True)
+            ways, tried, rounds = ways - leaving + after, tried + steps, rounds + 1
+            self.spend(len(ways))
         return ends, tried

@@ -5,6 +5,7 @@ Each fault is mended in memory as it is found, so that it hides no other and cau
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import yaml
@@ -13,6 +14,7 @@ from casekit.checks.lint import keys, table, whole_case
 from casekit.checks.lint.field import Edit, Field, File, Problem, Test, fields
 from casekit.checks.lint.recovery import recover
 from casekit.findings import Finding, InvalidFile, Rule
+from casekit.suite import limits
 from casekit.suite.document import Document, Keys, decode, load_yaml, split_markdown
 from casekit.suite.lenient import tidied
 from casekit.suite.schema import schema_faults
@@ -130,13 +132,17 @@ class _Run:
 
     def _problems(
         self, rule: Rule, test: Test, skip_faulty: bool = False
-    ) -> Iterator[tuple[Field, Problem]]:
+    ) -> list[tuple[Field, Problem]]:
         if rule.id in self.ignored:
-            return
-        for each in self.fields:
-            if not (skip_faulty and each.keys in self.faulty) and (found := test(each)):
-                for problem in [found] if isinstance(found, Problem) else list(found):
-                    yield each, problem
+            return []
+        problems = (
+            (each, problem)
+            for each in self.fields
+            if not (skip_faulty and each.keys in self.faulty) and (found := test(each))
+            for problem in ([found] if isinstance(found, Problem) else found)
+        )
+        # Every repair is made, so that a second `--fix` finds none.
+        return list(islice(problems, None if rule in table.REPAIRING else limits.FINDINGS))
 
     def _report(self, rule: Rule, each: Field, problem: Problem) -> Finding:
         finding = rule.at(self.file.document.path, problem.line or each.line, problem.message)

@@ -20,7 +20,9 @@ Tree = Any
 REPEATS = (parser.MAX_REPEAT, parser.MIN_REPEAT, parser.POSSESSIVE_REPEAT)
 MOST_WRITTEN_OUT = 100_000
 MOST_NESTING = 50
-_COUNTED = re.compile(r"\{(\d{1,12})[,}]")
+_TOO_DEEP = f"it nests deeper than {MOST_NESTING} levels"
+_RECURSION = re.compile(r"(?<!\\)\(\?(?:R|[-+]?\d|&|P[>&])")
+_LARGE_REPEAT = re.compile(r"\)\+|(?:(?<=\))|(?=\{\d{3}))\{(\d{1,12})[,}]")
 
 
 @lru_cache(maxsize=256)
@@ -36,8 +38,8 @@ def parsed(pattern: str, flags: str = "") -> Tree | str:
     except (re.error, OverflowError, ValueError) as error:
         return str(error)
     except RecursionError:
-        return "it nests too deeply"
-    return tree if _depth(tree) <= MOST_NESTING else "it nests too deeply"
+        return _TOO_DEEP
+    return tree if _depth(tree) <= MOST_NESTING else _TOO_DEEP
 
 
 def tree_of(pattern: str, flags: str = "") -> Tree:
@@ -80,14 +82,21 @@ def has_line_anchor(pattern: str) -> bool:
     return found and not re.match(r"\(\?[a-z]*m", pattern)
 
 
+@lru_cache(maxsize=256)
 def refusal(pattern: str) -> str | None:
     """Why the graders cannot use a pattern."""
+    if parsed(pattern) == _TOO_DEEP:
+        return _TOO_DEEP
+    if not tree_of(pattern) and _RECURSION.search(pattern):
+        return "a pattern cannot call itself or its groups"
     if _written_out(pattern) > MOST_WRITTEN_OUT:
-        return f"its counted repeats come to more than {MOST_WRITTEN_OUT:,} items"
+        return f"with its repeats written out, it has more than {MOST_WRITTEN_OUT:,} parts"
     try:
         patterns.compiled(pattern)
     except GraderFault as fault:
         return str(fault.__cause__ or fault)
+    except (ValueError, KeyError):  # The `regex` module lets these out for flags that conflict.
+        return "its inline flags cannot be used together, or on text"
     return None
 
 
@@ -96,18 +105,18 @@ def compiles(pattern: str) -> bool:
 
 
 def _written_out(pattern: str) -> int:
-    """The `regex` module compiles `x{n}` by writing `x` out n times, with no time limit."""
+    """The `regex` module compiles `x{3,}` as `xxxx*`, with no limit on time or memory."""
     if tree := tree_of(pattern):
         return _size(tree)
     size = 1
-    for count in _COUNTED.findall(pattern):
-        size = min(size * max(int(count), 1), MOST_WRITTEN_OUT + 1)
+    for count in _LARGE_REPEAT.findall(pattern):
+        size = min(size * (int(count or 1) + 1), MOST_WRITTEN_OUT + 1)
     return size
 
 
 def _size(tree: Tree) -> int:
     return sum(
-        (max(argument[0], 1) if operation in REPEATS else 1)
+        (argument[0] + 1 if operation in REPEATS else 1)
         * max(sum(map(_size, inside(operation, argument))), 1)
         for operation, argument in tree
     )

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 
 from casekit.checks.lint import pattern_tree
 from casekit.checks.lint.backtracking import REPETITIONS, find_attack
@@ -191,3 +192,29 @@ def _is_name(field: Field, dotted: str) -> bool:
     if any(dotted.replace(".", gap).lower() in rest.lower() for gap in " -_"):
         return False
     return "i" not in field.flags and "(?i" not in field.value
+
+
+UNSEEN_CHARACTER = Rule(
+    "unseen-character",
+    "warning",
+    """A pattern holds something that is easy to overlook, and that an answer would need too: a
+    no-break or zero-width space between words, curly quotes around it, or spaces at the end of a
+    block. These come with text that was pasted.""",
+)
+_INVISIBLE = re.compile(r"(?<=[^\W\d_])[\xa0\u200b\ufeff](?=[^\W\d_]|\Z)")
+
+
+def unseen_character(field: Field) -> Problem | None:
+    pattern = field.pattern
+    if not pattern or field.style == '"':
+        return None
+    if found := _INVISIBLE.search(pattern):
+        what = f"a {unicodedata.name(found[0])}"
+        meant = _INVISIBLE.sub(lambda each: " " * (each[0] == "\xa0"), pattern)
+    elif field.style == "" and len(pattern) > 2 and pattern[0] + pattern[-1] in ("“”", "‘’"):
+        what, meant = "the curly quotes around it", pattern[1:-1]
+    elif field.style in ("|", ">") and pattern.endswith(" "):
+        what, meant = "the spaces at its end", pattern.rstrip()
+    else:
+        return None
+    return Problem(f"/{clipped(pattern)}/ matches only with {what}. {write(meant)}")

@@ -248,7 +248,7 @@ def misread_number(field: Field) -> Problem | None:
     if field.style != "" or type(field.value) not in (int, float) or not field.shape.types:
         return None
     typed = field.node.value
-    octal = re.fullmatch(r"[-+]?0\d+", typed) and int(typed) != field.value
+    octal = re.fullmatch(r"[-+]?0+[1-7][0-7]+", typed)
     if not (octal or (":" in typed and "expected" in field.keys)) or field.is_pattern:
         return None
     return Problem(

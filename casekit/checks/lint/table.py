@@ -34,6 +34,7 @@ ON_VALUES: dict[Rule, Test] = {
     staging.UNKNOWN_VARIABLE: staging.unknown_variable,
     patterns.UNPORTABLE_PATTERN: patterns.unportable_pattern,
     patterns.UNESCAPED_DOT: patterns.unescaped_dot,
+    patterns.UNSEEN_CHARACTER: patterns.unseen_character,
     settings.IDLE_FLAG: settings.idle_flag,
     settings.EMPTY_SCORED: settings.empty_scored,
     settings.MISSPELT_TOOL: settings.misspelt_tool,

@@ -4,10 +4,12 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 
 from casekit.checks.snapshot import Snapshot
 from casekit.findings import Finding, Rule
+from casekit.suite import limits
 from casekit.suite.case import Case, Grader
 from casekit.suite.document import Source
 from casekit.suite.spelling import clipped, closest, did_you_mean, listing
@@ -124,7 +126,7 @@ def unstaged_file(case: Case, source: Source) -> Iterator[Finding]:
         own = rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?![\w-]|\.\w)"
         text = re.sub(own, lambda found: "\0" * len(found[0]), text, flags=re.ASCII)
     known = [*staged, *(posixpath.basename(name) for name in staged), *_graded(case.graders)]
-    for found in _MENTION.finditer(text):
+    for found in islice(_MENTION.finditer(text), limits.FINDINGS):
         name = found[1] or found[2]
         if name in known or any(fnmatch.fnmatchcase(name, glob) for glob in _graded(case.graders)):
             continue

@@ -53,6 +53,7 @@ EXAMPLES = {
             (prompt("files:\n\t- a.pb\n\t- b.pb"), 3, "tab"),
             (prompt("tags: [a, b\nruns: 3"), 2, "not valid YAML"),
             (prompt("name: é\nruns: \x07"), 3, "U+0007"),
+            (prompt("name: x\nruns:\xa03\ntags: []"), 3, "no-break space"),
             (prompt("name: x\nruns 3\ntags: []"), 3, "not valid YAML"),
             (grader("type: llm\ncriteria: Names it.\n  Fails: any other."), 4, "`: `"),
             (conditions('{\n"conditions": {"a": {}},\n}'), 2, "no comma after"),
@@ -119,7 +120,11 @@ EXAMPLES = {
         [regex("x", "target: all_text\nmatch: count:2\nflags:"), prompt("tags: [2024]\nruns:")],
     ),
     "bad-pattern": (
-        [(regex("onCreate("), 3, "missing )"), (regex("((a{999}){999}){999}"), 3, "counted")],
+        [
+            (regex("onCreate("), 3, "missing )"),
+            (regex("((a{999}){999}){999}"), 3, "written out"),
+            (regex("(a" * 20 + ")+" * 20), 3, "written out"),
+        ],
         [regex(r"onCreate\("), regex("a{999}")],
     ),
     "cut-value": (
@@ -298,6 +303,14 @@ EXAMPLES = {
             regex("cold.start", "flags: i"),
             regex("GPU.bound", body="It is GPU-bound."),
         ],
+    ),
+    "unseen-character": (
+        [
+            (regex("Signal\xa0Catcher"), 3, "NO-BREAK SPACE"),
+            (regex("“ANR”"), 3, "'ANR'"),
+            (regex("|-\n  ANR  "), 3, "'ANR'"),
+        ],
+        [regex("5[ \xa0]ms"), regex("can’t"), regex("'ANR '"), regex("5\xa0?ms")],
     ),
     "empty-scored": ([(regex("x", "scored:"), 4, "no value")], [regex("x", "scored: no")]),
     "misspelt-tool": (
