@@ -8,7 +8,7 @@ from pathlib import Path
 
 from casekit import cache
 
-_NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
+NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
 _WORTH_REMEMBERING = 1 << 16
 SETTLED_NS = 3 * 10**9
 """Longer than a tick of any file system's clock. Within one tick, an edit leaves no mark."""
@@ -42,8 +42,8 @@ def tree_sha256(path: Path) -> str:
         return file_sha256(path)
     entries = []
     for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = set(subfolders) - _NOT_CONTENT
-        for name in set(names) - _NOT_CONTENT:
+        subfolders[:] = set(subfolders) - NOT_CONTENT
+        for name in set(names) - NOT_CONTENT:
             file = Path(folder, name)
             if file.is_file():
                 executable = bool(file.stat().st_mode & 0o100)

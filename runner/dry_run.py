@@ -10,6 +10,7 @@ from casekit.errors import CasekitError
 from casekit.evidence.records import CONTROL_AGENTS, Outcome
 from casekit.evidence.results import read_trials
 from casekit.files import shown
+from runner.agents import load_agent
 from runner.attempt import command_line
 from runner.cost import Cost
 from runner.plan import Plan
@@ -59,7 +60,7 @@ def _check(plan: Plan) -> None:
     """A plan can be shown on a machine that cannot run it, so that is only said."""
     specs = [cell.spec for cell in plan.cells.values()]
     for spec in specs if plan.settings.agent not in CONTROL_AGENTS else ():
-        require_settings(spec)
+        require_settings(load_agent(spec.agent), spec.request)
     try:
         notes = [] if plan.settings.scheduler else preflight(specs, plan.needed_judge)
     except CasekitError as error:

@@ -4,7 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from casekit.errors import CasekitError
 from casekit.evidence.records import FORMAT_VERSION, GraderResult, Grading, Meta, Outcome
+from casekit.files import shown
 from casekit.grading.check import Verdict, Work
 from casekit.grading.score import grade, score
 from casekit.grading.target import Target
@@ -45,6 +47,11 @@ class StoredAttempt:
         stderr = "" if meta.ending else folder.stderr()
         transcript = folder.transcript.read_bytes()
         session = read_session(meta.agent, transcript, stderr, meta.exit_code, meta.timed_out)
+        if meta.ending == Ending.ANSWERED and session.ending is Ending.CUT_OFF:
+            raise CasekitError(
+                f"{shown(folder.transcript)}: the transcript is damaged, as its end is gone. "
+                "Restore it, or delete the trial's folder."
+            )
         return cls(folder, meta, session)
 
 

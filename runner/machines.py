@@ -49,8 +49,7 @@ class ThisMachine:
         return preflight(specs, judge)
 
     def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
-        storing()
-        return Placed(run_attempt(spec, folder, self._cancelled), spec.condition.assets)
+        return Placed(run_attempt(spec, folder, self._cancelled, storing), spec.condition.assets)
 
     def ask(self, judge: JudgeSpec, question: Question) -> Ruling:
         return ask_judge(judge, question, self._cancelled)

@@ -14,6 +14,7 @@ from runner.cost import Cost
 from runner.machines import Machines, ThisMachine
 from runner.plan import Plan
 from runner.progress import count, say, shown_progress
+from runner.reports import write_report
 from runner.resume import require_ours, survey
 from runner.run_config import write_run_config
 from runner.schedule import Limits, Listed, Scheduler, Source, TrialId
@@ -24,7 +25,7 @@ from runner.trial import Trials
 @dataclass(frozen=True)
 class Summary:
     report: str
-    """Markdown. Empty where the folder has no result."""
+    """Markdown."""
     unscored: int
     """Trials that a fault left without a score."""
     unaffordable: int
@@ -101,7 +102,9 @@ def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
         say(f"--max-cost was reached, with {count(scheduler.unaffordable, 'trial')} not launched.")
     if scheduler.unaffordable or progress.unscored:
         say(_how_to_resume(plan))
-    return Summary(_report(plan), progress.unscored, scheduler.unaffordable, cost, scheduler.fault)
+    return Summary(
+        write_report(plan.out), progress.unscored, scheduler.unaffordable, cost, scheduler.fault
+    )
 
 
 class _Backlog(Listed):
@@ -113,12 +116,6 @@ class _Backlog(Listed):
 
     def record(self, trial: Trial) -> None:
         self.finished[TrialId(trial.condition, trial.case, trial.run)] = trial
-
-
-def _report(plan: Plan) -> str:
-    from runner.reports import write_report
-
-    return write_report(plan.out) if any(plan.out.glob("*/*/run-*/grading.json")) else ""
 
 
 def _how_to_resume(plan: Plan) -> str:

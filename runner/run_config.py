@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -10,6 +9,7 @@ from msgspec import structs
 from casekit.evidence.records import FORMAT_VERSION, CaseFacts, RunConfig
 from casekit.evidence.results import read_run_config, write_record
 from casekit.suite.case import Case
+from runner.judge import JudgeSpec
 from runner.plan import Plan
 from runner.sandbox.redact import Redactor, secrets_in_variables
 
@@ -41,18 +41,16 @@ def write_run_config(plan: Plan) -> None:
         budget=settings.budget,
         hidden={"subtrees": tuple(dict.fromkeys(hidden)), "listing": ()},
         format_version=FORMAT_VERSION,
-        judge=plan.judge.kind,
-        judge_model=plan.judge.model,
-        judge_votes=plan.judge.votes,
         case_facts={**earlier.case_facts, **facts},
     )
-    write_record(plan.out / "run_config.json", config)
+    write_record(plan.out / "run_config.json", with_judge(config, plan.judge))
 
 
-def update_run_config(results: Path, config: RunConfig, **changes: Any) -> None:
-    """The file of Perfetto's runner stays as it is."""
-    if config.format_version is not None:
-        write_record(results / "run_config.json", structs.replace(config, **changes))
+def with_judge(config: RunConfig, judge: JudgeSpec) -> RunConfig:
+    """Not its URL: a folder from someone else must not say where the user's key is sent."""
+    return structs.replace(
+        config, judge=judge.kind, judge_model=judge.model, judge_votes=judge.votes
+    )
 
 
 def case_facts(case: Case, inputs: Mapping[str, str | None]) -> CaseFacts:

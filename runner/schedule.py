@@ -119,6 +119,7 @@ class Scheduler:
         self.retries: list[_Task] = []
         self.fresh: _Task | None = None
         self.refused: deque[_Task] = deque()
+        self.met_unknown_cost = False
         self.unaffordable = 0
         """Trials that were not launched because of the limit on cost."""
         self.fault: CasekitError | OSError | None = None
@@ -198,7 +199,8 @@ class Scheduler:
             self._follow(task, step)
 
     def _count_cost(self, cost: Cost) -> None:
-        if self.limits.max_cost is not None and cost.unknown and not self.progress.cost.unknown:
+        if self.limits.max_cost is not None and cost.unknown and not self.met_unknown_cost:
+            self.met_unknown_cost = True
             say("The cost of an attempt or a verdict is unknown. --max-cost cannot count those.")
         self.progress.spent(cost)
 

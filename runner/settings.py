@@ -49,3 +49,18 @@ class Settings:
     tls_ca_file: Path | None
     tls_cert: Path | None
     tls_key: Path | None
+
+
+@dataclass(frozen=True)
+class GradeSettings:
+    """One field for each option of `runner grade`."""
+
+    suite_root: Path
+    skip_llm: bool
+    judge: str | None
+    judge_model: str | None
+    judge_url: str | None
+    judge_votes: int | None
+    jobs: int
+    retries: int
+    no_sandbox: bool

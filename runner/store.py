@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.evidence.records import Grading, Meta, StoredVerdict
+from casekit.evidence.records import Grading, Meta, StoredVerdict, Verdicts
 from casekit.evidence.results import read_record, write_record
 from casekit.files import shown, write_atomic
 from runner.cost import Cost
@@ -48,14 +48,15 @@ class TrialFolder:
             return None
 
     def grading(self) -> Grading | None:
+        """None also for a damaged one, since grading the attempt again restores it."""
         try:
             return read_record(self.path / "grading.json", Grading)
-        except FileNotFoundError:
+        except (FileNotFoundError, CasekitError):
             return None
 
     def verdicts(self) -> list[StoredVerdict]:
         path = self.path / "verdicts.json"
-        return read_record(path, list[StoredVerdict]) if path.exists() else []
+        return list(read_record(path, Verdicts).verdicts) if path.exists() else []
 
     def earlier_attempts(self) -> list["TrialFolder"]:
         attempts = self.path / "attempts"
@@ -82,7 +83,7 @@ class TrialFolder:
         write_record(self.path / "meta.json", meta)
 
     def keep_verdicts(self, verdicts: list[StoredVerdict]) -> None:
-        write_record(self.path / "verdicts.json", verdicts)
+        write_record(self.path / "verdicts.json", Verdicts(tuple(verdicts)))
 
     def keep_grading(self, grading: Grading, answer: str) -> None:
         path, data = self.path / "final_answer.md", answer.encode("utf-8", "replace")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -87,6 +88,7 @@ class Trials:
             agent=cell.spec.agent,
             model=cell.spec.model,
             format_version=FORMAT_VERSION,
+            started=datetime.now(UTC),
             cost_usd=0 if self.is_control else None,
             prompt_sha256=value_sha256(cell.spec.case.prompt),
             inputs=cell.inputs,

@@ -1,6 +1,7 @@
 """What a results folder holds, as typed values. `schemas/` defines the files."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -79,6 +80,7 @@ class Meta(Struct, frozen=True, kw_only=True):
     """As asked for."""
     format_version: int | None = None
     """None in a file written by Perfetto's runner, which has none of the keys below."""
+    started: datetime | None = None
     ending: str | None = None
     """A row of the runner's outcome table. None while the attempt has not ended."""
     detail: str = ""
@@ -103,7 +105,7 @@ class Meta(Struct, frozen=True, kw_only=True):
 
 
 class StoredVerdict(Struct, frozen=True):
-    """One entry of verdicts.json, which lists every time that a judge was asked."""
+    """One time that a judge was asked."""
 
     question: str
     """A hash of the criteria, the focus and the answer."""
@@ -112,6 +114,13 @@ class StoredVerdict(Struct, frozen=True):
     """None where the judge failed. Such an entry only records the cost."""
     evidence: str
     cost_usd: float | None
+
+
+class Verdicts(Struct, frozen=True):
+    """verdicts.json."""
+
+    verdicts: tuple[StoredVerdict, ...]
+    format_version: int = FORMAT_VERSION
 
 
 class CaseFacts(Struct, frozen=True):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from runner.cli.options import _names as names
+from runner.cli.options import names
 from runner.cli.reporting import exit_by_gate, reporting_options, show
 
 

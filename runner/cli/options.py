@@ -19,7 +19,7 @@ Command = Callable[..., None]
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-class _Amount(click.FloatRange):
+class Amount(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         amount = super().convert(value, param, ctx)
         if not math.isfinite(amount):
@@ -27,7 +27,7 @@ class _Amount(click.FloatRange):
         return amount
 
 
-def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...]:
+def names(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, (text or "").split(",")))))
 
 
@@ -38,7 +38,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     return Shard(int(found[1]), int(found[2]))
 
 
-def _stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -47,7 +47,16 @@ def _stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return decorate
 
 
-judge_options = _stacked(
+retries_option = click.option(
+    "--retries",
+    type=click.IntRange(0, 100),
+    default=2,
+    show_default=True,
+    metavar="N",
+    help="Further tries for a trial that a fault left without a score.",
+)
+
+judge_options = stacked(
     click.option(
         "--judge",
         type=click.Choice(["claude", "openai-compatible", "none"]),
@@ -63,7 +72,7 @@ judge_options = _stacked(
     ),
 )
 
-_selection = _stacked(
+_selection = stacked(
     suite_option,
     click.option(
         "--cases", default="*", metavar="GLOB", help="Only cases whose id matches this pattern."
@@ -74,7 +83,7 @@ _selection = _stacked(
     ),
     click.option(
         "--conditions",
-        callback=_names,
+        callback=names,
         metavar="A,B",
         help="The conditions to run.  [default: all whose assets are there]",
     ),
@@ -87,7 +96,7 @@ _selection = _stacked(
     ),
 )
 
-_agent = _stacked(
+_agent = stacked(
     click.option(
         "--agent",
         type=click.Choice(AGENT_NAMES),
@@ -103,7 +112,7 @@ _agent = _stacked(
     click.option("--model", help="The agent's model, where the condition names none."),
     click.option(
         "--timeout",
-        type=_Amount(0, 1_000_000, min_open=True),
+        type=Amount(0, 1_000_000, min_open=True),
         default=1500,
         show_default=True,
         metavar="SECONDS",
@@ -111,7 +120,7 @@ _agent = _stacked(
     ),
     click.option(
         "--budget",
-        type=_Amount(0, min_open=True),
+        type=Amount(0, min_open=True),
         metavar="USD",
         help="What the agent may spend on one trial.",
     ),
@@ -128,7 +137,7 @@ _agent = _stacked(
     ),
 )
 
-_pace = _stacked(
+_pace = stacked(
     click.option(
         "--out",
         type=click.Path(file_okay=False, path_type=Path),
@@ -140,24 +149,17 @@ _pace = _stacked(
         metavar="N",
         help="Trials at a time.  [default: 3, or the threads of a cluster's workers]",
     ),
-    click.option(
-        "--retries",
-        type=click.IntRange(0, 100),
-        default=2,
-        show_default=True,
-        metavar="N",
-        help="Further tries for a trial that a fault left without a score.",
-    ),
+    retries_option,
     click.option(
         "--max-cost",
-        type=_Amount(0),
+        type=Amount(0),
         metavar="USD",
         help="Launch nothing more once the folder has cost this much, with retries and judge.",
     ),
     click.option("--dry-run", is_flag=True, help="Show the plan and its likely cost, and stop."),
 )
 
-_machines = _stacked(
+_machines = stacked(
     click.option(
         "--shard", callback=_shard, metavar="I/N", help="Run only the I-th of N parts, from 1."
     ),
@@ -178,4 +180,4 @@ def run_options(command: Command) -> Command:
         settings = Settings(**{field.name: options.pop(field.name) for field in fields(Settings)})
         command(settings=settings, **options)
 
-    return _stacked(_selection, _agent, _pace, judge_options, _machines)(gathered)
+    return stacked(_selection, _agent, _pace, judge_options, _machines)(gathered)

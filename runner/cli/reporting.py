@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli.options import _Amount as Amount
-from runner.cli.options import _stacked as stacked
+from runner.cli.options import Amount, stacked
 
 if TYPE_CHECKING:
     from runner.reports.study import Study

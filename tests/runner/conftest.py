@@ -1,3 +1,4 @@
 from tests.support.lab import lab
+from tests.support.runs import agent
 
-__all__ = ["lab"]
+__all__ = ["agent", "lab"]

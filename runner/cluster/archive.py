@@ -1,0 +1,56 @@
+"""Files and folders as tar archives, on their way to a worker or back."""
+
+import io
+import os
+import tarfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from casekit.errors import CasekitError
+from casekit.hashing import NOT_CONTENT
+from runner.cluster.parcel import Blob
+
+
+def contents(blob: Blob) -> Iterator[Path]:
+    """What its hash covers, with links followed, and its folders."""
+    yield blob.source
+    for folder, subfolders, names in os.walk(blob.source, followlinks=True):
+        subfolders[:] = set(subfolders) - NOT_CONTENT
+        paths = (Path(folder, name) for name in (*subfolders, *(set(names) - NOT_CONTENT)))
+        yield from (path for path in paths if path.is_dir() or path.is_file())
+
+
+def require_nothing_hidden(blob: Blob, hidden: Sequence[Path]) -> None:
+    """On a worker it would be a copy in another place, which no sandbox knows to hide."""
+    source = blob.source.resolve()
+    # What was put into a hidden folder on purpose, as a trace is into its case, may travel.
+    closed = [path for path in hidden if path not in source.parents]
+    for path in contents(blob):
+        if any(map(path.resolve().is_relative_to, closed)):
+            raise CasekitError(
+                f"{path} is hidden from the agent, but would travel to the workers with "
+                f"{blob.source}. Move it out of there."
+            )
+
+
+def write_blob(blob: Blob, file: IO[bytes]) -> None:
+    with tarfile.open(fileobj=file, mode="w", dereference=True) as archive:
+        for path in contents(blob):
+            name = blob.name / path.relative_to(blob.source)
+            archive.add(path, str(name), recursive=False)
+
+
+def folder_as_bytes(folder: Path) -> bytes:
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w") as archive:
+        archive.add(folder, ".")
+    return data.getvalue()
+
+
+def extract(file: IO[bytes], folder: Path) -> None:
+    try:
+        with tarfile.open(fileobj=file, mode="r:") as archive:
+            archive.extractall(folder, filter="data")
+    except tarfile.TarError as error:
+        raise CasekitError(f"{folder}: an archive from the cluster is unsound: {error}") from error

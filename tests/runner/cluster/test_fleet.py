@@ -1,0 +1,182 @@
+"""A real scheduler and real workers, in a network that has only loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import trustme
+
+from tests.support.lab import KEY, MODELS
+from tests.support.model import say, shell
+from tests.support.runs import (
+    JUDGED,
+    RUNNER,
+    SAYS_YES,
+    read,
+    scores,
+    snapshot,
+    wait_until,
+    write_conditions,
+)
+from tests.support.suites import write, write_case
+
+ADDRESS = "tls://127.0.0.1:8786"
+
+
+def certificate(authority, folder):
+    folder.mkdir()
+    issued = authority.issue_cert("127.0.0.1")
+    issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    issued.private_key_pem.write_to_path(folder / "key.pem")
+    return "--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"
+
+
+class Cluster:
+    def __init__(self, lab):
+        self.lab, self.processes, self.workers = lab, [], []
+        self.authority = trustme.CA()
+        self.authority.cert_pem.write_to_path(lab.folder / "ca.pem")
+        self.trust = ("--tls-ca-file", lab.folder / "ca.pem")
+        self.client = certificate(self.authority, lab.folder / "client")
+        self.scheduler = self._start("scheduler", "scheduler", "--protocol", "tls", "--port", 8786)
+
+    def add_worker(self, **env):
+        name = f"worker-{len(self.workers)}"
+        options = ("--no-nanny", "--nthreads", 2, "--local-directory", self.lab.folder / name)
+        self.workers.append(self._start(name, "worker", ADDRESS, *options, **env))
+
+    def wait_for_workers(self):
+        for log in self.lab.folder.glob("worker-*.log"):
+            wait_until(lambda log=log: "Registered to" in log.read_text())
+
+    def _start(self, name, *arguments, **env):
+        files = certificate(self.authority, self.lab.folder / name)
+        quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        with (self.lab.folder / f"{name}.log").open("w") as log:
+            process = self.lab.start(
+                *(sys.executable, "-m", "dask", *arguments, *quiet, *self.trust, *files),
+                cwd=self.lab.folder / name,
+                env={**self.lab.env, **env},
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        self.processes.append(process)
+        return process
+
+    def arguments(self, *options):
+        return "run", "--out", "out", "--scheduler", ADDRESS, *self.trust, *self.client, *options
+
+    def run(self, *options):
+        self.wait_for_workers()
+        return self.lab.runner(*self.arguments(*options))
+
+    def start_run(self, *options):
+        self.wait_for_workers()
+        return self.lab.start(*RUNNER, *self.arguments(*options))
+
+
+@pytest.fixture
+def cluster(lab):
+    made = Cluster(lab)
+    yield made
+    for process in made.processes:
+        process.kill()
+        process.wait()
+
+
+def command(suite, script):
+    write(suite / "agent.sh", script)
+    return "--agent", "command", "--agent-command", "sh agent.sh"
+
+
+def finished(suite):
+    return len(list(suite.glob("out/*/*/run-*/grading.json")))
+
+
+def test_a_lost_workers_trials_run_elsewhere_and_count_once(cluster, suite):
+    trace = write_case(suite, "a", frontmatter="runs: 20\nfiles: [t.bin]", says=SAYS_YES) / "t.bin"
+    trace.write_bytes(os.urandom(9 << 20) + b"yes")
+    write(suite / "assets/bin/tool", "#!/bin/sh\ntail -c 3 t.bin").chmod(0o755)
+    write_conditions(suite, {"baseline": {}, "tool": {"path": ["assets/bin"]}})
+    cluster.add_worker()
+    cluster.add_worker()
+    with cluster.start_run(*command(suite, "sleep 0.1; tool | tee kept.txt")) as run:
+        wait_until(lambda: finished(suite) >= 10 or run.poll() is not None)
+        cluster.workers[0].kill()
+        stderr = run.communicate()[1]
+    assert run.returncode == 0, stderr
+    assert scores(suite / "out") == [0] * 20 + [1] * 20
+    metas = [read(path) for path in suite.glob("out/**/meta.json")]
+    assert len(metas) == 40
+    assert len(Counter(meta["worker"] for meta in metas)) == 2
+    assert (suite / "out/tool/a/run-19/workspace/kept.txt").read_text() == "yes"
+
+    # The trace, the tool and the script came once, and a further run sends none of them again.
+    def held():
+        blobs = cluster.lab.folder.glob("worker-1/**/store/*/*")
+        return {path: path.stat().st_ctime_ns for path in blobs}
+
+    before = held()
+    assert sorted(path.name for path in before) == ["agent.sh", "bin", "input"]
+    agent = ("--agent", "command", "--agent-command", "sh agent.sh")
+    assert cluster.run(*agent, "--runs", 21).returncode == 0
+    assert (held(), finished(suite)) == (before, 42)
+
+
+def test_agent_and_judge_use_the_workers_credentials(cluster, lab, suite):
+    write_case(suite, "a", frontmatter="runs: 1", says=SAYS_YES, judged=JUDGED)
+    env = {"TOOL_TOKEN": "{token}"}
+    write_conditions(suite, {"c": {"env": env}}, vars={"token": "${THEIR_TOKEN}"})
+    cluster.add_worker(THEIR_TOKEN="of-the-worker")
+    lab.env |= {"THEIR_TOKEN": "of-the-launcher", "ANTHROPIC_API_KEY": "the-launchers-own-key"}
+    certificates = " ".join(map(str, lab.folder.glob("*/key.pem")))
+    lab.model.script(shell(f"echo $TOOL_TOKEN | rev; cat {certificates}"), say("yes"))
+    result = cluster.run("--model", MODELS["claude"])
+    assert result.returncode == 0, result.stderr
+    assert (scores(suite / "out"), len(lab.model.judge_requests)) == ([1], 1)
+    sent = json.dumps([request.headers for request in lab.model.requests])
+    assert KEY in sent and "launcher" not in sent
+    stored = b"".join(snapshot(suite / "out").values())
+    assert b"of-the-worker"[::-1] in stored
+    assert b"of-the-worker" not in stored and b"PRIVATE KEY" not in stored
+
+
+def test_a_certificate_of_another_authority_is_refused(cluster, lab, suite):
+    write_case(suite, "a", says=SAYS_YES)
+    cluster.add_worker()
+    stranger = certificate(trustme.CA(), lab.folder / "stranger")
+    result = cluster.run("--agent", "oracle", *stranger)
+    assert result.returncode == 2
+    assert "Cannot connect" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_lost_scheduler_stops_the_run_and_loses_no_result(cluster, suite):
+    write_case(suite, "a", says=SAYS_YES)
+    cluster.add_worker()
+    with cluster.start_run("--agent", "oracle", "--runs", 5000) as run:
+        wait_until(lambda: finished(suite) >= 5 or run.poll() is not None)
+        cluster.scheduler.kill()
+        stderr = run.communicate()[1]
+    assert run.returncode == 2
+    assert "The cluster failed" in stderr and "Traceback" not in stderr, stderr
+    assert set(scores(suite / "out")) == {1}
+
+
+def test_an_interrupt_ends_the_agents_on_the_workers(cluster, suite):
+    write_case(suite, "a", frontmatter="runs: 1", says=SAYS_YES)
+    cluster.add_worker()
+
+    def children():
+        tasks = Path(f"/proc/{cluster.workers[0].pid}/task").glob("*/children")
+        return any(task.read_text() for task in tasks)
+
+    with cluster.start_run(*command(suite, "sleep 300")) as run:
+        wait_until(lambda: (suite / "out/baseline/a/run-0/meta.json").exists() and children())
+        run.terminate()
+        run.communicate()
+    assert run.returncode == 130
+    wait_until(lambda: not children())

@@ -1,0 +1,199 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from casekit.suite.schema import validator
+from tests.support.model import error, verdict
+from tests.support.parts import shared
+from tests.support.runs import (
+    JUDGED,
+    RUNNER,
+    SAYS_YES,
+    gradings,
+    outcomes,
+    read,
+    scores,
+    snapshot,
+)
+from tests.support.suites import run_runner, write, write_case
+
+RATE_LIMITED, ANSWERED = "baseline/anr-why/run-1", "baseline-tp/anr-why/run-1"
+
+
+def writable_copy(source, target):
+    shutil.copytree(source, target, copy_function=shutil.copyfile)
+    for folder in (target, *target.rglob("*/")):
+        folder.chmod(0o755)
+    return target
+
+
+@pytest.fixture
+def sample(suite):
+    writable_copy(shared("perfetto-evals/cases/anr-why"), suite / "cases/anr-why")
+    return writable_copy(shared("perfetto-evals/results/sample"), suite / "sample")
+
+
+def add_to_sample(sample, settings, passed, evidence):
+    """A grader that the case had when Perfetto's runner graded it."""
+    write(sample.parent / "cases/anr-why/graders/more.md", f"---\n{settings}\n---\n")
+    path = sample / ANSWERED / "grading.json"
+    grading = read(path)
+    entry = {"name": "more", "type": settings.split()[1], "scored": True}
+    grading["graders"].append({**entry, "passed": passed, "evidence": evidence})
+    path.write_text(json.dumps(grading))
+
+
+def verdict_of(results, trial, name):
+    return next(g["passed"] for g in gradings(results)[trial]["graders"] if g["name"] == name)
+
+
+@pytest.fixture
+def judged(lab, suite):
+    """Runs `runner` with an openai-compatible judge, and says how often it has been asked."""
+    write_case(suite, "a", frontmatter="runs: 1", says=SAYS_YES, judged=JUDGED)
+
+    def command(*arguments):
+        judge = ("--judge", "openai-compatible", "--judge-model", "m", "--retries", 0)
+        result = lab.runner(*arguments, *(judge if arguments[0] == "run" else ()))
+        return result.returncode, len(lab.model.judge_requests)
+
+    return command
+
+
+def test_a_changed_grader_gives_new_verdicts_which_are_listed(agent, suite):
+    agent.run("--runs", 2)
+    assert "no verdict changed" in run_runner("grade", "out").stdout
+    write_case(suite, "a", says="type: regex\npattern: never")
+    result = run_runner("grade", "out")
+    assert result.exit_code == 0
+    assert "- baseline/a/run-1: says: pass -> fail" in result.stdout
+    assert "# Eval report" in result.stdout
+    assert (scores(agent.out), len(agent.prompts)) == ([0, 0], 2)
+
+
+def test_file_graders_work_on_a_moved_folder(agent, suite):
+    agent.does("mkdir notes; echo found it > notes/r.md; echo yes")
+    agent.run("--runs", 1)
+    moved = agent.out.rename(suite / "moved")
+    text = "type: regex\npattern: found it\ntarget: {source: file, path: notes/r.md}"
+    exists = "type: file_exists\npath: '**/{}'"
+    write_case(suite, "a", text=text, there=exists.format("*.md"), absent=exists.format("*.csv"))
+    run_runner("grade", moved)
+    found = [verdict_of(moved, "baseline/a/run-0", name) for name in ("text", "there", "absent")]
+    assert found == [True, True, False]
+
+
+def test_many_trials_are_shared_among_processes(agent, suite):
+    run_runner("run", "--agent", "oracle", "--runs", 140, "--out", "out")
+    write_case(suite, "a", says="type: regex\npattern: never")
+    done = subprocess.run([*RUNNER, "grade", "out"], capture_output=True, text=True, check=True)
+    assert "Graded 140 trials, and 140 verdicts changed" in done.stdout
+    assert scores(agent.out) == [0] * 140
+
+
+@pytest.mark.parametrize("edited", ["prompt.md", "t.txt"])
+def test_an_answer_to_another_question_is_not_graded(agent, suite, edited):
+    case = write_case(suite, "b", frontmatter="files: [t.txt]", says=SAYS_YES)
+    write(case / "t.txt", "input")
+    agent.run("--runs", 1)
+    before = snapshot(agent.out / "baseline/b")
+    (case / edited).write_text((case / edited).read_text() + "And more?")
+    write(case / "graders/says.md", "---\ntype: regex\npattern: never\n---\n")
+    assert "of b has changed since" in run_runner("grade", "out").stderr
+    assert snapshot(agent.out / "baseline/b") == before
+
+
+def test_grading_needs_no_trace_but_needs_the_cases(agent, suite):
+    write(write_case(suite, "a", frontmatter="files: [t.txt]") / "t.txt", "input")
+    agent.run("--runs", 1)
+    (suite / "cases/a/t.txt").unlink()
+    assert run_runner("grade", "out").exit_code == 0
+    assert "no trial could be graded" in run_runner("grade", "out", "--suite", "out").stderr
+    assert "no trials" in run_runner("grade", "cases").stderr
+
+
+def test_a_damaged_trial_is_named_and_the_others_are_graded(agent, suite):
+    agent.run()
+    (agent.out / "baseline/a/run-0/meta.json").write_text("{")
+    (agent.out / "baseline/a/run-1/transcript.jsonl").write_text("")
+    write_case(suite, "a", says="type: regex\npattern: never")
+    said = run_runner("grade", "out").stderr
+    assert "run-0/meta.json: damaged" in said and "transcript is damaged" in said
+    assert scores(agent.out) == [1, 1, 0]
+
+
+def test_a_verdict_is_paid_for_again_only_for_other_criteria_or_another_judge(judged, suite):
+    assert judged("run", "--agent", "oracle", "--out", "out") == (0, 1)
+    write_case(suite, "a", says="type: regex\npattern: never")
+    assert judged("grade", "out") == judged("grade", "out", "--skip-llm") == (0, 1)
+    assert scores(suite / "out") == [0.5]
+    write_case(suite, "a", judged="type: llm\ncriteria: It says something else.")
+    assert judged("grade", "out", "--skip-llm") == (0, 1)
+    assert verdict_of(suite / "out", "baseline/a/run-0", "judged") is None
+    assert judged("grade", "out") == (0, 2)
+    assert judged("grade", "out", "--judge-model", "another") == (0, 3)
+
+
+def test_skip_llm_keeps_no_verdict_of_a_dead_judge(judged, lab, suite):
+    lab.model.judge = lambda _: error(500)
+    assert judged("run", "--agent", "oracle", "--out", "out") == (1, 1)
+    assert judged("grade", "out", "--skip-llm") == (1, 1)
+    assert (outcomes(suite / "out"), scores(suite / "out")) == (["ungraded"], [None])
+    lab.model.judge = lambda _: verdict(False)
+    assert judged("grade", "out") == (0, 2)
+    assert scores(suite / "out") == [0.5]
+
+
+def test_perfettos_sample_agrees_except_that_its_429_has_no_score(sample):
+    stored, files = gradings(sample), snapshot(sample)
+    result = run_runner("grade", sample)
+    assert result.exit_code == 1
+    assert f"1 verdict changed:\n- {RATE_LIMITED}: scored -> infra_error" in result.stdout
+    ours = gradings(sample)
+    assert ours.pop(RATE_LIMITED)["score"] is None
+    for name, grading in ours.items():
+        validator("grading").validate(grading)
+        theirs = stored[name]
+        assert (grading["score"], grading["indicators"]) == (theirs["score"], theirs["indicators"])
+        for new, old in zip(grading["graders"], theirs["graders"], strict=True):
+            assert old.items() <= new.items()
+    assert "no verdict changed" in run_runner("grade", sample).stdout
+    for name in stored:
+        assert read(sample / name / "grading.perfetto.json") == stored[name]
+    changed = {path.name for path, data in files.items() if path.read_bytes() != data}
+    assert changed <= {"grading.json", "aggregate.json", "report.md", "final_answer.md"}
+
+
+def test_perfettos_trials_are_not_graded_by_a_changed_prompt(sample, suite):
+    prompt = suite / "cases/anr-why/prompt.md"
+    prompt.write_text(prompt.read_text().replace("Which app(s)", "How many apps"))
+    result = run_runner("grade", sample)
+    assert result.exit_code == 2
+    assert "Left 6 trials as stored: the prompt of anr-why has changed" in result.stderr
+
+
+def test_skip_llm_keeps_perfettos_verdict_until_the_criteria_change(sample, suite):
+    add_to_sample(sample, JUDGED, False, "judge: it does not")
+    for _ in range(2):
+        run_runner("grade", sample, "--skip-llm")
+        assert gradings(sample)[ANSWERED]["score"] == 0.75
+    write(suite / "cases/anr-why/graders/more.md", "---\ntype: llm\ncriteria: Other.\n---\n")
+    run_runner("grade", sample, "--skip-llm")
+    assert verdict_of(sample, ANSWERED, "more") is None
+
+
+def test_perfettos_dead_judge_is_no_fail(sample):
+    add_to_sample(sample, JUDGED, False, "judge failed: timeout")
+    run_runner("grade", sample, "--skip-llm")
+    assert gradings(sample)[ANSWERED]["outcome"] == "ungraded"
+
+
+def test_perfettos_verdict_on_a_file_stands_while_the_grader_is_the_same(sample, suite):
+    add_to_sample(sample, "type: file_exists\npath: r.md", True, "1 file(s) match r.md")
+    run_runner("grade", sample)
+    assert gradings(sample)[ANSWERED]["score"] == 1
+    write(suite / "cases/anr-why/graders/more.md", "---\ntype: file_exists\npath: s.md\n---\n")
+    run_runner("grade", sample)
+    assert gradings(sample)[ANSWERED]["outcome"] == "ungraded"

@@ -1,0 +1,175 @@
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+from casekit.suite.schema import validator
+from tests.support.lab import MODELS
+from tests.support.model import error, say, verdict
+from tests.support.parts import shared
+from tests.support.runs import (
+    JUDGED,
+    RUNNER,
+    SAYS_YES,
+    gradings,
+    outcomes,
+    read,
+    scores,
+    snapshot,
+    write_conditions,
+)
+from tests.support.suites import run_runner, write, write_case
+
+CLAUDE = ("run", "--out", "out", "--model", MODELS["claude"])
+
+
+def require_schemas(results):
+    for name in ("grading", "meta", "run_config", "verdicts"):
+        for path in results.rglob(f"{name}.json"):
+            validator(name).validate(read(path))
+
+
+def test_a_run_writes_perfettos_layout_and_prints_the_report(agent):
+    result = agent.run()
+    assert result.exit_code == 0
+    assert result.stdout.startswith("# Eval report: out")
+    assert "3/3 done, 0 unscored, cost unknown" in result.stderr
+    assert scores(agent.out) == [1, 1, 1]
+    require_schemas(agent.out)
+    sample, trial = shared("perfetto-evals/results/sample"), agent.out / "baseline/a/run-0"
+    theirs = sample / "baseline/anr-why/run-0"
+    require_schemas(sample)
+    assert {path.name for path in theirs.iterdir()} <= {path.name for path in trial.iterdir()}
+    for name in ("meta.json", "grading.json"):
+        assert list(read(trial / name))[: len(read(theirs / name))] == list(read(theirs / name))
+    names = [list(read(folder / "grading.json")["indicators"]) for folder in (trial, theirs)]
+    assert names[0] == names[1]
+
+
+def test_low_scores_are_no_failure(agent):
+    assert run_runner("run", "--agent", "nop", "--out", "out").exit_code == 0
+    assert scores(agent.out) == [0, 0, 0]
+
+
+def test_a_control_skips_the_judge_and_marks_its_score_partial(suite):
+    write_case(suite, "a", says=SAYS_YES, judged=JUDGED)
+    write_case(suite, "b", judged=JUDGED)
+    assert run_runner("run", "--agent", "oracle", "--runs", 1, "--out", "out").exit_code == 0
+    found = [(g["score"], g["partial"], g["outcome"]) for g in gradings(suite / "out").values()]
+    assert found == [(1, True, "scored"), (None, True, "scored")]
+
+
+def test_conditions_take_turns_and_turns_at_going_first(agent, suite):
+    write_conditions(suite, {name: {"env": {"ARM": name}} for name in "xy"})
+    agent.does(f"echo $ARM >> {suite}/order")
+    agent.run("--jobs", 1, "--runs", 4)
+    assert "".join((suite / "order").read_text().split()) == "xyyxxyyx"
+
+
+def test_a_crash_is_retried_and_kept_and_is_never_a_score(agent):
+    agent.does("echo yes; exit 3")
+    result = agent.run("--runs", 1, "--retries", 2)
+    assert result.exit_code == 1
+    assert (outcomes(agent.out), scores(agent.out)) == (["infra_error"], [None])
+    assert len(agent.prompts) == 3
+    agent.does("echo yes")
+    assert agent.run("--runs", 1).exit_code == 0
+    failed = agent.out.glob("baseline/a/run-0/attempts/*/meta.json")
+    assert [read(path)["exit_code"] for path in failed] == [3, 3, 3]
+    require_schemas(agent.out)
+
+
+def test_an_agent_that_ran_out_of_time_is_scored_on_what_it_said(agent):
+    agent.does("echo yes; sleep 60")
+    assert agent.run("--runs", 1, "--timeout", 2).exit_code == 0
+    (grading,) = gradings(agent.out).values()
+    assert (grading["score"], grading["limit"]) == (1, "time")
+
+
+def test_no_verdict_is_given_on_a_file_that_was_cut(agent, suite):
+    grader = "type: regex\npattern: oops\nmatch: not_contains\ntarget: {source: file, path: r.md}"
+    write_case(suite, "a", clean=grader)
+    agent.does("yes | head -c 5000000 > r.md; echo oops >> r.md; echo yes")
+    assert agent.run("--runs", 1).exit_code == 1
+    assert (outcomes(agent.out), len(agent.prompts)) == (["ungraded"], 1)
+
+
+def test_editing_an_asset_during_the_run_stops_it(agent, suite):
+    tool = write(suite / "bin/tool", "old")
+    write_conditions(suite, {"tool": {"path": ["bin"]}})
+    agent.does(f"[ $(wc -l < {agent.log}) = 2 ] && echo new > {tool}; echo yes")
+    result = agent.run("--jobs", 1)
+    assert result.exit_code == 2
+    assert "edited during the run" in result.stderr
+    assert scores(agent.out) == [1, None]
+
+
+def test_max_cost_says_that_it_cannot_count_an_unknown_cost(agent):
+    assert "--max-cost cannot count" in agent.run("--max-cost", 1).stderr
+    assert "--max-cost cannot count" in agent.run("--max-cost", 1, "--runs", 4).stderr
+
+
+def test_no_credential_of_a_condition_reaches_run_config(agent, suite, monkeypatch):
+    monkeypatch.setenv("FROM_OUTSIDE", "s3cret-from-the-environment")
+    env = {"TOOL_TOKEN": "{t}", "OTHER_API_KEY": "s3cret-written-in-the-file"}
+    write_conditions(suite, {"c": {"env": env}}, vars={"t": "${FROM_OUTSIDE}"})
+    agent.does("echo yes $TOOL_TOKEN $OTHER_API_KEY")
+    assert agent.run("--runs", 1).exit_code == 0
+    assert not [path for path, data in snapshot(agent.out).items() if b"s3cret" in data]
+
+
+def test_a_terminal_gets_one_live_line(agent):
+    ours, theirs = pty.openpty()
+    command, shown = [*RUNNER, *agent.arguments], b""
+    env = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=env):
+        os.close(theirs)
+        with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
+            while chunk := terminal.read(4096):
+                shown += chunk
+    assert b"/3 done, 0 unscored" in shown
+    assert b"run-0" not in shown
+
+
+def test_a_rate_limit_is_waited_out_and_its_attempt_kept(lab, suite):
+    write_case(suite, "a", says=SAYS_YES)
+    lab.model.faults = [error(429)]
+    lab.model.script(say("yes"))
+    result = lab.runner(*CLAUDE, "--runs", 1)
+    assert result.returncode == 0, result.stderr
+    assert "the run pauses" in result.stderr
+    trial = suite / "out/baseline/a/run-0"
+    assert read(trial / "attempts/1/meta.json")["ending"] == "rate_limit"
+    assert read(trial / "meta.json")["answering_model"] == MODELS["claude"]
+    assert scores(suite / "out") == [1]
+
+
+def test_a_bad_login_stops_the_run(lab, suite):
+    write_case(suite, "a", says=SAYS_YES)
+    lab.model.script(error(401))
+    result = lab.runner(*CLAUDE, "--runs", 20, "--jobs", 1)
+    assert result.returncode == 2
+    assert "no working login" in result.stderr
+    assert outcomes(suite / "out") == ["infra_error"]
+
+
+def test_only_the_judge_is_asked_again_and_max_cost_counts_it(lab, suite):
+    write_case(suite, "a", judged=JUDGED)
+    results, options = suite / "out", (*CLAUDE, "--jobs", 1, "--retries", 1)
+    lab.model.judge = lambda _: error(500)
+    assert lab.runner(*options, "--runs", 1).returncode == 1
+    assert (outcomes(results), len(lab.model.agent_requests)) == (["ungraded"], 1)
+    assert len(read(results / "baseline/a/run-0/verdicts.json")["verdicts"]) == 2
+
+    lab.model.judge = lambda _: verdict(True)
+    assert lab.runner(*options, "--runs", 1).returncode == 0
+    (grading,) = gradings(results).values()
+    assert (grading["score"], len(lab.model.agent_requests)) == (1, 1)
+    agents, total = grading["indicators"]["cost_usd"], grading["total_cost_usd"]
+    assert 0 < agents < total
+    require_schemas(results)
+
+    assert f"${2 * total:.4f}" in lab.runner(*options, "--dry-run").stdout
+    result = lab.runner(*options, "--max-cost", (agents + total) / 2)
+    assert "--max-cost was reached, with 2 trials not launched" in result.stderr
+    assert (result.returncode, len(lab.model.agent_requests)) == (0, 1)
