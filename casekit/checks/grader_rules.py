@@ -1,0 +1,79 @@
+"""The rules of the check `graders`."""
+
+from casekit.findings import Rule
+
+ORACLE_FAILS = Rule(
+    "oracle-fails",
+    "error",
+    "The oracle's answer, which is every grader's `says` in a row, fails this grader. No agent can "
+    "be expected to pass it.",
+)
+SPELLING_FAILS = Rule(
+    "spelling-fails",
+    "warning",
+    "The right answer fails once it is written as agents write: on one line, with its facts in "
+    "bold or as code, or in another unit. Match the fact, and not the sentence around it.",
+)
+EMPTY_PASSES = Rule(
+    "empty-passes",
+    "error",
+    "Every scored grader only forbids things, so an agent that does nothing gets full marks. Add a "
+    "grader that asks for a fact.",
+)
+PROMPT_LEAKS = Rule(
+    "prompt-leaks",
+    "error",
+    "The prompt and the names of the staged files, echoed back, pass the case. They give the "
+    "answer away, or the graders ask for too little.",
+)
+PARTIAL_LEAK = Rule(
+    "partial-leak",
+    "warning",
+    "The prompt and the names of the staged files, echoed back, fail the case but pass this "
+    "grader, so its share of the score is free.",
+)
+MUTANT_SURVIVES = Rule(
+    "mutant-survives",
+    "error",
+    "A plainly wrong answer gets full marks. A mutant is the oracle's answer with one fact spoilt: "
+    "the number times ten, with an extra leading digit, in another unit, or said of something else "
+    "beside a wrong headline; the runner-up's name, a longer name, or a list of every name in "
+    "`rivals`; or the fact left out.",
+)
+WEAK_GRADER = Rule(
+    "weak-grader",
+    "warning",
+    "A mutant passes every grader that needs only the text. Either it is plainly wrong and only an "
+    "`llm` grader is left to fail it, or it takes reading to reject and the case has no `llm` "
+    "grader.",
+)
+LEFT_TO_JUDGE = Rule(
+    "left-to-judge",
+    "note",
+    "A mutant that takes reading to reject, such as a list of every name, passes every grader that "
+    "needs only the text. The case relies on its `llm` grader for it, which `validate` cannot "
+    "test.",
+)
+EXAMPLE_FAILS = Rule(
+    "example-fails",
+    "error",
+    "An answer under `examples: {pass: […], fail: […]}` gets the other verdict from its `regex` or "
+    "`number` grader.",
+)
+UNTESTED = Rule(
+    "graders-untested",
+    "error",
+    "A pattern did not compile or ran out of time, so the case's graders could not be tested.",
+)
+RULES = (
+    ORACLE_FAILS,
+    SPELLING_FAILS,
+    EMPTY_PASSES,
+    PROMPT_LEAKS,
+    PARTIAL_LEAK,
+    MUTANT_SURVIVES,
+    WEAK_GRADER,
+    LEFT_TO_JUDGE,
+    EXAMPLE_FAILS,
+    UNTESTED,
+)

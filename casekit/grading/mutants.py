@@ -1,0 +1,103 @@
+"""Nearly right answers: the oracle's, with one fact spoilt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from casekit.grading.claims import Claim, renamed
+from casekit.grading.numbers.literals import Literal, find_literals
+from casekit.grading.numbers.tolerance import Tolerance, agrees
+from casekit.grading.numbers.units import Quantity, Unit, units_of
+from casekit.grading.types.number import Number
+
+_UNHEARD_OF = "org.sample.notes"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    kind: str
+    changed: str
+    """The part that is wrong. Empty where a fact is left out."""
+    answer: str
+    needs_reading: bool
+    """A search for words or digits cannot be expected to reject it."""
+
+
+def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
+    rest = list(dict.fromkeys(c.sentence for c in claims if c.sentence != claim.sentence))
+    shared = sum(other.sentence == claim.sentence for other in claims) > 1
+
+    def mutant(kind: str, changed: str, fact: str, needs_reading: bool = False) -> Mutant:
+        # The other sentences may repeat the fact, and would then make the answer right again.
+        others = [renamed(s, claim.written, fact) if claim.written else s for s in rest]
+        return Mutant(kind, changed, "\n\n".join(filter(None, (changed, *others))), needs_reading)
+
+    if claim.number:
+        for kind, fact in _wrong_numbers(claim, claim.number):
+            yield mutant(kind, claim.stating(fact), fact)
+        fact = wrong_fact(claim)
+        aside = (
+            f"{claim.stating(fact)} Separately, a thumbnail decoder accounts for {claim.written}."
+        )
+        check = claim.grader.check
+        reads_subject = isinstance(check, Number) and bool(check.near)
+        yield mutant("the right number said of something else", aside, fact, not reads_subject)
+    elif claim.name:
+        rivals = _rivals(claim)
+        kind = "the runner-up's name" if rivals else "another name"
+        yield mutant(kind, claim.stating(wrong_fact(claim)), wrong_fact(claim))
+        if claim.name[-1].isdigit() and (longer := f"{claim.name}1") not in _readings(claim):
+            yield mutant("a longer name", claim.stating(longer), longer)
+        if rivals:
+            names = f"one of {', '.join(sorted([claim.name, *rivals]))}"
+            yield mutant("a list of every name", claim.stating(names), "one of them", True)
+    if claim.written or not shared:
+        without = claim.stating("something") if shared else ""
+        # Two facts can be alike, as two ANRs with one reason: the one left then stands for both.
+        yield mutant("this fact left out", without, "something", needs_reading=bool(rest))
+
+
+def wrong_fact(claim: Claim) -> str:
+    """A plausible number or name that is no reading of the claim's fact."""
+    if claim.number is None:
+        return next(iter(_rivals(claim)), _UNHEARD_OF)
+    said = claim.number
+    values = (round(said.value * factor / said.place + 7) * said.place for factor in (2.3, 4.1, 17))
+    spelt = [_spelt(value, said.unit) for value in values]
+    return next((fact for fact in spelt if _is_wrong(fact, claim)), spelt[-1])
+
+
+def _wrong_numbers(claim: Claim, said: Literal) -> Iterator[tuple[str, str]]:
+    written = claim.written or ""
+    facts = {"the number times ten": _spelt(said.value * 10, said.unit)}
+    if written[0].isdigit():
+        facts["an extra leading digit"] = f"1{written}"
+    units = [unit for unit in units_of(said.unit.dimension) if not 0.01 < _ratio(unit, said) < 100]
+    if units:
+        nearest = min(units, key=lambda unit: max(_ratio(unit, said), 1 / _ratio(unit, said)))
+        facts["the number in another unit"] = _spelt(said.value, nearest)
+    return ((kind, fact) for kind, fact in facts.items() if _is_wrong(fact, claim))
+
+
+def _ratio(unit: Unit, said: Literal) -> float:
+    return unit.factor / said.unit.factor
+
+
+def _is_wrong(fact: str, claim: Claim) -> bool:
+    """A spoilt number can happen to be right: ten times zero, or another reading of the fact."""
+    right = [said for truth in claim.grader.truth for said in find_literals(truth.says)]
+    right += find_literals(claim.sentence)
+    loosely = Tolerance(share=0.05)
+    return not any(agrees(a, b.quantity, loosely) for a in find_literals(fact) for b in right)
+
+
+def _spelt(value: float, unit: Unit) -> str:
+    return str(Quantity(float(f"{value:.12g}"), unit))
+
+
+def _rivals(claim: Claim) -> list[str]:
+    rivals = claim.truth.rivals if claim.truth else ()
+    return [str(rival) for rival in rivals if rival and rival not in _readings(claim)]
+
+
+def _readings(claim: Claim) -> list[object]:
+    return [truth.value for truth in claim.grader.truth]

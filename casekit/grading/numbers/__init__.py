@@ -1,0 +1,1 @@
+"""Reading the quantities in an answer, and what each is said of."""

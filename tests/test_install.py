@@ -1,0 +1,56 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.parts import ROOT
+
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+def run(*argv, **options):
+    done = subprocess.run([*map(str, argv)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """A repository of the work tree as it stands, committed or not."""
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "build", "results")
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=unwanted)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        run(*git, *step)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_main_job_works_from_an_installed_package_in_an_empty_folder(source, suite, tmp_path):
+    site = tmp_path / "site"
+    run(*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source"))
+    env = {**os.environ, "PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
+    assert str(site) in run(sys.executable, "-c", "import casekit; print(casekit)", env=env)
+
+    run("sh", ROOT / "scripts/demo.sh", suite, env=env)
+    run("runner", "run", "--tag", "trap", "--agent", "oracle", "--out", "trap", env=env)
+
+    scores = {}
+    for path in suite.glob("results/*/baseline/anr-why/run-0/grading.json"):
+        grading = json.loads(path.read_text())
+        scores[grading["agent"]] = grading["score"]
+    assert scores == {"oracle": 1, "nop": 0, "fabricator": 0}
+    assert [path.name for path in (suite / "trap/baseline").iterdir()] == ["startup-trap"]
+
+
+def test_casekit_never_imports_runner():
+    importing = ["grep", "-rlE", "--include=*.py", r"^\s*(from|import) runner\b", ROOT / "casekit"]
+    assert subprocess.run(importing, capture_output=True, text=True).stdout == ""
