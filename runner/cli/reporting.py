@@ -62,11 +62,9 @@ def show(study: "Study", format_name: str | None, out: Path | None) -> None:
     from runner.reports.tables import document
 
     if out:
-        text = render(study, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
-        if out.exists() and not out.is_file():
-            out.write_text(text, "utf-8", "replace")  # A pipe or a device must not be replaced.
-        else:
-            write_atomic(out.resolve(), text)
+        write_atomic(
+            out, render(study, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
+        )
     if format_name and not out:
         click.echo(render(study, format_name), nl=False)
     elif sys.stdout.isatty():
