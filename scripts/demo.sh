@@ -3,6 +3,7 @@
 set -eu
 mkdir -p "$1"
 cd "$1"
+rm -rf results/nop results/fabricator results/oracle
 
 step() {
   printf '\n$ %s\n' "$*"
@@ -15,5 +16,8 @@ step casekit new anr-why --trace android_anr.pftrace.gz --force
 step casekit new startup-trap --trace desktop_gpu.pftrace --trap --force
 step casekit validate cases/
 for agent in nop fabricator oracle; do
-  step runner run --agent "$agent" --runs 1
+  printf '\n$ runner run --agent %s --out results/%s\n' "$agent" "$agent"
+  runner run --agent "$agent" --out "results/$agent" >/dev/null
 done
+step runner compare results/nop results/oracle results/fabricator --out results/report.html
+printf '\nThe same report as a page: %s/results/report.html\n' "$1"
