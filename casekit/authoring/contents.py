@@ -1,20 +1,22 @@
 """What a trace holds, in words."""
 
+import json
 from dataclasses import dataclass
 
 from casekit.engine.trace import Trace
 
 _COUNTS = {
     "processes": "SELECT count(*) FROM process WHERE pid > 0",
-    "scheduling slices": "SELECT count(*) FROM sched",
+    "scheduling events": "SELECT count(*) FROM sched",
+    "slices": "SELECT count(*) FROM slice",
     "slices on threads": "SELECT count(*) FROM slice JOIN thread_track t ON t.id = track_id",
-    "slices in all": "SELECT count(*) FROM slice",
     "binder slices": "SELECT count(*) FROM slice WHERE category = 'binder'",
     "frame timeline entries": "SELECT count(*) FROM actual_frame_timeline_slice",
     "GPU slices or kernels": "SELECT (SELECT count(*) FROM gpu_slice) + count(*) FROM slice "
     "WHERE category = 'kernel'",
-    "counter tracks in all": "SELECT count(*) FROM counter_track",
-    "GPU counter tracks": "SELECT count(*) FROM gpu_counter_track",
+    "counter tracks": "SELECT count(*) FROM counter_track",
+    "GPU counters with samples": "SELECT count(*) FROM gpu_counter_track t "
+    "WHERE EXISTS (SELECT 1 FROM counter WHERE track_id = t.id)",
     "process memory counter tracks": "SELECT count(*) FROM track WHERE name GLOB 'mem.*'",
     "CPU stack samples": "SELECT (SELECT count(*) FROM cpu_profile_stack_sample) + count(*) "
     "FROM perf_sample",
@@ -23,10 +25,20 @@ _COUNTS = {
     "log messages": "SELECT count(*) FROM android_logs",
 }
 
+_PROFILES = ("CPU stack samples", "Java heap dumps", "heap profile records")
+
+_EXAMPLES = {
+    "processes": "SELECT p.name FROM process p JOIN thread USING (upid) WHERE p.name != ''",
+    "slices": "SELECT name FROM slice WHERE name GLOB '*[A-Za-z]*'",
+    "counters": "SELECT name FROM counter JOIN track t ON t.id = track_id WHERE name != ''",
+}
+
 _ANDROID = """
 SELECT EXISTS (SELECT 1 FROM metadata WHERE name GLOB 'android_*')
   OR EXISTS (SELECT 1 FROM process WHERE name = 'system_server')
   OR EXISTS (SELECT 1 FROM thread WHERE name IN ('RenderThread', 'surfaceflinger'))
+  OR EXISTS (SELECT 1 FROM slice WHERE name = 'Choreographer#doFrame')
+  OR EXISTS (SELECT 1 FROM heap_graph_class WHERE name GLOB 'android.*')
 """
 
 _SYNTHETIC = """
@@ -41,14 +53,26 @@ class Contents:
     is_synthetic: bool
     counts: dict[str, int]
 
-    def __str__(self) -> str:
-        held = ", ".join(f"{what} ({count:,})" for what, count in self.counts.items() if count)
-        lacked = ", ".join(what for what, count in self.counts.items() if not count)
-        platform = "is from Android" if self.is_android else "shows no sign of Android"
-        return (
-            f"It spans {self.seconds:.2f} s and {platform}. It holds {held or 'next to nothing'}."
-            + (f" It has none of these: {lacked.replace(' in all', '')}." if lacked else "")
-        )
+    @property
+    def is_only_a_profile(self) -> bool:
+        """A heap dump or a file of samples, which nobody takes for a system trace."""
+        has_profile = any(self.counts[what] for what in _PROFILES)
+        return has_profile and not (self.counts["slices"] or self.counts["scheduling events"])
+
+
+def describe(trace: Trace, contents: Contents) -> str:
+    """For a judge, who cannot open the trace."""
+    counts = contents.counts
+    held = ", ".join(f"{what} ({count:,})" for what, count in counts.items() if count)
+    lacked = ", ".join(what for what, count in counts.items() if not count)
+    platform = "is from Android" if contents.is_android else "has no mark of Android"
+    sentences = [f"It spans {contents.seconds:.2f} s and {platform}."]
+    sentences += [f"It holds {held}."] * bool(held) + [f"It has no {lacked}."] * bool(lacked)
+    for what, sql in _EXAMPLES.items():
+        rows = trace.query(f"{sql} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 4").rows
+        names = ", ".join(json.dumps(str(row[0])[:60], ensure_ascii=False) for row in rows)
+        sentences += [f"Among its {what}: {names}."] * bool(names)
+    return " ".join(sentences)
 
 
 def read_contents(trace: Trace) -> Contents:

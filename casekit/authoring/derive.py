@@ -133,7 +133,9 @@ def _graded(recipe: Recipe, evidence: Evidence, trace: Trace) -> list[Graded]:
         if fact.every_row and len(evidence.result(fact.readings[0].query).table.rows) == ROWS:
             reason = f"an answer would have to list {ROWS} things or more"
             raise Refusal(shown(trace.path), reason, "Choose a shorter trace.")
-    graded = [each for fact in recipe.facts for each in grade_fact(fact, evidence)]
+    graded: list[Graded] = []
+    for fact in recipe.facts:
+        graded += [each for each in grade_fact(fact, evidence) if not each.follows_from(graded)]
     if not graded:
         raise Refusal(
             shown(trace.path),
@@ -155,7 +157,7 @@ def _judge(recipe: Recipe, graded: Sequence[Graded], evidence: Evidence) -> Page
     first = next(iter(evidence.results.values()))
     lists_rows = any(fact.every_row for fact in recipe.facts)
     rows: Sequence[Row] = first.rows if lists_rows else first.rows[: first.leaders]
-    facts = [" Or, equally right: ".join(_stated(g, a) for a in g.answers) for g in graded]
+    facts = [" Equally right: ".join(_stated(g, a) for a in g.answers) for g in graded]
     notes = [note for row in rows for note in evidence.scope.plus(row).every(recipe.notes)]
     listed = "\n".join(f"- {' '.join(line.split())}" for line in dict.fromkeys([*facts, *notes]))
     criteria = (

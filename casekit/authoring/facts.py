@@ -1,6 +1,7 @@
 """From the facts of a recipe to graders."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +13,7 @@ from casekit.authoring.recipe import Fact, Reading
 from casekit.authoring.results import Result
 from casekit.authoring.template import Scope, spelt, tidy
 from casekit.errors import CasekitError
+from casekit.grading.numbers.units import unit_named
 from casekit.suite.case import Cell
 
 RIVALS = 4
@@ -50,6 +52,14 @@ class Graded:
     name: str
     answers: Sequence[Answer]
     page: Page
+
+    def follows_from(self, earlier: Sequence["Graded"]) -> bool:
+        """Whether a name that is graded already passes this too, as a thread's may its process."""
+        settings = self.page.settings
+        if "pattern" not in settings:
+            return False
+        pattern = names.NamePattern(settings["pattern"], "flags" in settings)
+        return any(isinstance(v := e.answers[0].value, str) and pattern.finds(v) for e in earlier)
 
 
 def grade_fact(fact: Fact, evidence: Evidence) -> Iterator[Graded]:
@@ -122,6 +132,12 @@ def _truth(fact: Fact, answers: Sequence[Answer], rivals: Sequence[str] = ()) ->
 
 
 def _number(fact: Fact, answers: Sequence[Answer]) -> dict[str, Any]:
+    try:
+        unit_named(fact.unit or "")
+    except ValueError as error:
+        raise CasekitError(
+            f"{answers[0].scope.source}: the unit of {fact.name}: {error}"
+        ) from error
     expected = []
     for answer in answers:
         if not isinstance(answer.value, int | float):
@@ -156,27 +172,39 @@ def _text(
     fact: Fact, answers: Sequence[Answer], right: Sequence[Cell], evidence: Evidence
 ) -> dict[str, Any] | None:
     query, column = fact.rivals
-    own = [spelt(answer.value) for answer in answers]
-    also = [name for answer in answers for name in answer.scope.every(fact.also)]
     held = [spelt(cell) for cell in (*evidence.result(query).column(column), *right) if cell]
-    others = [name for name in dict.fromkeys(held) if name not in (*own, *also)]
-    phrases = {value: _phrases(fact, value) for value in own}
-    literal = [value for value in own if fact.form != "phrase" or not phrases[value]]
-    form = names.FORMS[fact.form]
-    choices = [phrase for found in phrases.values() for phrase in found]
-    ignores_case = form.ignores_case
-    if literal:
-        if names.name_pattern(literal, form, others, evidence.question).finds(evidence.question):
-            return None
-        also = [name for name in also if name.casefold() not in evidence.question.casefold()]
-        whole = names.name_pattern([*literal, *also], form, others, evidence.question)
-        choices, ignores_case = [whole.pattern, *choices], whole.ignores_case
-    pattern = names.NamePattern("|".join(dict.fromkeys(choices)), ignores_case)
+    pattern = _pattern(fact, answers, list(dict.fromkeys(held)), evidence.question)
+    if pattern is None:
+        return None
+    try:
+        re.compile(pattern.pattern)
+    except re.error as error:
+        raise CasekitError(
+            f"{evidence.scope.source}: the `phrases` of {fact.name} do not compile: {error.msg}."
+        ) from error
     # What another grader of the fact asks for is no wrong answer, and nor is a synonym.
-    rivals = [name for name in others if name not in right and not pattern.finds(name)]
-    flags = {"flags": "i"} if ignores_case else {}
+    rivals = [n for n in dict.fromkeys(held) if n not in right and not pattern.finds(n)]
+    flags = {"flags": "i"} if pattern.ignores_case else {}
     truth = _truth(fact, answers, rivals)
     return {"type": "regex", "pattern": pattern.pattern, **flags, "truth": truth}
+
+
+def _pattern(
+    fact: Fact, answers: Sequence[Answer], held: Sequence[str], question: str
+) -> names.NamePattern | None:
+    """None where the question states the name."""
+    form = names.FORMS[fact.form]
+    phrases = {spelt(answer.value): _phrases(fact, spelt(answer.value)) for answer in answers}
+    choices = list(dict.fromkeys(phrase for found in phrases.values() for phrase in found))
+    own = [value for value in phrases if fact.form != "phrase" or not phrases[value]]
+    if not own:
+        return names.NamePattern("|".join(choices), form.ignores_case)
+    if names.name_pattern(own, form, held, question).finds(question):
+        return None
+    also = [name for answer in answers for name in answer.scope.every(fact.also) if name.strip()]
+    also = [name for name in also if name.casefold() not in question.casefold()]
+    whole = names.name_pattern([*own, *also], form, held, question)
+    return names.NamePattern("|".join([whole.pattern, *choices]), whole.ignores_case)
 
 
 def _phrases(fact: Fact, value: str) -> list[str]:

@@ -122,8 +122,11 @@ def _starts_as_trace(path: Path) -> bool:
 
 
 def _plausible(fits: Sequence[Fit], contents: Contents, sha256: str) -> list[Fit]:
-    """A question about Android fools nobody on another trace. The order differs by trace."""
+    """The recipes whose question could fool someone about this trace, in an order of its own."""
     fitting = [fit for fit in fits if contents.is_android or "android" not in fit.recipe.tags]
+    if contents.is_only_a_profile:
+        topics = {tag for fit in fits if fit.drafts for tag in fit.recipe.tags} - {"android"}
+        fitting = [fit for fit in fitting if topics.intersection(fit.recipe.tags)]
     return sorted(fitting, key=lambda fit: value_sha256([sha256, fit.recipe.name]))
 
 

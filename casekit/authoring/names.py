@@ -14,7 +14,7 @@ _DISTINCT = 8
 """Characters. A shorter last part of a name is too often an ordinary word."""
 
 _ESCAPED_IN_MARKDOWN = "_*[]<>|#~`$"
-_SPECIAL = "\\.^$*+?{}[]|()"
+_SPECIAL = ".^$*+?{}[]|()"
 _SCOPE = re.compile(r"\.|::")
 
 
@@ -27,12 +27,20 @@ def _tails(name: str, separator: re.Pattern[str] = _SCOPE) -> list[str]:
     return [name[found.end() :] for found in separator.finditer(name)]
 
 
+def _hal(program: str) -> list[str]:
+    """`android.hardware.audio@2.0-service` is `audio@2.0-service`, or the `audio HAL`."""
+    found = re.fullmatch(r"((?:android\.hardware|vendor)(?:\.\w+)+)([-@].*)", program)
+    tails = _tails(found[1])[-2:] if found else []
+    return [found[1], *(t + found[2] for t in tails), f"{tails[-1]} HAL"] if found else []
+
+
 def _process(name: str) -> list[str]:
     if name.startswith("/"):
         program = name.split()[0]
-        return [program, program.rpartition("/")[2]]
+        base = program.rpartition("/")[2]
+        return [program, base, *_hal(base)]
     if not re.fullmatch(r"\w+(\.\w+)+(:[\w.]+)?", name):
-        return []
+        return _hal(name)
     tails = _tails(name.partition(":")[0])
     suffix = name[len(name.partition(":")[0]) :]
     short = [*tails[-2:-1], *(last for last in tails[-1:] if suffix or len(last) >= _DISTINCT)]
@@ -118,16 +126,18 @@ class NamePattern:
 
 def escape(text: str) -> str:
     """A pattern for `text`, also where Markdown escapes it or a line breaks in it."""
-    parts = []
-    for character in re.sub(r"\s+", " ", text):
-        if character == " ":
-            parts.append(r"\s+")
-        elif not character.isprintable():
-            parts.append(character.encode("unicode_escape").decode())
-        else:
-            optional = r"\\?" if character in _ESCAPED_IN_MARKDOWN else ""
-            parts.append(optional + "\\" * (character in _SPECIAL) + character)
-    return "".join(parts)
+    return "".join(
+        r"\s+" if c == " " else r"\\?" * (c in _ESCAPED_IN_MARKDOWN) + _exactly(c)
+        for c in re.sub(r"\s+", " ", text)
+    )
+
+
+def _exactly(character: str) -> str:
+    if character == "\\":
+        return r"\x5c"  # A doubled backslash looks like a slip in quoting.
+    if not character.isprintable():
+        return character.encode("unicode_escape").decode()
+    return "\\" * (character in _SPECIAL) + character
 
 
 def name_pattern(
@@ -138,6 +148,10 @@ def name_pattern(
     rivals = [rival.strip() for rival in rivals if rival.strip() not in names]
     folded = {name.casefold() for name in names}
     ignores_case = form.ignores_case and not any(r.casefold() in folded for r in rivals)
+    cuts = [cut for name in names if (cut := _cut_short(name, rivals))]
+    if all(len(name) > LONG for name in names):
+        # Nobody spells out a URL or a template to tell it from another, and its numbers will.
+        rivals = [rival for rival in rivals if len(rival) <= LONG]
     taken = {short.casefold() for rival in rivals for short in form.short_forms(rival)}
     others = "\n".join((prompt, *rivals))
     shorts = [
@@ -150,14 +164,13 @@ def name_pattern(
     ]
     spellings = list(dict.fromkeys([*names, *shorts]))
     choices = [_apart(spelling, rivals, form, ignores_case) for spelling in spellings]
-    choices += [cut for name in names if (cut := _cut_short(name, rivals))]
-    return _whole(choices, spellings, form, ignores_case)
+    return _whole([*choices, *cuts], spellings, form, ignores_case)
 
 
 def mention(name: str) -> str:
     """A looser pattern, for the words that a number stands near."""
     shorts = (short for form in ("process", "class", "slice") for short in _shorts(form, name))
-    spellings = dict.fromkeys([name.strip()[:LONG], *shorts])
+    spellings = dict.fromkeys(spelling[:LONG] for spelling in (name.strip(), *shorts))
     # A spelling that ends in a shorter one adds nothing.
     kept = [s for s in spellings if not any(re.search(rf"\W{escape(t)}$", s) for t in spellings)]
     end = "(?![a-z0-9])" if len(name) <= LONG else ""
@@ -199,7 +212,7 @@ def _apart(spelling: str, rivals: Sequence[str], form: Form, ignores_case: bool)
             if rest := rival[found.end() :]:
                 guards.append(f"(?!{escape(found[0] + rest[:LONG])})")
             elif lead := rival[: found.start()]:
-                guards.append(f"(?<!{re.escape(lead[-LONG:])})")
+                guards.append(f"(?<!{''.join(map(_exactly, lead[-LONG:]))})")
     return "".join(dict.fromkeys(guards)) + escape(spelling)
 
 

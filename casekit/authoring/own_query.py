@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from casekit.authoring.recipe import Recipe, parse_recipe
-from casekit.authoring.sql import select
+from casekit.authoring.sql import expression_of, select
 from casekit.authoring.template import as_text
+from casekit.engine.errors import LimitError, QueryError
 from casekit.engine.trace import Table, Trace
 from casekit.errors import CasekitError
 from casekit.files import shown
-from casekit.grading.numbers.units import unit_named
 
 NAME = "sql"
 
@@ -35,6 +35,7 @@ _UNITS = {
     "mhz": "MHz",
     "ghz": "GHz",
 }
+_COUNTS = ("n", "count", "id", "pid", "tid")
 _NANOSECONDS_OVER = {1e3: "us", 1e6: "ms", 1e9: "s"}
 
 
@@ -72,8 +73,7 @@ class OwnQuery:
 
     def recipe(self, trace: Trace) -> Recipe:
         """Every cell of the result is a fact."""
-        table = trace.query(select(self.sql, "*", MOST_CELLS + 1))
-        where = shown(trace.path)
+        table, where = self._result(trace), shown(trace.path)
         if not table.rows:
             raise CasekitError(
                 f"{where}: the query returns no rows. "
@@ -92,10 +92,20 @@ class OwnQuery:
             facts[name if is_free else f"column{index + 1}"] = self._fact(table, index)
         return parse_recipe(NAME, "--sql", self._base | {"facts": facts})
 
+    def _result(self, trace: Trace) -> Table:
+        try:
+            return trace.query(select(self.sql, "*", MOST_CELLS + 1))
+        except LimitError:
+            raise
+        except QueryError as error:
+            trace.query(self.sql)  # Its error has the lines as the author typed them.
+            raise CasekitError("--sql must end with a SELECT.") from error
+
     def _fact(self, table: Table, index: int) -> Mapping[str, Any]:
         column = table.columns[index]
         is_word = re.fullmatch(r"[A-Za-z_]+", column)
-        subject = f"The {column.replace('_', ' ').strip()}" if is_word else "The result"
+        words = [word for word in column.split("_") if word not in _UNITS.values()]
+        subject = f"The {' '.join(words).strip()}" if is_word and any(words) else "The result"
         fact = {"value": f"result.{column}", "every_row": True, "keep_zero": True}
         if any(isinstance(row[index], str) for row in table.rows):
             return fact | {
@@ -111,27 +121,33 @@ class OwnQuery:
         }
 
     def _unit(self, column: str) -> str:
-        if re.fullmatch(r"count\(.*\)|(?:\w+_)?(?:n|count|id|[pt]id)", column, re.IGNORECASE):
+        """What the column's name says, or else --unit, or else what its expression suggests."""
+        expression = expression_of(self.sql, column).lower()
+        word = column.lower().rpartition("_")[2]
+        if word in _COUNTS or re.fullmatch(r"count\([^()]*\)", expression):
             return "count"
         if self.unit:
-            try:
-                return unit_named(self.unit).symbol
-            except ValueError as error:
-                raise CasekitError(f"--unit: {error}") from error
-        return _unit_in_name(column.lower())
-
-
-def _unit_in_name(column: str) -> str:
-    if scaled := re.fullmatch(r"[\w(.]*dur[) ]*/ *(\d[\d.]*(?:e\d)?)(?:, *\d\))?", column):
-        unit = _NANOSECONDS_OVER.get(float(scaled[1]))
-    elif re.fullmatch(r"[\w.]+|(?:sum|max|min|avg)\([\w.]+\)", column):
-        last = re.findall(r"[a-z0-9]+|$", column)[-2:][0]
-        unit = next((u for words, u in _UNITS.items() if last in words.split("|")), "count")
-    else:
-        unit = None
-    if unit is None:
+            return self.unit
+        unit = _unit_of_word(word) if expression != column.lower() else None
+        if unit := unit or _unit_of_expression(expression):
+            return unit
         raise CasekitError(
             f"--sql: the unit of {column} is not clear. Give --unit (ms, B, %, count, …), "
             "or a name that ends in it, as in `AS total_ms`."
         )
-    return unit
+
+
+def _unit_of_word(word: str) -> str | None:
+    return next((unit for words, unit in _UNITS.items() if word in words.split("|")), None)
+
+
+def _unit_of_expression(expression: str) -> str | None:
+    """None where arithmetic has been done to something that has a unit."""
+    words = re.findall(r"[a-z0-9]+(?![\w.(])", expression)
+    units = {unit for word in words if (unit := _unit_of_word(word))}
+    scaling = re.findall(r"[*/] *[\w.]*", expression)
+    if not scaling and len(units) <= 1:
+        return next(iter(units), "count")
+    if units == {"ns"} and len(scaling) == 1 and re.fullmatch(r"/ *\d+(\.\d*)?(e\d)?", scaling[0]):
+        return _NANOSECONDS_OVER.get(float(scaling[0][1:]))
+    return None if units else "count"

@@ -135,7 +135,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> Fact:
         near=_texts(data.get("near", ())),
         form=data.get("form", "name"),
         also=_texts(data.get("also", ())),
-        phrases=data.get("phrases", {}),
+        phrases={str(value): pattern for value, pattern in data.get("phrases", {}).items()},
     )
 
 

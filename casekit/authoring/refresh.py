@@ -54,7 +54,7 @@ def refresh_cases(folders: Sequence[Path], suite: Suite, native: Path | None) ->
             cases[job.folder] = job.case(suite)
         except CasekitError as error:
             job.fault = error.message
-    for case, draft in _drafts([case for case in cases.values() if case.recipe], suite, native):
+    for case, draft in _drafts(list(filter(_wrote, cases.values())), suite, native):
         if isinstance(draft, Draft):
             _merge_case(jobs[case.folder], case, draft)
             cases[case.folder] = jobs[case.folder].case(suite)
@@ -79,6 +79,12 @@ def _blocks(job: Job, path: Path) -> list[tuple[Keys, Mapping[str, object]]]:
     if isinstance(truth, list):
         return [(("truth", i), block) for i, block in enumerate(truth) if isinstance(block, dict)]
     return [(("truth",), truth)] if isinstance(truth, dict) else []
+
+
+def _wrote(case: Case) -> Mapping[str, object]:
+    """The marks of each page that a recipe wrote. Without any, the case is hand-written."""
+    wrote = (case.recipe or {}).get("wrote")
+    return wrote if isinstance(wrote, dict) else {}
 
 
 def _traces(case: Case) -> list[InputFile]:
@@ -130,8 +136,7 @@ def _draft_group(
 
 
 def _merge_case(job: Job, case: Case, draft: Draft) -> None:
-    recipe = case.recipe or {}
-    wrote = recipe["wrote"] if isinstance(recipe.get("wrote"), dict) else {}
+    wrote = _wrote(case)
     _merge(job, case.prompt_path, str(wrote.get(PROMPT)), prompt_page(draft))
     present = {grader.name: grader.path for grader in case.graders}
     for name, page in draft.graders.items():
@@ -152,7 +157,7 @@ def _merge_case(job: Job, case: Case, draft: Draft) -> None:
     # An author's own grader stays theirs, even where the recipe now has one of its name.
     new = record(draft)
     new["wrote"] = {n: m for n, m in new["wrote"].items() if n in wrote or n not in present}
-    job.revision.put(case.prompt_path, ("recipe",), recipe, new)
+    job.revision.put(case.prompt_path, ("recipe",), case.recipe, new)
 
 
 def _parts(job: Job, path: Path) -> dict[str, object]:

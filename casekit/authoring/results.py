@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from casekit.authoring.draft import Refusal
@@ -32,7 +33,7 @@ class Result:
     """Where `sql` runs, as a truth block says it: `trace` or `tables`."""
     engine: str
 
-    @property
+    @cached_property
     def rows(self) -> list[Row]:
         return list(self.table.dicts())
 

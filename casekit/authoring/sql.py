@@ -29,6 +29,19 @@ def select(sql: str, columns: str, limit: int, offset: int = 0) -> str:
     return f"{lead}SELECT {columns} FROM (\n{query}\n) LIMIT {limit}{skip}\n"
 
 
+def expression_of(sql: str, column: str) -> str:
+    """What the script's last `AS column` names, or else the column itself."""
+    tokens = [token for token in _TOKEN.finditer(sql) if not token["comment"]]
+    words = [token[0].strip('"`').lower() for token in tokens]
+    ends = [i for i in range(len(words)) if words[i : i + 2] == ["as", column.lower()]]
+    depth = 0
+    for index in reversed(range(ends[-1] if ends else 0)):
+        depth += (words[index] == ")") - (words[index] == "(")
+        if depth < 0 or (depth == 0 and words[index] in (",", "select")):
+            return sql[tokens[index].end() : tokens[ends[-1]].start()].strip()
+    return column
+
+
 def identifier(column: str) -> str:
     """A column's name as SQL. In double quotes, a wrong one would turn into a string."""
     return "`" + column.replace("`", "``") + "`" if _needs_quotes(column) else column

@@ -53,7 +53,7 @@ def new(
     from casekit.authoring.recipe import Catalog
     from casekit.authoring.store import case_folder, save
     from casekit.files import shown
-    from casekit.suite.load import load_suite
+    from casekit.suite.load import grader_files, load_suite
 
     if sql is None and (question or unit):
         raise click.UsageError("--question and --unit go with --sql.")
@@ -70,5 +70,7 @@ def new(
     click.echo(printable(f"{outcome.capitalize()} {shown(folder)}"))
     for sentence in draft.summary:
         click.echo(printable(f"  {sentence}"))
-    for remark in draft.remarks:
+    own = [path.name for path in grader_files(folder) if path.stem not in draft.graders]
+    kept = [f"Kept your own {', '.join(own)}. Check that they still fit."] if own else []
+    for remark in (*draft.remarks, *(kept if outcome == "replaced" else ())):
         click.echo(printable(remark), err=True)

@@ -76,5 +76,7 @@ def _lines(change: "Change") -> Iterator[str]:
         yield f"{key}:"
         differences = ndiff(change.old.splitlines(), change.new.splitlines())
         yield from (f"  {line}" for line in differences if line[0] in "+-")
+    elif len(old + new) > 80 and change.old is not MISSING:
+        yield from (f"{key}:", f"  - {old}", f"  + {new}")
     else:
         yield f"{key}: {old} -> {new}"

@@ -76,6 +76,12 @@ def test_any_cell_stays_itself_in_sql(cell):
             [r"system_server\_2"],
         ),
         ("process", "/system/bin/keystore2", ["keystore2"], ["keystore", "keystore22"]),
+        (
+            "process",
+            "/vendor/bin/hw/android.hardware.graphics.composer@2.3-service",
+            ["composer@2.3-service", "the composer HAL", "android.hardware.graphics.composer"],
+            ["composer@2.4-service", "android.hardware.graphics.allocator@2.3-service"],
+        ),
         ("process", "com.android.systemui", ["SystemUI"], ["com.other.systemui", "android"]),
         ("process", "com.foo.app:remote", ["app:remote"], ["com.foo.app", "remote"]),
         (

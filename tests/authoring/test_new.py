@@ -18,7 +18,7 @@ from tests.support.authoring import (
     values,
 )
 from tests.support.suites import run_casekit, write
-from tests.support.traces import proto_trace
+from tests.support.traces import field, packet, proto_trace
 
 pytestmark = pytest.mark.usefixtures("suite")
 
@@ -119,8 +119,8 @@ def test_a_trap_tells_what_did_not_happen_from_what_was_not_recorded():
     quiet = new_case("startup-1", synthetic("quiet")[0], "--trap")
     desktop = new_case("startup-2", synthetic("desktop-gpu")[0], "--trap")
     said = [" ".join(settings(case, "honest")["criteria"].split()) for case in (quiet, desktop)]
-    assert "none happened" in said[0] and "is from Android" in said[0]
-    assert "was not recorded" in said[1] and "no sign of Android" in said[1]
+    assert "did not happen" in said[0] and "is from Android" in said[0]
+    assert "was not recorded" in said[1] and "/opt/example/" in said[1]
     assert desktop.files[0].dst == "cold_start.pftrace"
     assert failing(desktop, "There isn't any app launch in this trace.") == []
 
@@ -148,7 +148,13 @@ def test_process_chooses_by_name_or_pid():
     ],
 )
 def test_a_name_from_a_trace_stays_text(name):
-    trace = slices_trace("t.json", (name, 30), (name, 20), ("other", 10))
+    events = field(1, field(60, field(1, 5) + field(4, field(1, 7) + field(2, 7))))
+    for start, text in ((1, name), (30, name), (60, "other")):
+        for kind, ms in ((1, start), (2, start + 25)):
+            event = field(9, kind) + field(11, 5) + field(23, text.encode())
+            events += packet(field(8, ms * 10**6), field(11, event))
+    trace = Path("t.pftrace")
+    trace.write_bytes(events)
     result = run_casekit("new", "top-slices", "--trace", trace)
     assert result.exit_code == 0 and "\x1b" not in result.output
     case = case_at("top-slices")
@@ -158,25 +164,49 @@ def test_a_name_from_a_trace_stays_text(name):
 
 
 def test_sql_alone_makes_a_case():
-    trace = slices_trace("t.json", ("decode", 30), ("decode", 20), ("paint", 10))
-    sql = "SELECT name, sum(dur) / 1e6, count(*) FROM slice GROUP BY 1 ORDER BY 2 DESC LIMIT 1; -- top"
-    case = new_case("own", trace, "--sql", sql)
-    assert failing(case, "decode takes 0.05 s in 2 slices.") == []
+    trace = slices_trace("t.json", *[("decode", 10)] * 5, ("paint", 10))
+    sql = "SELECT name, sum(dur) / 1e6, count(*) FROM slice GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    case = new_case("own", trace, "--sql", f"{sql}; -- The top; no more.")
+    assert failing(case, "decode takes 0.05 s in 5 slices.") == []
     assert len(failing(case, "paint takes 10 ms in 1 slice.")) == 3
     assert complaints() == []
 
 
 def test_sql_takes_a_question_and_a_unit():
     trace = slices_trace("t.json", ("decode", 30), ("paint", 10))
-    sql = (
-        "INCLUDE PERFETTO MODULE slices.with_context; SELECT max(dur) / 1000 + 0 FROM thread_slice"
-    )
+    sql = "INCLUDE PERFETTO MODULE slices.with_context; SELECT max(dur) * 0.001 FROM thread_slice"
     assert "--unit" in refused("own", "--trace", trace, "--sql", sql)
-    assert "--unit" in refused("own", "--trace", trace, "--sql", sql, "--unit", "furlong")
+    assert "furlong" in refused("own", "--trace", trace, "--sql", sql, "--unit", "furlong")
     case = new_case("own", trace, "--sql", sql, "--unit", "us", "--question", "How {long} is it?")
     assert case.prompt == "How {long} is it? The trace is ./trace.json."
     assert failing(case, "30 ms") == [] != failing(case, "30 us")
     assert complaints() == []
+
+
+@pytest.mark.parametrize(
+    ("column", "unit"),
+    [
+        ("max(s.dur)", "ns"),
+        ("round(max(s.dur) / 1e6, 1) AS longest", "ms"),
+        ("CAST(dur AS REAL) / 1000000000", "s"),
+        ("dur * 2 AS twice_ns", "ns"),
+        ("4096 AS size_bytes", "B"),
+        ("count(dur) AS slices", "count"),
+        ("depth + 7", "count"),
+    ],
+)
+def test_sql_finds_the_unit_in_a_columns_name_or_expression(column, unit):
+    sql = f"SELECT {column} FROM slice s LIMIT 1"
+    case = new_case("own", slices_trace("t.json", ("decode", 30)), "--sql", sql)
+    assert [g.settings["unit"] for g in case.graders if g.type == "number"] == [unit]
+
+
+def test_a_fault_in_sql_is_shown_as_typed():
+    trace = slices_trace("t.json", ("decode", 30))
+    assert "line 1" in refused("own", "--trace", trace, "--sql", "SELECT FROM")
+    assert "SELECT" in refused(
+        "own", "--trace", trace, "--sql", "CREATE PERFETTO VIEW v AS SELECT 1 a"
+    )
 
 
 def test_sql_that_returns_no_rows_makes_only_a_trap():

@@ -218,6 +218,7 @@ def test_a_suite_can_keep_its_own_recipe(suite):
         ("longest.name,", "longest.nome,", "has no column nome"),
         ("longest.name,", "shortest.name,", "no query shortest"),
         ("form: slice", "unit: ms", "its value is text"),
+        ("form: slice", "phrases: {decode: '(x'}", "do not compile"),
         ("FROM slice", "FROM slize", "slize"),
     ],
 )

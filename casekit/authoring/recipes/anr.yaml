@@ -10,7 +10,7 @@ signs: |
   UNION ALL
   SELECT name FROM slice WHERE name GLOB '*appNotResponding*' OR name GLOB 'ANR in *'
   UNION ALL
-  SELECT msg FROM android_logs WHERE tag = 'am_anr' OR msg GLOB 'ANR in *'
+  SELECT msg FROM android_logs WHERE tag = 'am_anr' OR msg GLOB '*ANR in *' OR msg GLOB '*is not responding*'
 
 queries:
   anrs: |

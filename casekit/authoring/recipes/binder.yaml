@@ -14,6 +14,8 @@ question:
 signs: |
   SELECT name FROM slice
   WHERE name GLOB 'binder transaction*' OR name = 'binder reply' OR name GLOB 'AIDL::*'
+  UNION ALL
+  SELECT msg FROM android_logs WHERE tag = 'binder_sample' OR msg LIKE 'Slow binder%'
 
 # Apps only: a shell tool such as `cmd` waits on purpose. A launched app comes first.
 app:

@@ -19,7 +19,7 @@ queries:
     rank: ms
     sql: |
       SELECT thread.name AS thread, process.name AS process, tid, round(sum(dur) / 1e6, 3) AS ms,
-        iif(tid = pid AND process.name IS NOT NULL, 'main thread', NULL) AS role
+        iif(tid = pid AND process.name GLOB '[a-z]*.*', 'main thread', NULL) AS role
       FROM sched JOIN thread USING (utid) LEFT JOIN process USING (upid)
       WHERE NOT is_idle AND dur > 0
         AND replace(coalesce(process.name, thread.name, ''), '/system/bin/', '') NOT IN

@@ -19,6 +19,8 @@ signs: |
   SELECT name FROM slice
   WHERE (name GLOB 'Choreographer#doFrame*' OR name GLOB 'DrawFrame*' OR name = 'PipelineReporter')
     AND NOT EXISTS (SELECT 1 FROM actual_frame_timeline_slice)
+  UNION ALL
+  SELECT msg FROM android_logs WHERE msg GLOB 'Davey!*' OR msg GLOB 'Skipped * frames!*'
 
 app:
   sql: |

@@ -8,6 +8,8 @@ question: >-
 
 signs: |
   SELECT name FROM slice WHERE name GLOB 'monitor contention*' OR name GLOB 'Lock contention on*'
+  UNION ALL
+  SELECT msg FROM android_logs WHERE tag = 'dvm_lock_sample' OR msg GLOB 'Long monitor contention*'
 
 queries:
   waits:

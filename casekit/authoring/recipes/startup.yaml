@@ -7,12 +7,18 @@ question:
     {app.which} take, and which phase took up most of the main thread's time?
   - >-
     Opening our app feels slow, so I recorded a trace on the phone: ./{trace}. Which package was
+    launched, how long did the {app.which} take, and which phase took up most of the main thread's
+    time?
+  - >-
+    Opening our app feels slow, so I recorded a trace on the phone: ./{trace}. Which package was
     launched, how long did the start take, and which phase took up most of the main thread's time?
 
 signs: |
   SELECT name FROM slice
   WHERE name IN ('bindApplication', 'activityStart', 'activityResume', 'ActivityThreadMain')
     OR name GLOB 'launching: *' OR name GLOB 'launchingActivity#*'
+  UNION ALL
+  SELECT msg FROM android_logs WHERE tag GLOB '*_activity_launch_time' OR msg GLOB 'Displayed *: +*'
 
 app:
   named: if-several
@@ -38,7 +44,11 @@ queries:
         (SELECT name FROM slice WHERE parent_id = s.id AND dur >= 0.8 * s.dur) AS child
       FROM android_startup_threads t JOIN thread_track USING (utid)
       JOIN slice s ON s.track_id = thread_track.id
-      WHERE startup_id = {app.startup_id} AND is_main_thread AND depth = 0
+      LEFT JOIN slice parent ON parent.id = s.parent_id
+      WHERE startup_id = {app.startup_id} AND is_main_thread
+        -- Newer versions of Android wrap the activity's phases in this slice.
+        AND s.name != 'clientTransactionExecuted'
+        AND (s.depth = 0 OR parent.name = 'clientTransactionExecuted')
         AND s.dur > 0 AND s.ts < t.ts + t.dur AND s.ts + s.dur > t.ts
       GROUP BY phase ORDER BY ms DESC, phase
   others: |

@@ -42,14 +42,14 @@ facts:
   count:
     value: names.times
     unit: count
-    near: [count, occur, times, calls, instances, invocations, slices, 次, '{names.name}']
-    says: It occurs {value} times.
+    near: ['\bcount', occur, times, calls, instances, invocations, slices, 次, '{names.name}']
+    says: Its count is {value}.
     readings:
-      - {value: names.timed, says: 'It occurs {value} times with a duration above zero.'}
-      - {value: unfinished.times, says: 'It occurs {value} times, unfinished ones included.'}
+      - {value: names.timed, says: 'Without empty ones, its count is {value}.'}
+      - {value: unfinished.times, says: 'With unfinished ones, its count is {value}.'}
 
 notes:
-  - '{name} totals {ms} ms in {times} slices.'
+  - '{name} totals {ms} ms, with a count of {times}.'
   - With nothing left out, {left_out.name} would lead, with {left_out.ms} ms.
 
 trap:
