@@ -66,6 +66,8 @@ def yaml_error(source: "Source", error: yaml.YAMLError) -> Finding:
         problem = "a tab stands where YAML takes only spaces"
     elif "\xa0" in source.head[index:].partition("\n")[0]:
         problem = "the line holds a no-break space, where YAML needs a plain one"
+    elif "simple key" in problem:
+        problem = "a line needs the form `key: value`, with a space after the colon"
     elif problem.startswith("mapping values are not allowed"):
         problem = "text that holds `: ` needs quotes or a `|` block, or a key is indented too far"
     return SYNTAX.at(source.path, source.line_at(index), f"This is not valid YAML: {problem}.")

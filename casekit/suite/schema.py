@@ -1,6 +1,7 @@
 """Holding a document against its schema in `schemas/`, with errors in plain words."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -117,9 +118,7 @@ def _wrong_value(document: Document, keys: Keys, error: "ValidationError") -> st
         wanted = " or ".join(_WANTED[name] for name in names if name != "null")
         if not typed:
             return f"is empty, and must be {wanted}."
-        hint = " Put it in quotes." if "string" in names and "\n" not in str(value) else ""
-        hint = " Put it between [ and ]." if names == ["array"] else hint
-        return f"must be {wanted}, but `{typed}` is read as {read_as(value)}.{hint}"
+        return f"must be {wanted}, but `{typed}` is read as {read_as(value)}.{_cure(names, typed)}"
     if keyword in _BOUNDS:
         return f"{_BOUNDS[keyword].format(demand)}, not {typed}."
     if keyword in ("minLength", "minItems", "minProperties", "pattern", "enum") and (
@@ -130,6 +129,14 @@ def _wrong_value(document: Document, keys: Keys, error: "ValidationError") -> st
         guess = did_you_mean(str(value), map(str, schema.get("enum", schema.get("examples", ()))))
         return f"cannot be `{typed}`.{guess or _about(schema)}"
     return f"is not valid: {clipped(error.message)}."
+
+
+def _cure(types: Sequence[str], typed: str) -> str:
+    if "string" in types:
+        return " Write it as a `|` block." if "⏎" in typed else " Put it in quotes."
+    if types == ["object"] and re.match(r"\w+:\S", typed):
+        return " Put a space after each key's colon."
+    return " Put it between [ and ]." if types == ["array"] else ""
 
 
 def _about(schema: Any) -> str:

@@ -8,9 +8,10 @@ import string
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from casekit.checks.lint.pattern_tree import REPEATS, Tree, compiler, inside, items, parser
+from casekit.checks.lint.pattern_tree import REPEATS, Tree, compiler, inside, items, parser, tree_of
 
 REPETITIONS = 48
 TOO_MANY_WAYS = 10**8
@@ -36,11 +37,13 @@ class Attack:
         return self.lead + self.unit * REPETITIONS + self.end
 
 
-def find_attack(tree: Tree) -> Attack | None:
+@lru_cache(maxsize=1024)
+def find_attack(pattern: str, flags: str) -> Attack | None:
+    tree = tree_of(pattern, flags)
     counter = _Counter(tree)
     try:
         for lead, body in counter.loops(tree, ""):
-            for unit in counter.units(body):
+            for unit in (unit for unit in counter.units(body) if counter.splits(body, unit)):
                 for end in ("!", "\n!", "a", ""):
                     if counter.runs_away(attack := Attack(lead, unit, end)):
                         return attack
@@ -109,6 +112,12 @@ class _Counter:
         self.work += work
         if self.work > _MOST_WORK:
             raise _GiveUp
+
+    def splits(self, body: Tree, unit: str) -> bool:
+        """Whether rounds of `body` match a short run of `unit` in several ways. Few do."""
+        self.text, self.known = unit * _LOOPS, {}
+        ends, _ = self.repeat((parser.MAX_REPEAT, (0, parser.MAXREPEAT, body)), 0)
+        return max(ends.values()) > 1
 
     def runs_away(self, attack: Attack) -> bool:
         self.text, self.known = attack.text, {}

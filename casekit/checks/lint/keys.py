@@ -50,6 +50,7 @@ _OTHER_NAMES = {
     "criterion": "criteria",
     "rubric": "criteria",
     "query": "sql",
+    "value": "expected",
     "timeout": "timeout_seconds",
     "plugins": "plugin_dirs",
 }

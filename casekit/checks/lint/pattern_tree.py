@@ -83,7 +83,7 @@ def has_line_anchor(pattern: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def refusal(pattern: str) -> str | None:
+def refusal(pattern: str, flags: str = "") -> str | None:
     """Why the graders cannot use a pattern."""
     if parsed(pattern) == _TOO_DEEP:
         return _TOO_DEEP
@@ -92,7 +92,7 @@ def refusal(pattern: str) -> str | None:
     if _written_out(pattern) > MOST_WRITTEN_OUT:
         return f"with its repeats written out, it has more than {MOST_WRITTEN_OUT:,} parts"
     try:
-        patterns.compiled(pattern)
+        patterns.compiled(pattern, flags)
     except GraderFault as fault:
         return str(fault.__cause__ or fault)
     except (ValueError, KeyError):  # The `regex` module lets these out for flags that conflict.
@@ -125,6 +125,6 @@ def _size(tree: Tree) -> int:
 def finds(pattern: str, text: str, flags: str) -> bool:
     """False also where the pattern does not compile or does not finish."""
     try:
-        return compiles(pattern) and patterns.matches(pattern, text, flags, limit=0.5)
+        return not refusal(pattern, flags) and patterns.matches(pattern, text, flags, limit=0.5)
     except GraderFault:
         return False

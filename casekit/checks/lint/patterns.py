@@ -20,7 +20,7 @@ BAD_PATTERN = Rule(
 
 
 def bad_pattern(field: Field) -> Problem | None:
-    why = field.pattern and pattern_tree.refusal(field.pattern)
+    why = field.pattern and pattern_tree.refusal(field.pattern, field.flags)
     if not why:
         return None
     return Problem(
@@ -40,7 +40,7 @@ RUNAWAY_PATTERN = Rule(
 
 
 def runaway_pattern(field: Field) -> Problem | None:
-    attack = field.pattern and find_attack(tree_of(field.pattern, field.flags))
+    attack = field.pattern and find_attack(field.pattern, field.flags)
     if not attack:
         return None
     parts = [repr(attack.lead)] * bool(attack.lead) + [f"{attack.unit!r} {REPETITIONS} times"]

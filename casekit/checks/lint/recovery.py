@@ -140,7 +140,7 @@ def _invalid_escape(source: Source, start: int) -> Iterator[_Diagnosis]:
     certain = unsure.isdisjoint(re.findall(r"\\(.)", typed))
     message = (
         f"{clipped(typed)} cannot be read: between double quotes a backslash starts a YAML "
-        f"escape, and not all of these are. {write(meant)}"
+        f"escape, and YAML does not have those of patterns. {write(meant)}"
     )
     finding = INVALID_ESCAPE.at(source.path, source.line_at(start), message)
     yield _Diagnosis(finding, Edit(start, found.end(), written), certain)
@@ -166,7 +166,7 @@ def _in_quotes(source: Source, start: int, value: str, certain: bool) -> _Diagno
     meant = value
     if value[0] in "'\"":
         cause = "the quote that opens it does not close at its end"
-        meant = value[1:].removesuffix(value[0]) if value.count(value[0]) != 2 else value
+        meant = value[1:].removesuffix(value[0]) if value.count(value[0]) % 2 else value
     elif value[0] in _STARTS:
         cause = f"to YAML a leading `{value[0]}` starts {_STARTS[value[0]]}"
     elif ": " in f"{value} ":
