@@ -5,23 +5,20 @@ import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import TYPE_CHECKING, cast
 
 from casekit.checks import truth_rules as rules
 from casekit.findings import Finding
 from casekit.grading.check import Verdict
+from casekit.grading.claims import could_state, in_any_unit
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
-from casekit.grading.numbers.units import COUNT, Quantity, Unit, units_of
+from casekit.grading.numbers.units import COUNT, Quantity
 from casekit.grading.score import grade_text
 from casekit.grading.target import Target
+from casekit.grading.types.number import Number
 from casekit.suite.case import Grader, Truth, Value
 
-if TYPE_CHECKING:
-    from casekit.grading.types.number import Number
-
 _DOTTED_NAME = re.compile(r"(?<![\w.$])[a-zA-Z][\w$]*(?:\.[a-zA-Z][\w$]*){2,}")
-_LOOSELY = Tolerance(share=0.05)
 _ALL_DIGITS = 20
 _LONGEST_SHOWN = 160
 
@@ -68,11 +65,10 @@ def _in_place_of_value(grader: Grader, truth: Truth, verdict: Verdict | None) ->
 
     Rows are never certain: a fact can follow from them without standing in them.
     """
-    value = truth.value
+    value, check = truth.value, grader.check
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    if grader.type == "number":
-        check = cast("Number", grader.check)
+    if isinstance(check, Number):
         if not isinstance(value, int | float):
             return None
         fits = any(_could_be(value, expected, check.tolerance) for expected in check.expected)
@@ -89,7 +85,7 @@ def _in_place_of_value(grader: Grader, truth: Truth, verdict: Verdict | None) ->
 def _other_number(value: float, says: str, spans: tuple[tuple[int, int], ...]) -> str | None:
     literals = find_literals(says)
     matched = [said for said in literals if said.unit != COUNT and _touches(said.span, spans)]
-    if not matched or any(_states(said, value) for said in literals):
+    if not matched or any(could_state(said, value) for said in literals):
         return None
     return says[matched[0].start : matched[0].end]
 
@@ -113,15 +109,5 @@ def _could_be(value: float, expected: Quantity, tolerance: Tolerance) -> bool:
     margin = Tolerance(amount=Quantity(tolerance.around(expected), expected.unit))
     return any(
         agrees(stated, reading, margin, digits=_ALL_DIGITS if exact else 1)
-        for reading in _readings(value, expected.unit)
+        for reading in in_any_unit(value, expected.unit)
     )
-
-
-def _states(said: Literal, value: float) -> bool:
-    return any(agrees(said, reading, _LOOSELY, digits=1) for reading in _readings(value, said.unit))
-
-
-def _readings(value: float, like: Unit) -> list[Quantity]:
-    """SQL gives a number with no unit, a fall with either sign, and a share of 1 or of 100."""
-    readings = [Quantity(abs(value), unit) for unit in units_of(like.dimension)]
-    return [*readings, Quantity(abs(value) * 100, like)] if like.dimension == "share" else readings
