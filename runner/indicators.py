@@ -49,7 +49,7 @@ def _of_calls(transcript: Transcript) -> dict[str, Any]:
     script = "\n".join(commands)
     shell = zip(_named(transcript, "Bash"), commands, strict=True)
     tp = [(command, call.output) for call, command in shell if _TP.search(command)]
-    missing = [bool(_MISSING_NAME.search(output)) for _, output in tp]
+    missing = ["no such " in output and bool(_MISSING_NAME.search(output)) for _, output in tp]
     reads = _inputs(transcript, "Read", "file_path")
     skills = _inputs(transcript, "Skill", "skill")
     skill_files = sum(_has(path, ("/skills/", "SKILL.md")) for path in reads)

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import chain, count
+from itertools import chain, count, product
 from pathlib import Path
 
 from casekit.checks.lint import load_checked
@@ -89,6 +89,7 @@ def make_plan(settings: Settings) -> Plan:
     cases = tuple(load_checked(_case_folders(suite, settings), suite))
     inputs = _checked_inputs(cases)
     out = (settings.out or _new_folder(suite.root / "results")).resolve()
+    _require_apart(conditions, (out, suite.cases_folder))
     hide = filter(None, (*settings.hide_paths, settings.tls_cert, settings.tls_key))
     sandbox = Sandbox.around(suite, out, hide, enabled=not settings.no_sandbox)
     model = settings.model or default_model(settings.agent, suite.model)
@@ -172,6 +173,17 @@ def _conditions(
             f"{''.join(reasons)}Build the assets with `runner setup`, or correct conditions.json."
         )
     return tuple(condition for condition in chosen if not condition.unavailable), skipped
+
+
+def _require_apart(conditions: Sequence[Condition], folders: Sequence[Path]) -> None:
+    """An asset counts by its content, which would change with every trial and every grader."""
+    for condition in conditions:
+        for asset, folder in product(condition.assets, folders):
+            if folder.is_relative_to(asset.resolve()):
+                raise CasekitError(
+                    f"Condition {condition.name}: its asset {shown(asset)} holds {shown(folder)}. "
+                    "Name a folder that has only what the agent is to get."
+                )
 
 
 def _case_folders(suite: Suite, settings: Settings) -> list[Path]:

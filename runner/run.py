@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from casekit.errors import CasekitError
-from casekit.evidence.records import Trial
+from casekit.evidence.records import Outcome, Trial
+from casekit.evidence.results import read_run_config
 from casekit.files import shown
 from runner.cost import Cost
 from runner.machines import Machines, ThisMachine
@@ -78,39 +79,70 @@ def _machines(plan: Plan) -> AbstractContextManager[Machines]:
 def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
     settings = plan.settings
     holdings = survey(plan)
-    write_run_config(plan)
     say(f"Results go to {shown(plan.out)}.")
+    if holdings.finished or holdings.to_grade:
+        _say_other_limits(plan)
+    write_run_config(plan)
     limits = Limits(settings.jobs or machines.jobs, settings.retries, settings.max_cost)
     trials = Trials(plan, holdings, machines, limits.jobs)
-    sources = [source]
-    if holdings.to_grade:
-        say(f"Grading {count(len(holdings.to_grade), 'stored trial')} first, without the agent.")
-        sources.insert(0, _Backlog(holdings.to_grade, holdings.finished))
-    cost = holdings.cost
-    for each in sources:
-        with shown_progress(each.total, cost) as progress:
-            scheduler = Scheduler(trials, each, limits, progress)
-            scheduler.run()
-        cost = progress.cost
-        if scheduler.fault:
-            break
+    scheduler, cost = None, holdings.cost
+    if backlog := list(holdings.to_grade):
+        say(f"Grading {count(len(backlog), 'stored trial')} first, without the agent.")
+        scheduler = _schedule(trials, _Backlog(backlog, holdings.finished), limits, cost)
+        cost = scheduler.progress.cost
+        if stale := sum(trial not in holdings.finished for trial in backlog):
+            say(f"The report lacks a current grading for {count(stale, 'stored trial')}.")
+    if not (scheduler and scheduler.fault):
+        scheduler = _schedule(trials, source, limits, cost)
+    _say_totals(plan, scheduler)
+    regraded = (holdings.finished[trial] for trial in backlog if trial in holdings.finished)
+    ungraded = sum(trial.grading.outcome is not Outcome.SCORED for trial in regraded)
+    return Summary(
+        report=write_report(plan.out),
+        unscored=max(scheduler.progress.unscored, ungraded),
+        unaffordable=scheduler.unaffordable,
+        cost=scheduler.progress.cost,
+        fault=scheduler.fault if isinstance(scheduler.fault, CasekitError) else None,
+    )
+
+
+def _schedule(trials: Trials, source: Source, limits: Limits, cost: Cost) -> Scheduler:
+    with shown_progress(source.total, cost) as progress:
+        scheduler = Scheduler(trials, source, limits, progress)
+        scheduler.run()
     if isinstance(scheduler.fault, OSError):
         raise scheduler.fault
+    return scheduler
+
+
+def _say_other_limits(plan: Plan) -> None:
+    """They are in no key, so that raising one does not make a whole run be paid for again."""
+    earlier, settings = read_run_config(plan.out), plan.settings
+    limits = {
+        "--timeout": (earlier.timeout, settings.timeout),
+        "--budget": (earlier.budget, settings.budget),
+    }
+    for option, (then, now) in limits.items():
+        if then != now:
+            had = f"{option} {then:g}" if then else f"no {option}"
+            say(f"The stored trials had {had}. They are kept, and count beside the new ones.")
+
+
+def _say_totals(plan: Plan, scheduler: Scheduler) -> None:
+    progress = scheduler.progress
     earlier = f" ({progress.kept:,} from earlier)" if progress.kept else ""
-    say(f"{count(progress.done, 'trial')} done{earlier}, {progress.unscored:,} unscored, {cost}.")
+    done = f"{count(progress.done, 'trial')} done{earlier}"
+    say(f"{done}, {progress.unscored:,} unscored, {progress.cost}.")
     if scheduler.unaffordable:
         say(f"--max-cost was reached, with {count(scheduler.unaffordable, 'trial')} not launched.")
-    if scheduler.unaffordable or progress.unscored:
+    if scheduler.unaffordable or scheduler.fault or progress.unscored:
         say(_how_to_resume(plan))
-    return Summary(
-        write_report(plan.out), progress.unscored, scheduler.unaffordable, cost, scheduler.fault
-    )
 
 
 class _Backlog(Listed):
     """All stored trials of the run's cases, wanted now or not: a report has one set of graders."""
 
-    def __init__(self, trials: dict[TrialId, None], finished: dict[TrialId, Trial]) -> None:
+    def __init__(self, trials: list[TrialId], finished: dict[TrialId, Trial]) -> None:
         super().__init__(trials)
         self.finished = finished
 

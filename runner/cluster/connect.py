@@ -51,7 +51,8 @@ def _client(settings: Settings) -> Any:
     from distributed import Client, Security
 
     # Dask logs a traceback for each fault that it also raises.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     files = {
         "tls_ca_file": settings.tls_ca_file,
         "tls_client_cert": settings.tls_cert,

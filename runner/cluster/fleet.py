@@ -131,9 +131,11 @@ class Fleet:
             raise CasekitError("The cluster has no workers left. Start some, and resume the run.")
 
     def _supply(self, lacking: worker.Lacking) -> None:
+        """If the worker is lost meanwhile, the trial goes to another."""
         try:
             self._deliver(lacking.worker, lacking.blobs)
         except (OSError, KeyError):
+            time.sleep(_LOOK_SECONDS)  # The scheduler may not have noticed yet.
             if lacking.worker in self.client.nthreads():
                 raise
 
@@ -162,8 +164,9 @@ class Fleet:
         try:
             yield
         except (OSError, CancelledError, ClosedClientError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
             raise CasekitError(
-                f"The cluster failed: {error or type(error).__name__}. Finished trials are kept, "
+                f"The cluster failed: {cause}. Finished trials are kept, "
                 "so check the scheduler and resume the run."
             ) from error
 

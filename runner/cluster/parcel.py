@@ -59,7 +59,8 @@ class Parcel:
 def pack(spec: AttemptSpec, variables: Variables) -> Parcel:
     spec, condition = spec.without_graders(), spec.condition
     for name, value in condition.env.items():
-        if is_credential(name) and Path(value) in condition.env_assets:
+        about = re.sub(r"(?i)_(file|path|dir)$", "", name)
+        if is_credential(about) and Path(value) in condition.env_assets:
             raise _would_travel(f"the file that {name} of the condition {condition.name} names")
     assets = [Blob(path, tree_sha256(path), path.name) for path in _outermost(condition.assets)]
     inputs = {f.path: Blob(f.path, tree_sha256(f.path), "input") for f in spec.case.files}

@@ -70,6 +70,11 @@ def test_a_condition_without_its_assets_is_skipped_unless_it_is_named(agent, sui
     assert list(gradings(agent.out)) == ["baseline/a/run-0"]
 
 
+def test_an_asset_that_holds_the_results_is_refused(agent, suite):
+    write_conditions(suite, {"all": {"path": ["{evals}"]}})
+    assert "its asset . holds out" in refused(agent)
+
+
 def test_a_dry_run_shows_what_is_left_and_writes_nothing(agent):
     assert "3 trials to run of 3" in agent.run("--dry-run").stdout
     assert not agent.out.exists()

@@ -90,6 +90,12 @@ def test_unlike_trials_are_never_mixed(agent, suite, edited, says):
     assert snapshot(agent.out) == before
 
 
+def test_another_time_limit_is_pointed_out(agent):
+    agent.run("--runs", 1, "--timeout", 30)
+    assert "The stored trials had --timeout 30." in agent.run("--runs", 2).stderr
+    assert "The stored trials had" not in agent.run("--runs", 3).stderr
+
+
 def test_a_moved_suite_resumes(suite, monkeypatch):
     write(write_case(suite, "a", frontmatter="files: [t.txt]", says=SAYS_YES) / "t.txt", "input")
     run_runner("run", "--agent", "nop", "--out", "out")

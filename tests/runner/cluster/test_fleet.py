@@ -42,7 +42,10 @@ class Cluster:
         self.authority.cert_pem.write_to_path(lab.folder / "ca.pem")
         self.trust = ("--tls-ca-file", lab.folder / "ca.pem")
         self.client = certificate(self.authority, lab.folder / "client")
-        self.scheduler = self._start("scheduler", "scheduler", "--protocol", "tls", "--port", 8786)
+        # By default it goes on trying a killed worker for half a minute.
+        soon = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "5s"}
+        listen = ("--protocol", "tls", "--port", 8786)
+        self.scheduler = self._start("scheduler", "scheduler", *listen, **soon)
 
     def add_worker(self, **env):
         name = f"worker-{len(self.workers)}"
@@ -125,6 +128,21 @@ def test_a_lost_workers_trials_run_elsewhere_and_count_once(cluster, suite):
     agent = ("--agent", "command", "--agent-command", "sh agent.sh")
     assert cluster.run(*agent, "--runs", 21).returncode == 0
     assert (held(), finished(suite)) == (before, 42)
+
+
+def test_a_worker_may_be_lost_while_it_is_sent_a_trace_and_another_may_join(cluster, lab, suite):
+    trace = write_case(suite, "a", frontmatter="files: [t.bin]", says=SAYS_YES) / "t.bin"
+    trace.write_bytes(bytes(80 << 20) + b"yes")
+    cluster.add_worker()
+    with cluster.start_run(*command(suite, "tail -c 3 t.bin")) as run:
+        wait_until(lambda: (suite / "out/baseline").exists() or run.poll() is not None)
+        (store,) = lab.folder.glob("worker-0/*/*/store")
+        wait_until(lambda: any(store.glob("*.tar")))
+        cluster.workers[0].kill()
+        cluster.add_worker()
+        stderr = run.communicate()[1]
+    assert run.returncode == 0, stderr
+    assert scores(suite / "out") == [1, 1, 1]
 
 
 def test_agent_and_judge_use_the_workers_credentials(cluster, lab, suite):

@@ -40,6 +40,7 @@ def test_neither_a_secret_nor_a_grader_is_sent(suite, monkeypatch):
         {"TOOL_API_KEY": "written-in-the-file"},
         {"HTTPS_PROXY": "http://me:a-password@localhost"},
         {"GOOGLE_APPLICATION_CREDENTIALS": "{evals}/key.json"},
+        {"TOOL_TOKEN_FILE": "{evals}/key.json"},
     ],
 )
 def test_a_credential_in_the_suite_is_refused(suite, env):
