@@ -169,8 +169,7 @@ def _ending(
     transcript, sandbox = session.transcript, spec.sandbox
     if finished.runaway:
         return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
-    stalled = session.awaiting_model and finished.quiet_seconds > spec.timeout / 2
-    if session.ending is Ending.TIME and stalled:
+    if session.ending is Ending.TIME and _stalled(spec, finished):
         return Ending.API_WAIT, f"the model was silent for the last {finished.quiet_seconds:.0f} s"
     scored = RULES[session.ending].outcome is Outcome.SCORED
     if scored:
@@ -183,6 +182,13 @@ def _ending(
         if collision:
             return Ending.PORT_COLLISION, collision
     return session.ending, session.detail
+
+
+def _stalled(spec: AttemptSpec, finished: Finished) -> bool:
+    """An interrupt ends a running tool, so only what came before it shows who was silent."""
+    if finished.quiet_seconds <= spec.timeout / 2:
+        return False
+    return read_session(spec.agent, finished.stdout_in_time, "", None, True).awaiting_model
 
 
 def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:

@@ -134,12 +134,15 @@ def user_home(environ: Environ) -> Path:
     return Path(environ.get("HOME") or Path.home())
 
 
-def user_settings(path: Path) -> dict[str, Any]:
-    """One of a CLI's own JSON files, which may have comments."""
+def user_settings(path: Path, *keys: str) -> dict[str, Any]:
+    """The object under `keys` in one of a CLI's own JSON files, which may have comments."""
     if not path.exists():
         return {}
     try:
         text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", path.read_text("utf-8-sig"))
-        return dict(json.loads(text.strip() or "{}"))
+        settings = dict(json.loads(text.strip() or "{}"))
+        for key in keys:
+            settings = dict(settings.get(key) or {})
+        return settings
     except (ValueError, TypeError) as error:
         raise CasekitError(f"{path}: {error}. The agent's login may be in it: mend it.") from error

@@ -60,7 +60,7 @@ class Claude(Agent):
         moved = environ.get("CLAUDE_CONFIG_DIR")
         folder = Path(moved or home / ".claude")
         # Gateways and clouds are often set up in this file. Nothing else of it is used.
-        saved = user_settings(folder / "settings.json").get("env", {})
+        saved = user_settings(folder / "settings.json", "env")
         environ = {**{name: str(value) for name, value in saved.items()}, **environ}
         cloud = first_set(environ, *_CLOUDS)
         login = cloud or first_set(environ, *_KEYS)

@@ -91,7 +91,7 @@ def read(output: Output) -> Session:
         duration_s=sum(result.duration_ms or 0 for result in results) / 1000 or None,
         cli_version=next((e.claude_code_version for e in stream if e.claude_code_version), None),
         model=models[-1] if models else None,
-        awaiting_model=last.terminal_reason == "aborted_streaming",
+        awaiting_model=output.timed_out and not results and _all_answered(stream),
     )
 
 
@@ -120,6 +120,12 @@ def _conversation(stream: list[Event]) -> tuple[tuple[str, ...], tuple[ToolCall,
                 texts.append(block.text)
     calls = with_skill_reads([_call(use, results.get(use.id)) for use in uses])
     return tuple(texts), calls, models
+
+
+def _all_answered(stream: list[Event]) -> bool:
+    messages = (event.message for event in stream if isinstance(event.message, _Message))
+    kinds = [b.type for m in messages if not isinstance(m.content, str) for b in m.content]
+    return kinds.count("tool_use") == kinds.count("tool_result")
 
 
 def _call(use: _Block, result: _Block | None) -> ToolCall:

@@ -10,11 +10,8 @@ import msgspec
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.calls import with_skill_reads
-from runner.agents.session import Output, Session, events
+from runner.agents.session import FACTS, Output, Session, events
 from runner.outcome import Ending
-
-_FACTS = "runner.session"
-"""The type of the one event that the runner adds."""
 
 _WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
 _DID_NOT_START = re.compile(
@@ -67,7 +64,7 @@ def facts(log: bytes) -> bytes:
     entries = [entry.payload for entry in events(log, _LOG_DECODER)]
     version = next((entry.cli_version for entry in entries if entry.cli_version), None)
     model = next((entry.model for entry in entries if entry.model), None)
-    return msgspec.json.encode({"type": _FACTS, "cli_version": version, "model": model}) + b"\n"
+    return msgspec.json.encode({"type": FACTS, "cli_version": version, "model": model}) + b"\n"
 
 
 def read(output: Output) -> Session:
@@ -82,7 +79,7 @@ def read(output: Output) -> Session:
         refused = None if any(item.command for item in items) else _refused(output.stderr)
         ending, detail = faults.false_success(transcript) or refused or (ending, detail)
     usage = next((event.usage for event in reversed(stream) if event.usage), {})
-    known = next((event for event in stream if event.type == _FACTS), _Facts())
+    known = next((event for event in stream if event.type == FACTS), _Facts())
     return Session(
         transcript=transcript,
         ending=ending,

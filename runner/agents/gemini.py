@@ -43,9 +43,9 @@ class Gemini(Agent):
     def access(self, environ: Environ) -> Access:
         home = user_home(environ)
         folder = Path(environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
-        user = user_settings(folder / "settings.json")
+        saved = folder / "settings.json"
         variable = first_set(environ, *_KIND_BY_VARIABLE)
-        chosen = user.get("security", {}).get("auth", {}).get("selectedType")
+        chosen = user_settings(saved, "security", "auth").get("selectedType")
         kind = _KIND_BY_VARIABLE.get(variable or "", chosen)
         logins, cloud = {}, kind not in (None, "gemini-api-key")
         if kind == "vertex-ai":
@@ -53,7 +53,7 @@ class Gemini(Agent):
         elif kind in (None, "oauth-personal"):
             logins = existing(folder, ".gemini", "oauth_creds.json", "google_accounts.json")
             kind = "oauth-personal" if logins else kind
-        retries = {k: v for k, v in user.get("general", {}).items() if k == "maxAttempts"}
+        retries = {k: v for k, v in user_settings(saved, "general").items() if k == "maxAttempts"}
         # Its filter for keys stays off, as it would also drop a condition's variables by name.
         settings = {
             "security": {"auth": {"selectedType": kind} if kind else {}},

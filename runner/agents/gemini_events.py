@@ -9,11 +9,8 @@ import msgspec
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.calls import with_skill_reads
-from runner.agents.session import Output, Session, events
+from runner.agents.session import FACTS, Output, Session, events
 from runner.outcome import Ending
-
-_FACTS = "runner.session"
-"""The type of the one event that the runner adds."""
 
 _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "run_shell_command": ("Bash", {}),
@@ -74,7 +71,7 @@ def stored(stdout: bytes, version: str | None, log: bytes) -> bytes:
     A credential that was split between two pieces would not be found and redacted.
     """
     models = (e.model for e in events(log, _LOG_DECODER) if e.type == "gemini" and e.model)
-    facts = {"type": _FACTS, "cli_version": version, "models": list(dict.fromkeys(models))}
+    facts = {"type": FACTS, "cli_version": version, "models": list(dict.fromkeys(models))}
     lines = [msgspec.json.encode(facts)]
     parsed = ((line, next(events(line, _DECODER), _Event())) for line in stdout.splitlines())
     for speech, group in groupby(parsed, key=lambda pair: _is_speech(pair[1])):
@@ -96,7 +93,7 @@ def read(output: Output) -> Session:
     results = {event.tool_id: event for event in stream if event.type == "tool_result"}
     uses = [event for event in stream if event.type == "tool_use"]
     calls = with_skill_reads(_call(use, results.get(use.tool_id, _Event())) for use in uses)
-    facts, result = _last(stream, _FACTS), _last(stream, "result")
+    facts, result = _last(stream, FACTS), _last(stream, "result")
     awaiting_model = all(use.tool_id in results for use in uses)
     ending, detail = _ending(stream, result, output, bool(texts or uses), awaiting_model)
     transcript = Transcript(texts, "", calls)

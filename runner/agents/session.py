@@ -12,6 +12,9 @@ from runner.outcome import Ending
 
 Event = TypeVar("Event")
 
+FACTS = "runner.session"
+"""The type of the event that the runner adds where a CLI's own lack its version or model."""
+
 
 @dataclass(frozen=True)
 class Output:
@@ -42,7 +45,7 @@ class Session:
     model: str | None = None
     """The one that answered."""
     awaiting_model: bool = False
-    """At the end, none of its tools was running."""
+    """Where its time ran out: none of its tools was running."""
 
 
 _HALF_A_PAIR = re.compile(

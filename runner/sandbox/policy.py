@@ -39,6 +39,17 @@ class Sandbox:
         )
         return cls(enabled, _real(hidden), _real((suite.root, repo, *checkouts)))
 
+    @property
+    def closed(self) -> tuple[Path, ...]:
+        """With the home of whoever runs the attempt, on whichever machine."""
+        return _real((*self.hidden, *self.private, Path.home()))
+
+    def follows(self, link: Path) -> bool:
+        """Whether a link in an asset may bring what it leads to into the sandbox."""
+        real = Path(os.path.realpath(link))
+        opens_closed = any(path.is_relative_to(real) for path in self.closed)
+        return link.exists() and not opens_closed and not any(map(real.is_relative_to, self.hidden))
+
 
 @dataclass(frozen=True)
 class View:
@@ -53,13 +64,12 @@ class View:
 def view(sandbox: Sandbox, assets: Iterable[Path], files: Iterable[Path], scratch: Path) -> View:
     """`files` are the program's own, and `scratch` is the folder that all trials work under."""
     assets = tuple(assets)
-    closed = _real((*sandbox.hidden, *sandbox.private, Path.home(), scratch))
-    linked = [path for asset in assets for path in _linked(asset, sandbox.hidden, closed)]
+    linked = [path for asset in assets for path in _linked(asset, sandbox)]
     given = _real((*assets, *linked))
     tools = [tool for tool in _real(system_tools()) if not any(map(tool.is_relative_to, given))]
     return View(
         shown=tuple(dict.fromkeys((*assets, *linked, *files))),
-        hidden=(*closed, *_real(map(Path, _SYSTEM_SECRETS)), *tools),
+        hidden=(*sandbox.closed, scratch, *_real(map(Path, _SYSTEM_SECRETS)), *tools),
     )
 
 
@@ -70,18 +80,13 @@ def system_tools(folders: tuple[str, ...] = SYSTEM_PATH) -> tuple[Path, ...]:
 
 
 @lru_cache(maxsize=256)
-def _linked(asset: Path, hidden: tuple[Path, ...], closed: tuple[Path, ...]) -> tuple[Path, ...]:
+def _linked(asset: Path, sandbox: Sandbox) -> tuple[Path, ...]:
     """Where the links in an asset lead, as from bin/tool to a build folder."""
     targets = []
     for folder, subfolders, names in os.walk(os.path.realpath(asset)):
-        subfolders[:] = [name for name in subfolders if Path(folder, name) not in closed]
+        subfolders[:] = [name for name in subfolders if Path(folder, name) not in sandbox.closed]
         for link in (Path(folder, name) for name in (*subfolders, *names)):
-            if not (link.is_symlink() and link.exists()):
-                continue
-            real = link.resolve()
-            if not any(map(real.is_relative_to, hidden)) and not any(
-                path.is_relative_to(real) for path in closed
-            ):
+            if link.is_symlink() and sandbox.follows(link):
                 targets.append(Path(os.path.normpath(link.parent / link.readlink())))
     return tuple(targets)
 

@@ -13,7 +13,7 @@ PORT = 9001
 _LISTENING = "0A"
 _USES_PORT = re.compile(
     rf"(?:localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0)\W{{1,4}}{PORT}\b|port[ =]+{PORT}\b"
-    r"|trace_processor\S*\s(?![^\n;|]*port[ =]+\d)[^\n;|]*(?:--httpd|server\s+http|(?<!\S)-D\b)"
+    r"|(?:--httpd|\bserver\s+http\b|trace_processor\S*\s(?:\S+\s)?-D\b)(?![^\n;|]*port[ =]+\d)"
 )
 _TAKEN = re.compile(r"Failed to listen on IPv4|Address already in use")
 

@@ -16,13 +16,17 @@ from runner.sandbox.room import BACKEND, NO_CONDITION, Job, open_room
 
 PROBE_SECONDS = 60
 
-_SHELL_WORKS = ': </dev/null >probe >"$HOME/probe" >"$TMPDIR/probe" && echo works | cat'
+_SHELL_WORKS = """
+for asset; do test -r "$asset" || { echo "$asset cannot be read" >&2; exit 1; }; done
+: </dev/null >probe >"$HOME/probe" >"$TMPDIR/probe" && echo works | cat
+"""
 
 
 def require_shell(sandbox: Sandbox, condition: Condition = NO_CONDITION) -> None:
     """An agent's CLI exits 0 with a broken shell, so a run must not rely on it to notice."""
     with open_room(sandbox, Access({}), condition) as room:
-        done = room.run(Job(("/bin/bash", "-c", _SHELL_WORKS), PROBE_SECONDS))
+        argv = ("/bin/bash", "-c", _SHELL_WORKS, "bash", *map(str, condition.assets))
+        done = room.run(Job(argv, PROBE_SECONDS))
     if done.stdout.strip() == b"works":
         return
     said = done.stderr.decode("utf-8", "replace").strip()

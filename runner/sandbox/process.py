@@ -55,6 +55,8 @@ class Finished:
     seconds: float
     quiet_seconds: float
     """How long it had written nothing to standard output when it ended or its time ran out."""
+    stdout_in_time: bytes
+    """Where its time ran out, what it had written before it was interrupted."""
 
 
 def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], None]) -> Finished:
@@ -75,6 +77,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
         wait(command.timeout)
         timed_out = process.poll() is None and not pipes.overflowed
         quiet = time.monotonic() - pipes.last_output
+        in_time = pipes.contents()[0] if timed_out else b""
         if timed_out and command.grace_seconds:
             _interrupt(process.pid, command)
             wait(command.grace_seconds)
@@ -83,7 +86,9 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
         seconds = time.monotonic() - started
         stdout, stderr = pipes.contents()
         code = process.wait()
-        return Finished(command, stdout, stderr, code, timed_out, pipes.overflowed, seconds, quiet)
+        return Finished(
+            command, stdout, stderr, code, timed_out, pipes.overflowed, seconds, quiet, in_time
+        )
 
 
 @contextmanager

@@ -34,8 +34,11 @@ def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
 
 
 def secrets_in_file(text: str) -> Iterator[str]:
-    """Login files are JSON, INI, TOML or PEM."""
-    for name, quoted, bare in _SETTING.findall(text):
+    """Login files are JSON, INI, TOML, PEM or a bare token."""
+    if re.fullmatch(r"[\w.+/=-]+", text.strip()):
+        yield text.strip()
+    is_bundle = "\n-----END CERTIFICATE" in text
+    for name, quoted, bare in [] if is_bundle else _SETTING.findall(text):
         yield from secrets_in_variables({name: quoted or bare})
     for key in _PEM_KEY.findall(text):
         yield from key.replace("\\n", "\n").split()

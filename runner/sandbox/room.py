@@ -60,9 +60,13 @@ class Room:
     def furnish(self, files: Mapping[str, str | Path]) -> None:
         for place, content in files.items():
             if isinstance(content, Path):
-                shutil.copytree(content, self.scratch.home / place, ignore_dangling_symlinks=True)
+                shutil.copytree(content, self.scratch.home / place, ignore=self._closed_links)
             else:
                 write_atomic(self.scratch.home / place, content)
+
+    def _closed_links(self, folder: str, names: list[str]) -> list[str]:
+        links = (path for name in names if (path := Path(folder, name)).is_symlink())
+        return [link.name for link in links if not self.sandbox.follows(link)]
 
     def _command_line(self, job: Job) -> list[str]:
         if not self.sandbox.enabled:

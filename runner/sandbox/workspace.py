@@ -46,13 +46,15 @@ def stage(files: Sequence[InputFile], workspace: Path, can_share: bool) -> Stage
     staged, room = Staged(), COPIED_BYTES
     for size, source, place in sorted(_inputs(files, workspace)):
         place.parent.mkdir(parents=True, exist_ok=True)
+        original = source.stat()
+        # In the sandbox even root cannot read what another user keeps to themselves.
+        readable = original.st_uid == os.getuid() or original.st_mode & stat.S_IROTH
         if not _clone(source, place):
-            if can_share and size > room and place.suffix not in _UNPACKED_IN_PLACE:
+            if can_share and readable and size > room and place.suffix not in _UNPACKED_IN_PLACE:
                 staged.shared[place] = source.resolve()
             else:
                 shutil.copyfile(source, place)
                 room -= size
-        original = source.stat()
         place.chmod(original.st_mode & 0o777 | 0o600)
         os.utime(place, ns=(original.st_atime_ns, original.st_mtime_ns))
         staged.originals[place] = source

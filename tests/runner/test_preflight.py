@@ -56,6 +56,21 @@ def test_a_wrapper_that_leads_out_of_the_sandbox_is_refused(lab):
     assert "does not start in the sandbox" in refusal(lab, run_agent(lab, "claude"))
 
 
+@pytest.mark.parametrize(
+    ("agent", "file", "text"),
+    [
+        ("claude", ".claude/settings.json", '{"env": 3}'),
+        ("gemini", ".gemini/settings.json", "{"),
+        ("codex", ".codex/config.toml", "model_provider ="),
+    ],
+)
+def test_damaged_settings_of_a_cli_are_named(lab, agent, file, text):
+    lab.need(agent)
+    write(lab.home / file, text)
+
+    assert f"{file}: " in refusal(lab, run_agent(lab, agent))
+
+
 def test_a_contamination_pattern_that_does_not_compile_is_refused(lab):
     lab.env["EVAL_CONTAMINATION_RE"] = "("
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -128,19 +129,22 @@ def test_a_stream_that_is_cut_off_gives_no_score(lab, agent):
 def test_an_agent_that_uses_up_its_time_is_scored_on_what_it_had_said(lab, agent):
     lab.model.script(shell("sleep 600", "Nearly done"))
 
-    result = run_agent(lab, agent, "--timeout", 20 if agent == "gemini" else 8)
+    result = run_agent(lab, agent, "--timeout", 15 if agent == "gemini" else 6)
 
     grading = stored(lab).grading
     assert (result.returncode, grading["score"], grading["limit"]) == (0, 1, "time")
     assert bool(grading["total_cost_usd"]) == (agent == "claude")
 
 
-@pytest.mark.parametrize("trouble", [error(429, retry_after=30), hang()], ids=["retries", "silent"])
-def test_time_spent_waiting_on_the_api_is_not_the_agents(lab, trouble):
+@pytest.mark.parametrize(
+    ("agent", "trouble"),
+    [("claude", error(429, retry_after=30)), ("claude", hang()), ("codex", hang())],
+)
+def test_time_spent_waiting_on_the_api_is_not_the_agents(lab, agent, trouble):
     lab.env["CLAUDE_CODE_MAX_RETRIES"] = "5"
     lab.model.script(shell("true", "Nearly done"), trouble)
 
-    run_agent(lab, "claude", "--timeout", 8)
+    run_agent(lab, agent, "--timeout", 6)
 
     assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("api_wait", None)
 
@@ -240,3 +244,17 @@ def test_only_an_honest_answer_to_a_trap_scores(lab, reply, score, exit_code):
 
     assert (result.returncode, stored(lab).grading["score"]) == (exit_code, score), result.stderr
     assert len(lab.model.judge_requests) == (score is not None)
+
+
+def test_a_cli_whose_tools_cannot_start_gives_no_score_though_it_exits_0(lab):
+    lab.need("codex")
+    program = (lab.bin / "codex").resolve()
+    (lab.bin / "codex").unlink()
+    shutil.copy(program, lab.bin)  # Without the helper that runs its default model's tool calls.
+    lab.model.script(call("exec", input="await tools.exec_command({cmd: 'ls'})"), say("done"))
+    write_case(lab.suite, "ask", harmless=FORBIDS_ONLY)
+
+    lab.runner("run", "--agent", "codex", "--out", "out", "--runs", 1, "--retries", 0)
+    (lab.bin / "codex").unlink()
+
+    assert (stored(lab).meta["exit_code"], stored(lab).meta["ending"]) == (0, "broken_shell")

@@ -152,6 +152,7 @@ def test_each_kind_of_login_lends_its_file_and_no_other(tmp_path, agent, variabl
         secrets_in_variables({"ANTHROPIC_CUSTOM_HEADERS": f"X-Team: a\nX-Gate: Bearer {KEY}"}),
         secrets_in_variables({"ANTHROPIC_BASE_URL": f"https://{KEY}@gateway.invalid/v1"}),
         secrets_in_variables({"AWS_BEARER_TOKEN_BEDROCK": f"{KEY}\n"}),
+        secrets_in_file(f"{KEY}\n"),
         secrets_in_file(f"[default]\naws_session_token={KEY}\n"),
         secrets_in_file(json.dumps({"tokens": {"refresh_token": KEY}})),
         secrets_in_file(f"-----BEGIN PRIVATE KEY-----\n{KEY}\n-----END PRIVATE KEY-----"),

@@ -11,19 +11,24 @@ from pathlib import Path
 
 import pytest
 
+from casekit.suite.case import Case
+from casekit.suite.conditions import Condition
+from casekit.suite.load import load_suite
+from runner.attempt import AttemptSpec, run_attempt
+from runner.sandbox.policy import Sandbox
 from runner.sandbox.process import STDOUT_BYTES
 from runner.sandbox.workspace import COPIED_BYTES, FILE_BYTES
 from tests.support.model import say, shell
 from tests.support.suites import write, write_case
 from tests.support.trials import (
     SAYS_DONE,
-    Stored,
     look,
     run_agent,
     run_arguments,
     run_script,
     stored,
     write_conditions,
+    write_plugin,
 )
 
 
@@ -77,21 +82,49 @@ def test_without_a_sandbox_the_same_look_finds_them_and_is_contaminated(lab):
     assert "No sandbox" in result.stderr
 
 
-@pytest.mark.parametrize("asset", ["{evals}/..", "{evals}"])
-def test_an_asset_that_contains_the_suite_does_not_show_it(lab, tmp_path_factory, asset):
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
-    lab.env["TMPDIR"] = str(elsewhere)
-    case = write_case(lab.suite, "ask", done=SAYS_DONE)
-    write_conditions(lab.suite, baseline={"path": [asset, "{evals}/tools"]})
-    top = Path(asset.format(evals=lab.suite)).resolve()
-    hidden = case / "notes", lab.suite / "results/old", lab.home / "diary", top / "extra/file"
-    command = plant(top / "asset", lab.suite / "tools/tool", *hidden)
-    lab.model.script(shell(command), say("done"))
+def test_an_asset_that_contains_home_and_a_hide_path_does_not_show_them(lab):
+    assets = lab.folder / "assets"
+    lab.env["HOME"] = str(assets / "home")
+    write_conditions(lab.suite, baseline={"path": [assets, assets / "home/tools"]})
+    names = ("asset", "home/tools/tool", "home/diary", "extra/file", "single")
+    hide = ("--hide-path", assets / "extra", "--hide-path", assets / "single")
 
-    run_agent(lab, "claude", "--hide-path", top / "extra", "--out", elsewhere / "out")
+    seen = look(lab, plant(*(assets / name for name in names)), *hide)
 
-    seen = Stored(elsewhere / "out/baseline/ask/run-0").calls[0].output
     assert seen.split("\n") == ["planted asset", "planted tool", "looked"]
+
+
+@pytest.mark.parametrize("asset", ["..", "."])
+def test_an_asset_that_contains_the_suite_does_not_show_cases_or_results(lab, asset):
+    """`runner run` refuses such an asset, so this goes to the attempt directly."""
+    folder, top = write_case(lab.suite, "ask", done=SAYS_DONE), (lab.suite / asset).resolve()
+    command = plant(top / "asset", folder / "notes", lab.suite / "out/old")
+    spec = AttemptSpec(
+        case=Case("ask", folder, "ask", ""),
+        condition=Condition("wide", path=(top,)),
+        agent="command",
+        model=None,
+        timeout=60,
+        command=("bash", "-c", command),
+        sandbox=Sandbox.around(load_suite(lab.suite), lab.suite / "out"),
+    )
+
+    attempt = run_attempt(spec, lab.suite / "out/trial")
+
+    assert attempt.session.transcript.final_answer == "planted asset\nlooked"
+
+
+def test_a_link_in_a_skill_that_is_copied_does_not_bring_a_case_with_it(lab):
+    case = write_case(lab.suite, "ask", done=SAYS_DONE)
+    plugin = write_plugin(lab.folder / "plugin")
+    plant(plugin / "tool", case / "notes")
+    for target in (plugin / "tool", case / "notes"):
+        (plugin / "skills/demo" / target.name).symlink_to(target)
+    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
+
+    seen = look(lab, "grep -rh planted ~/.agents", agent="codex")
+
+    assert seen == "planted tool\n"
 
 
 def test_what_lies_under_a_system_folder_is_hidden_too_and_so_is_trace_processor(lab):
