@@ -3,8 +3,10 @@
 They keep to what Python's `re` reads, since Perfetto's runner uses that.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 LONG = 60
@@ -16,6 +18,17 @@ _DISTINCT = 8
 _ESCAPED_IN_MARKDOWN = "_*[]<>|#~`$"
 _SPECIAL = ".^$*+?{}[]|()"
 _SCOPE = re.compile(r"\.|::")
+
+_EVERYDAY = {
+    "system_server": ("system server", "SystemServer"),
+    "com.android.chrome": ("Chrome",),
+    "com.android.systemui": ("System UI",),
+    "com.android.vending": ("Play Store",),
+    "com.google.android.apps.nexuslauncher": ("Pixel Launcher",),
+    "com.google.android.gm": ("Gmail",),
+    "com.google.android.gms": ("Play services",),
+    "android.hardware.graphics.composer": ("hardware composer", "HWComposer", "HWC"),
+}
 
 
 def _none(name: str) -> list[str]:
@@ -30,8 +43,11 @@ def _tails(name: str, separator: re.Pattern[str] = _SCOPE) -> list[str]:
 def _hal(program: str) -> list[str]:
     """`android.hardware.audio@2.0-service` is `audio@2.0-service`, or the `audio HAL`."""
     found = re.fullmatch(r"((?:android\.hardware|vendor)(?:\.\w+)+)([-@].*)", program)
-    tails = _tails(found[1])[-2:] if found else []
-    return [found[1], *(t + found[2] for t in tails), f"{tails[-1]} HAL"] if found else []
+    if found is None:
+        return []
+    tails = _tails(found[1])[-2:]
+    spoken = [f"{tails[-1]} HAL", f"{tails[-1]} service", *_EVERYDAY.get(found[1], ())]
+    return [found[1], *(tail + found[2] for tail in tails), *spoken]
 
 
 def _process(name: str) -> list[str]:
@@ -40,11 +56,11 @@ def _process(name: str) -> list[str]:
         base = program.rpartition("/")[2]
         return [program, base, *_hal(base)]
     if not re.fullmatch(r"\w+(\.\w+)+(:[\w.]+)?", name):
-        return _hal(name)
+        return [*_hal(name), *_EVERYDAY.get(name, ())]
     tails = _tails(name.partition(":")[0])
     suffix = name[len(name.partition(":")[0]) :]
     short = [*tails[-2:-1], *(last for last in tails[-1:] if suffix or len(last) >= _DISTINCT)]
-    return [tail + suffix for tail in short]
+    return [*(tail + suffix for tail in short), *_EVERYDAY.get(name, ())]
 
 
 def _class(name: str) -> list[str]:
@@ -57,7 +73,8 @@ def _class(name: str) -> list[str]:
         short += [name.replace("$", "."), simple.replace("$", ".")]
         short += [inner] if len(inner) >= _DISTINCT else []
     if name.count("[]") == 1:
-        short += [simple.replace("[]", word) for word in (" array", " arrays")]
+        spoken = [simple.replace("[]", word) for word in (" array", " arrays")]
+        short += [*spoken, *(words[0].upper() + words[1:] for words in spoken)]
     return short
 
 
@@ -81,6 +98,9 @@ def _slice(name: str) -> list[str]:
     if re.match(r"[^<(]*::.*[<(]|void ", name):
         return _function(name)
     short = [name.strip("#[] ")]
+    # Some versions of the engine leave a JSON trace's escapes in its names, and some do not.
+    with suppress(ValueError):
+        short += [json.loads(f'"{name}"').strip()] if "\\" in name else []
     if labelled := re.fullmatch(r"(\w+):\w+(?:\.\w+)*\.(\w+)", name):
         short += [labelled[1], f"{labelled[1]}:{labelled[2]}"]
     if len(name) > LONG and (label := re.match(r"[\w ]{5,}(?=: )", name)):

@@ -109,6 +109,7 @@ def test_any_cell_stays_itself_in_sql(cell):
             ["convolveRows", "Sharpen::convolveRow"],
         ),
         ("slice", "draw", ["`draw`"], ["DrawFrame", "Compose:draw", "redraw"]),
+        ("slice", r"caf\u00e9", ["café", r"caf\u00e9"], ["cafe"]),
         ("slice", "flush commands", ["flush\ncommands"], ["flush"]),
         ("thread", "Потік", ["Потік,"], ["Потіків"]),
     ],

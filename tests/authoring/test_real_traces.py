@@ -41,11 +41,33 @@ ANSWERS = {
         f"{APP} started in 106.5 ms, all of it activityResume.": ["duration"],
         f"{APP} started in 2.1 s in activityResume. A binder call took 156 ms.": ["duration"],
         f"{APP[:-6]}test started in 156.5 ms, mostly bindApplication.": ["app", "phase"],
+        f"""## Summary
+
+**{APP}** (pid 7663) had a warm start lasting **156.5 ms**.
+
+| Phase | Duration | Share |
+|---|---:|---:|
+| `activityResume` | 106.5 ms | 68% |
+| `Choreographer#doFrame` | 11.7 ms | 7% |
+| `activityStart` | 10.2 ms | 7% |
+
+A 100 ms `sleep` in `onResume` is the cause. The trace is 2.15 s long.""": [],
+        f"{APP}; end to end it needed 157 ms, two thirds of it in activityResume.": [],
+        f"{APP} came up in 156.5 ms (warm), dominated by activityResume (106.5 ms).": [],
+        f"{APP} became visible after 155 ms. activityResume dominates.": [],
+        f"{APP}. activityResume took 156.5 ms. The start took 320 ms.": ["duration"],
     },
     f"startup-states-{WARM}-target": {
         "Running 13.6 ms, runnable 2.4 ms, sleeping 140.5 ms.": [],
         "It mostly waits: 140.5 ms asleep, 13.6 ms on CPU and 2.4 ms waiting for a CPU.": [],
         "| State | ms |\n|---|---|\n| S | 140.50 |\n| Running | 13.62 |\n| R | 1.82 |": [],
+        """It is mostly waiting. Over the 156.5 ms start:
+
+- **Running:** 13.62 ms (8.7%)
+- **Runnable:** 2.40 ms (1.5%): R 1.82 ms, R+ 0.58 ms
+- **Sleeping:** 140.50 ms (89.8%), of which 100 ms is one `sleep`""": [],
+        "It ran for 14 ms, was ready to run for 2.4 ms, and was blocked (S) for 140 ms.": [],
+        "running / runnable / sleeping: 13.6 / 2.4 / 140.5 ms": [],
         "Running 140.5 ms, runnable 2.4 ms, sleeping 13.6 ms.": ["running", "sleeping"],
         "Running: 13.6 ms. Runnable: 2.4 ms. Sleeping: 271.9 ms.": ["sleeping"],
     },
@@ -53,6 +75,13 @@ ANSWERS = {
         "traced_probes (/system/bin/traced_probes), 311 ms.": [],
         "Apart from the tracer, the kernel thread `kcompactd0`: 0.17 s.": [],
         "Thread: traced\\_probes\nProcess: traced\\_probes\nCPU time: 311.3 ms": [],
+        """The top thread is **traced_probes** (tid 1178), which is tracing overhead.
+
+| # | Thread | Process | Time (ms) |
+|---|---|---|---|
+| 1 | traced_probes | /system/bin/traced_probes | 311.33 |
+| 2 | kcompactd0 | kernel | 174.67 |""": [],
+        "traced_probes leads. It consumed roughly 0.31 seconds, 14% of one core.": [],
         "swapper, with 15 s.": ["cpu-time", "thread"],
     },
     f"cpu-top-thread-{SAMPLING}": {
@@ -64,12 +93,29 @@ ANSWERS = {
         "system_server, 6.07 ms": [],
         "The system server handled it, and the main thread was blocked for about 6.1 ms.": [],
         "Server: `system_server` (binder:1858_B)\nDuration: 6.065 ms": [],
+        """The slowest one went to **system_server** (thread `binder:1858_B`), inside `activityDestroy`.
+
+- Client-side duration: **6.07 ms**
+- Server-side duration: 5.95 ms
+
+The next two took 5.80 ms and 5.38 ms.""": [],
+        "system_server served it; the main thread stalled 6.1 ms.": [],
+        "It was system_server. The round trip cost the main thread 6.07 ms.": [],
         "The slowest call went to system_server and took 160.3 ms.": ["duration"],
     },
     f"lock-contention-{WARM}": {
         "android.display waited 9.4 ms on binder:1858_20, in ActivityStarter.execute().": [],
         "- Blocked: `android.display`\n- Holder: `binder:1858_20`\n"
         "- Method: `int com.android.server.wm.ActivityStarter.execute()`\n- Duration: 9.36 ms": [],
+        """| Field | Value |
+|---|---|
+| Blocked thread | `android.display` (tid 1900) |
+| Owner | `binder:1858_20` |
+| Owner's method | `ActivityStarter.execute()` |
+| Duration | **9.36 ms** |
+
+There are 109 contentions in all.""": [],
+        "binder:1858_20 held it in ActivityStarter#execute, so android.display lost 9.4 ms.": [],
         "android.anim waited 8.7 ms on binder:1858_2, in ActivityStarter.execute().": [
             "blocked-thread",
             "duration",
@@ -80,14 +126,38 @@ ANSWERS = {
         "61 of 739 frames were janky; the longest took 75.4 ms; mostly Buffer Stuffing.": [],
         "61 frames, 75 ms, buffer stuffing.": [],
         "Janky frames: **61** (8.3%)\nWorst: 75.37 ms\nTop type: BufferStuffing (50)": [],
+        """### Jank in pid 9305
+
+Of 739 frames, 61 (8.3%) missed.
+
+| Jank type | Frames |
+|---|---|
+| Buffer Stuffing | 50 |
+| App Deadline Missed | 16 |
+
+The longest janky frame lasted 75.4 ms, against a budget of 16.7 ms.""": [],
+        "1. 61\n2. 75.4 ms\n3. Buffer Stuffing": [],
         "16 janky frames, the worst 75 ms, App Deadline Missed.": ["jank-type", "janky-frames"],
         "739 janky frames, the worst 23 ms, Buffer Stuffing.": ["janky-frames", "worst-frame"],
+    },
+    "top-slices-nowinandroid": {
+        "A `NETWORK: https://blogger.googleusercontent.com/…` download: 793 ms, once.": [],
+        "NETWORK (an image fetch) totals 793.2 ms, in a single occurrence.": [],
+        "AndroidOwner:measureAndLayout: 531 ms, 684 times.": ["count", "name", "total"],
     },
     "top-slices-catapult-atrace": {
         "DrawFrame: 85.4 ms, 14 times.": [],
         "`DrawFrame` leads with 85.45 ms across 14 occurrences, then doFrame (65.7 ms ×15).": [],
         "DrawFrame, 85 ms ×14": [],
         "| Name | Total (ms) | Count |\n|---|---|---|\n| DrawFrame | 85.446 | 14 |": [],
+        """**DrawFrame** has the largest total.
+
+- Total: 85.45 ms
+- Occurrences: 14 (6.1 ms on average)
+
+I left out `animator` (293.76 ms, 2 slices), which is async.""": [],
+        "DrawFrame (n=14) adds up to 85.4 ms.": [],
+        "It's DrawFrame. It appears 14× and accounts for 85.4 ms.": [],
         "animator: 293.76 ms, 2 times.": ["count", "name", "total"],
     },
 }

@@ -47,14 +47,14 @@ facts:
   server:
     value: calls.server
     form: process
-    phrases: {system_server: '\bsystem[ -]?server\b'}
     rivals: servers.name
     says: The call was served by {value}.
     invented: The call was served by vendor.sample.radio.
   duration:
     value: calls.ms
     unit: ms
-    near: [slowest, longest, worst, wait, block, '\bcall\b', transaction, 最慢, 等待, 调用, '{server}']
+    near: [slowest, longest, worst, wait, block, '\bcall\b', transaction, '\bdur', latency,
+           round.trip, main.thread, 最慢, 等待, 调用, '{server}']
     says: The slowest call took {value} ms.
 
 notes:

@@ -54,7 +54,7 @@ facts:
   cpu-time:
     value: workload.ms
     unit: ms
-    near: [CPU, busiest, running, '\bran\b', '{thread}', '{process}']
+    near: [CPU, busiest, '\brun', '\bran\b', sched, '{thread}', '{process}']
     says: It used {value} ms of CPU time.
     readings:
       - {value: overall.ms, says: "The tracer's thread used {value} ms of CPU time."}

@@ -57,14 +57,14 @@ facts:
   janky-frames:
     value: janky.frames
     unit: count
-    near: [jank, 卡顿, 掉帧]
+    near: [jank, '\bframes\b', '\bcount', missed, dropped, 卡顿, 掉帧]
     says: The app had {value} janky frames.
     readings:
       - {value: janky.layers, says: 'It had {value} janky frames, counting each layer.'}
   worst-frame:
     value: janky.worst_ms
     unit: ms
-    near: [worst, longest, slowest, '\bmax', 最长, 最慢, 最差]
+    near: [worst, longest, slowest, '\bmax', peak, duration, '\bframes\b', 最长, 最慢, 最差]
     says: The worst frame took {value} ms.
   jank-type:
     value: types.type

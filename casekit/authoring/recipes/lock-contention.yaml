@@ -44,7 +44,8 @@ facts:
   duration:
     value: waits.ms
     unit: ms
-    near: [longest, worst, wait, block, contention, stall, 等待, 阻塞, '{blocked}', '{holder}', '{method}']
+    near: [longest, worst, wait, block, contention, stall, duration, 等待, 阻塞,
+           '{blocked}', '{holder}', '{method}']
     says: The wait lasted {value} ms.
 
 notes:

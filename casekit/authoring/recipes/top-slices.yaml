@@ -3,7 +3,7 @@ tags: [slices]
 file: recording
 question: >-
   Where does the time go in ./{trace}? Add up the full durations (children included) of the slices
-  on threads, by name. Leave out async slices, a profiler's steps and annotations, and any one slice
+  on threads, by name. Leave out async slices, a profiler's steps and annotations, and any slice
   that spans over 80% of the recording. Which name has the largest total, what is that total, and
   how many times does it occur?
 
@@ -42,7 +42,8 @@ facts:
   count:
     value: names.times
     unit: count
-    near: ['\bcount', occur, times, calls, instances, invocations, slices, 次, '{names.name}']
+    near: ['\bcount', occur, times, calls, instances, invocations, slices, hits, frequency,
+           '\bn\b', 次, '{names.name}']
     says: Its count is {value}.
     readings:
       - {value: names.timed, says: 'Without empty ones, its count is {value}.'}
