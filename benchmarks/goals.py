@@ -1,0 +1,152 @@
+"""The speed goals, each a command against a baseline."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from benchmarks import suites, transcripts
+from benchmarks.bench import Bench, regrading, running, validating
+from benchmarks.tables import met, size, spent
+from benchmarks.timing import Job, Timing, casekit, in_turns, plain, runner
+from casekit.files import write_atomic
+
+HEADING = ("work", "takes", "baseline", "takes", "result", "goal", "met")
+
+Row = tuple[str, ...]
+
+_IMPORTS = "import click, yaml, jsonschema"
+_PROMPT = "How large is ./trace.pftrace?"
+
+
+def _at_most(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+    ratio = ours.wall / theirs.wall
+    verdict = f"{ratio:.2f}×", f"at most {goal:g}×", met(ratio <= goal)
+    return work, spent(ours), baseline, spent(theirs), *verdict
+
+
+def _faster(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+    ratio = theirs.wall / ours.wall
+    verdict = f"{ratio:.1f}× faster", f"at least {goal:g}×", met(ratio >= goal)
+    return work, spent(ours), baseline, spent(theirs), *verdict
+
+
+def _against_imports(bench: Bench, goal: float, jobs: dict[str, Job]) -> Iterator[Row]:
+    imports = Job([[sys.executable, "-c", _IMPORTS]], bench.folder, "^$")
+    theirs, *timings = in_turns([imports, *jobs.values()], 3 * bench.sizes.rounds)
+    for work, ours in zip(jobs, timings, strict=True):
+        yield _at_most(goal, work, ours, f"`{_IMPORTS}`", theirs)
+
+
+def validate_uncached(bench: Bench) -> Iterator[Row]:
+    cases = suites.cases_of(bench.suite)
+    loads = [(suites.trace_of(case), suites.truth_queries(case)) for case in cases]
+    every_result = rf"\A(\[.*\]\n){{{len(cases)}}}\Z"
+    script = Job([bench.plain_queries("cases", loads)], bench.folder, every_result, once=True)
+    ours, theirs = in_turns([validating(bench.suite, "--no-cache"), script], bench.sizes.rounds)
+    work = f"`validate --no-cache`, {len(cases)} cases on {len(bench.four_traces)} traces"
+    yield _faster(10, work, ours, "a script that loads the trace for each case", theirs)
+
+
+def validate_unchanged(bench: Bench) -> Iterator[Row]:
+    work = f"`validate`, {bench.sizes.cases} cases, nothing changed"
+    yield from _against_imports(bench, 3, {work: validating(bench.suite)})
+
+
+def start_up(bench: Bench) -> Iterator[Row]:
+    jobs = {
+        "`casekit --help`": Job([casekit("--help")], bench.folder, "Commands:"),
+        "`runner --help`": Job([runner("--help")], bench.folder, "Commands:"),
+        "`try`, regex and number graders": trying(bench, 1500),
+    }
+    yield from _against_imports(bench, 1.5, jobs)
+
+
+def trying(bench: Bench, characters: int) -> Job:
+    case, file = bench.numeric[0], bench.folder / f"answer-{characters}.md"
+    file.write_text(transcripts.answer(case, Random(1), characters), "utf-8")
+    verdicts = r"(?s)(pass|FAIL) .*(pass|FAIL) "
+    return Job([casekit("try", case.id, file)], case.folder.parents[1], verdicts, exits=(0, 1))
+
+
+def new(bench: Bench) -> Iterator[Row]:
+    """One case from each of the four traces, by different recipes where they have them."""
+    chosen: dict[Path, suites.Origin] = {}
+    for case in bench.numeric:
+        origin, used = suites.Origin.of(case, bench.traces), {o.recipe for o in chosen.values()}
+        if suites.trace_of(case) in bench.four_traces and origin.recipe not in used:
+            chosen.setdefault(origin.trace, origin)
+    origins = list(chosen.values())
+    scripts = [
+        bench.plain_queries(each.id, [(each.trace, each.recipe_queries(bench.folder))])
+        for each in origins
+    ]
+    script = Job(scripts, bench.folder, rf"\A(\[.*\(.*\]\n){{{len(origins)}}}\Z")
+    commands = bench.authoring([each.new for each in origins], rf"(?s)(Wrote .*){{{len(origins)}}}")
+    ours, theirs = in_turns([commands, script], bench.sizes.rounds)
+    work = f"`new`, once on each of {len(origins)} traces"
+    yield _at_most(1.5, work, ours, "a script that loads it and runs the recipe's SQL", theirs)
+
+
+def mine(bench: Bench) -> Iterator[Row]:
+    cases = len(bench.mined)
+    news = [suites.Origin.of(case, bench.traces).new for case in bench.mined]
+    one_by_one = replace(bench.authoring(news, rf"\A(Wrote .*\n(  .*\n)*){{{cases}}}\Z"), once=True)
+    at_once = bench.authoring([casekit("mine", bench.traces)], rf": wrote {cases}\.")
+    ours, theirs = in_turns([at_once, one_by_one], bench.sizes.rounds)
+    yield _faster(4, f"`mine`, {cases} cases", ours, "one `new` for each case", theirs)
+
+
+def grade(bench: Bench) -> Iterator[Row]:
+    count = bench.sizes.transcripts
+    script = Job([plain("parse", bench.results)], bench.folder, f"Parsed {count} ")
+    ours, theirs = in_turns([regrading(bench.results), script], bench.sizes.rounds)
+    mean = sum(file.stat().st_size for file in bench.results.glob("*/*/*/*.jsonl")) / count
+    work = f"`grade --skip-llm`, {count:,} transcripts of {mean / 1e3:.0f} KB"
+    yield _at_most(3, work, ours, "`json.loads` on every line", theirs)
+
+
+def trial(bench: Bench) -> Iterator[Row]:
+    """The start of the runner and its report are shared out among the trials."""
+    count, sizes = bench.sizes.sandboxed_trials, (10**6, bench.sizes.large_input)
+    roots = [_measuring_suite(bench.folder / f"input-{each}", each) for each in sizes]
+    options = "--agent", "command", "--agent-command", "sh agent.sh", "--jobs", 1
+    script = plain("repeat", count, _PROMPT, "sh", "agent.sh")
+    bare = Job([script], roots[0], rf"\A(\s*{sizes[0]}\s+){{{count}}}\Z")
+    jobs = [bare, *(running(root, count, *options) for root in roots)]
+    theirs, small, large = in_turns(jobs, (bench.sizes.rounds + 1) // 2)
+    shutil.rmtree(roots[1])
+    for ours, each in zip((small, large), sizes, strict=True):
+        more = (ours.wall - theirs.wall) / count * 1e3
+        verdict = f"{more:.1f} ms more a trial", "under 50 ms", met(more < 50)
+        work = f"`run`, {count} sandboxed trials in turn, {size(each)} input"
+        yield work, spent(ours), "the same agent, started bare", spent(theirs), *verdict
+    work, baseline = (f"`run`, {size(each)} input" for each in reversed(sizes))
+    # Two runs of one job differ by up to a tenth.
+    yield _at_most(1.1, work, large, baseline, small)
+
+
+def _measuring_suite(root: Path, input_bytes: int) -> Path:
+    """One case, whose agent passes only if it sees the whole input."""
+    block, case = Random(1).randbytes(10**6), suites.empty_suite(root) / "cases/size"
+    with (root / "trace.pftrace").open("wb") as trace:
+        trace.writelines([block] * (input_bytes // len(block)))
+    write_atomic(root / "agent.sh", "read -r prompt\nwc -c < trace.pftrace\n")
+    files = "files: [{src: '{repo}/trace.pftrace', dst: trace.pftrace}]"
+    write_atomic(case / "prompt.md", f"---\n{files}\n---\n{_PROMPT}\n")
+    grader = f"---\ntype: regex\npattern: '\\b{input_bytes}\\b'\n---\nThe size.\n"
+    write_atomic(case / "graders/size.md", grader)
+    return root
+
+
+GOALS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "validate": validate_uncached,
+    "unchanged": validate_unchanged,
+    "start": start_up,
+    "new": new,
+    "mine": mine,
+    "grade": grade,
+    "trial": trial,
+}

@@ -1,0 +1,141 @@
+"""Every command that has an input, on the usual size of it and on ten times that."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+
+from benchmarks.bench import Bench, regrading, running, validating
+from benchmarks.goals import Row, trying
+from benchmarks.tables import met, size, spent
+from benchmarks.timing import Job, casekit, in_turns, runner
+from casekit.files import write_atomic
+from casekit.synth import SCENARIOS, synthesize
+
+HEADING = (
+    "command",
+    "usual input",
+    "takes",
+    "ten times that takes",
+    "time",
+    "memory",
+    "at most 10×",
+)
+
+Jobs = Iterator[tuple[str, str, Job]]
+"""Commands, each with its input in words and its job."""
+
+_QUERY = "SELECT name, count(*) AS n, sum(dur) FROM slice GROUP BY name ORDER BY n DESC"
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    for kind in _KINDS:
+        for (command, usual, job), (_, _, larger) in zip(
+            kind(bench, 1), kind(bench, 10), strict=True
+        ):
+            small, large = in_turns([job, larger], (bench.sizes.rounds + 1) // 2)
+            time, memory = large.wall / small.wall, large.peak_mib / small.peak_mib
+            ratios = f"{time:.1f}×", f"{memory:.1f}×", met(max(time, memory) <= 10)
+            yield f"`{command}`", usual, spent(small), spent(large), *ratios
+
+
+def _on_a_trace(bench: Bench, times: int) -> Jobs:
+    length = bench.sizes.large_trace * times // 10
+    trace, usual = bench.folder / f"long-{times}.systrace", f"a synthetic trace of {size(length)}"
+    write_atomic(trace, _systrace(length))
+    query = Job([casekit("query", trace, _QUERY)], bench.folder, r"step\d+", bench.forget)
+    yield "query", usual, query
+    yield (
+        "inspect",
+        usual,
+        Job([casekit("inspect", trace)], bench.folder, "top-slices", bench.forget),
+    )
+    yield "new", usual, bench.authoring([casekit("new", "top-slices", "--trace", trace)], "Wrote")
+
+
+def _systrace(length: int) -> str:
+    """Threads that take turns on four CPUs, and run one slice in each turn."""
+    random, lines, now = Random(1), ["# tracer: nop\n"], 100.0
+    while (length := length - sum(map(len, lines[-4:]))) > 0:
+        cpu, step = random.randrange(4), int(random.expovariate(0.05))
+        tid = 1000 + 10 * cpu + int(random.triangular(0, 10, 0))
+        idle, worker = (f"swapper/{cpu}", 0), (f"worker{tid}", tid)
+        for (name, pid), event in (
+            (idle, _switch(*idle, *worker)),
+            (worker, f"tracing_mark_write: B|1000|step{step}"),
+            (worker, "tracing_mark_write: E|1000"),
+            (worker, _switch(*worker, *idle)),
+        ):
+            now += random.uniform(1e-5, 1e-3) / (1 + step)
+            lines.append(f"{name}-{pid} ({pid and 1000:5}) [00{cpu}] .... {now:.6f}: {event}\n")
+    return "".join(lines)
+
+
+def _switch(name: str, pid: int, next_name: str, next_pid: int) -> str:
+    return (
+        f"sched_switch: prev_comm={name} prev_pid={pid} prev_prio=120 prev_state=S ==> "
+        f"next_comm={next_name} next_pid={next_pid} next_prio=120"
+    )
+
+
+def _on_traces(bench: Bench, times: int) -> Jobs:
+    folder, scenarios = (
+        bench.folder / f"traces-{times}",
+        list(SCENARIOS)[: bench.sizes.cases // 50 or 1],
+    )
+    for scenario in scenarios:
+        for seed in range(times):
+            write_atomic(folder / f"{scenario}-{seed}.pftrace", synthesize(scenario, seed).data)
+    job = bench.authoring([casekit("mine", folder)], f"from {len(scenarios) * times} trace")
+    yield "mine", f"{len(scenarios)} synthetic traces", job
+
+
+def _on_an_answer(bench: Bench, times: int) -> Jobs:
+    yield "try", "an answer of 3 KB", trying(bench, 3000 * times)
+
+
+def _on_cases(bench: Bench, times: int) -> Jobs:
+    suite = bench.suite if times > 1 else bench.small_suite
+    cases, out = bench.sizes.cases * times // 10, bench.folder / "exported"
+    usual = f"{cases} cases"
+    yield "validate --no-cache", usual, validating(suite, "--no-cache")
+    yield "validate", f"{usual}, nothing changed", validating(suite)
+    yield "refresh", usual, Job([casekit("refresh")], suite, rf"\b{cases} case", bench.forget)
+    export = Job(
+        [casekit("export", "--out", out)],
+        suite,
+        rf"\b{cases} case",
+        lambda: shutil.rmtree(out, ignore_errors=True),
+    )
+    yield "export", usual, export
+    trials = 5 * cases
+    yield "run", f"{usual}, {trials} control trials", running(suite, trials, "--agent", "oracle")
+    yield "calibrate", f"{usual}, a control agent", _calibrating(suite)
+
+
+def _calibrating(suite: Path) -> Job:
+    out = suite / "calibration"
+    return Job(
+        [runner("calibrate", "--agent", "fabricator", "--out", out)],
+        suite,
+        "informative",
+        lambda: shutil.rmtree(out, ignore_errors=True),
+    )
+
+
+def _on_results(bench: Bench, times: int) -> Jobs:
+    results = bench.results if times > 1 else bench.small_results
+    trials = bench.sizes.transcripts * times // 10
+    usual, counted = f"{trials} trials", rf"scored trials \| {trials // 2}\b"
+    yield "grade --skip-llm", usual, regrading(results)
+    for command in ("report", "compare"):
+        yield command, usual, Job([runner(command, results)], bench.folder, counted)
+
+
+_KINDS: tuple[Callable[[Bench, int], Jobs], ...] = (
+    _on_a_trace,
+    _on_traces,
+    _on_an_answer,
+    _on_cases,
+    _on_results,
+)

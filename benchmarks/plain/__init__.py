@@ -1,0 +1,1 @@
+"""Scripts that run as processes of their own, and import no more than their job needs."""
