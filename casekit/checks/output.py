@@ -19,11 +19,11 @@ from casekit.suite.spelling import clipped
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _ANNOTATIONS = {"error": "error", "warning": "warning", "note": "notice"}
 _FOLDED = {
-    "unmeasured": "no baseline has been measured. Run `runner calibrate`.",
-    "no-truth": "a grader has no truth block to show that the trace holds what it expects.",
+    "unmeasured": (5, "no baseline has been measured. Run `runner calibrate`."),
+    "no-truth": (5, "a grader has no truth block to show that the trace holds what it expects."),
+    "left-to-judge": (40, "only an llm grader can fail a mutant. Validate one case to see them."),
 }
-"""Rules whose findings all say the same. Past a few, each is only a word on its case's line."""
-_MOST_UNFOLDED = 5
+"""Rules whose findings say much the same. Past that many, each is a word on its case's line."""
 
 
 def as_json(report: Report) -> str:
@@ -51,7 +51,7 @@ def _annotation(finding: Finding) -> str:
 def as_text(report: Report) -> str:
     """The cases with nothing to show come first, so that what needs work is next to the summary."""
     counts = Counter(finding.rule for finding in report.findings)
-    folded = [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
+    folded = [rule for rule, (most, _) in _FOLDED.items() if counts[rule] > most]
     width = min(max(len(case.folder.name) for case in report.cases), 40)
     quiet: list[str] = []
     blocks: list[tuple[bool, str]] = []
@@ -92,7 +92,7 @@ def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str =
     facts = [verdict] if verdict else []
     if (mutants := case.mutants) and mutants.total:
         facts.append(f"kills {mutants.killed} of {mutants.total} mutants")
-        if mutants.left_to_judge:
+        if mutants.left_to_judge and "left-to-judge" not in folded:
             facts.append(f"{mutants.left_to_judge} left to the judge")
     counts = Counter(finding.rule for finding in case.findings)
     facts += [rule + f" ({counts[rule]})" * (counts[rule] > 1) for rule in folded if counts[rule]]
@@ -102,7 +102,7 @@ def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str =
 
 def _said_once(rule: str, findings: Iterable[Finding]) -> str:
     same = [finding for finding in findings if finding.rule == rule]
-    return f"{_label(same[0])} {len(same)} times: {_FOLDED[rule]}"
+    return f"{_label(same[0])} {len(same)} times: {_FOLDED[rule][1]}"
 
 
 def _block(heading: str, findings: Iterable[Finding]) -> str:

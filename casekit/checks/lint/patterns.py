@@ -35,7 +35,8 @@ RUNAWAY_PATTERN = Rule(
     r"""A repeat inside a repeat can split one text in so many ways that a search practically never
     ends: `(\w+\s?)+$`. Perfetto's runner would hang, and ours may stop the grader and leave the
     trial without a score. Let each character match in one way only, as in `\w+(\s\w+)*$`. The
-    ways are counted, not timed, so the finding is the same on every machine.""",
+    ways are counted, not timed, so the finding is the same on every machine. A pattern that is
+    only slow, such as a long row of `.*`, is left to the graders' time limit.""",
 )
 
 

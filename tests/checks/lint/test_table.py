@@ -212,8 +212,8 @@ EXAMPLES = {
         [prompt("x-author: me\nrecipe: {name: anr, process: a}")],
     ),
     "unknown-rule": (
-        [(regex("x", "ignore: [lose-number]"), 4, "Did you mean `loose-number`?")],
-        [regex("x", "ignore: [loose-number, no-truth, stale, backspace]")],
+        [(regex("x", "ignore: [to-easy]"), 4, "Did you mean `too-easy`?")],
+        [regex("x", "ignore: [weak-grader, no-truth, stale, backspace]")],
     ),
     "misread-number": (
         [(grader("type: number\nexpected: 0156\nunit: ms"), 3, "110")],
