@@ -25,7 +25,8 @@ _ENGLISH = re.compile(
 # Only before a measure word, since the same signs stand in many ordinary words.
 _CHINESE = re.compile(
     "([一二两三四五六七八九十零][零一二两三四五六七八九十百千万]{0,15})(?:点([零一二三四五六七八九]{1,9}))?"
-    "(?:(?=[个次帧条毫微纳秒兆字]|分钟| ?[A-Za-z%])|(?<=百分之.)|(?<=百分之..)|(?<=百分之...)|(?<=百分之.{5}))"
+    "(?:(?=[个次帧条毫微纳秒兆字]|分钟| ?[A-Za-z%])"
+    "|(?<=百分之.)|(?<=百分之..)|(?<=百分之...)|(?<=百分之.{5}))"
 )
 _NOT_A_COUNT = ("the ", "this ", "that ", "which ", "no ", "each ", "st ", "at ", "第", "这", "每")
 

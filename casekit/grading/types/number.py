@@ -1,16 +1,21 @@
-"""`type: number`: the text states a quantity."""
+"""`type: number`: the text states a quantity, in any unit and spelling."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casekit.grading import patterns
 from casekit.grading.check import Judge, Verdict, Work
 from casekit.grading.numbers.literals import Literal, find_literals
+from casekit.grading.numbers.mentions import Mention, read
+from casekit.grading.numbers.subject import Link, Subjects
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import COUNT, Quantity, Unit, unit_named
 from casekit.grading.target import Target
+
+DEFAULT_TOLERANCE = Tolerance(share=0.01)
+"""For all but a count, which is exact."""
 
 
 @dataclass(frozen=True)
@@ -24,37 +29,108 @@ class Number:
     def needs_only_text(self) -> bool:
         return self.target.is_speech
 
-    def accepts(self, said: Literal) -> bool:
-        return any(agrees(said, expected, self.tolerance) for expected in self.expected)
+    def accepts(self, said: Literal, digits: int = 2) -> bool:
+        return any(agrees(said, expected, self.tolerance, digits) for expected in self.expected)
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         text = self.target.read(work)
-        for said in filter(self.accepts, find_literals(text)):
-            before = re.split(r"[.,;] |\n", text[: said.start])[-1]
-            clause = before + re.split(r"[.,;] |\n", text[said.start :])[0]
-            if not self.near or patterns.matches(self.near, clause, "i"):
-                return Verdict(True, f"read {said.quantity}", (said.span,))
-        return Verdict(False, "the expected number is not stated")
+        reading = read(text)
+        dimensions = {expected.unit.dimension for expected in self.expected}
+        alike = [m for m in reading.mentions if m.literal.unit.dimension in dimensions]
+        subjects = Subjects(reading, self.near) if self.near else None
+        refused = None
+        for mention, objection in self._right_values(alike, subjects, text):
+            if objection is None:
+                return self._verdict(True, mention, text, "")
+            refused = refused or self._verdict(False, mention, text, f", but {objection}")
+        if refused:
+            return refused
+        if nearest := min(alike, key=self._distance, default=None):
+            return self._verdict(False, nearest, text, ", which is the nearest")
+        return Verdict(False, f"expected {self._wanted}; read no such quantity in {self.target}")
+
+    def _right_values(
+        self, alike: Sequence[Mention], subjects: Subjects | None, text: str
+    ) -> Iterator[tuple[Mention, str | None]]:
+        """Each number that has the expected value, with why it does not count."""
+        claim, looked = None, 0
+        for mention in alike:
+            if not self.accepts(mention.literal):
+                continue
+            if mention.doubt:
+                yield mention, mention.doubt
+            elif mention.other_end and not self.accepts(mention.other_end):
+                yield mention, "it is one end of a wider range"
+            elif not subjects or subjects.link(mention) is Link.SUBJECT:
+                yield mention, None
+            elif subjects.link(mention) is Link.NONE:
+                yield mention, f"it is not said of /{self.near}/"
+            else:
+                # A heading does not rescue a number once the answer has given another.
+                while not claim and looked < len(alike):
+                    other = alike[looked]
+                    if other.clause.sentence > mention.clause.sentence:
+                        break
+                    claim, looked = other if self._is_wrong(other, subjects) else None, looked + 1
+                rival = f"for /{self.near}/ it gives {_quoted(claim, text)}" if claim else None
+                yield mention, rival
+
+    def _is_wrong(self, mention: Mention, subjects: Subjects) -> bool:
+        roughly_right = self.accepts(mention.literal, digits=1)
+        return not (mention.doubt or roughly_right) and subjects.link(mention) is Link.SUBJECT
+
+    def _distance(self, mention: Mention) -> float:
+        said = abs(mention.literal.value * mention.literal.unit.factor)
+        sizes = (abs(expected.value * expected.unit.factor) for expected in self.expected)
+        return min(abs(math.log1p(said) - math.log1p(size)) for size in sizes)
+
+    @property
+    def _wanted(self) -> str:
+        return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
+
+    def _verdict(self, passed: bool, mention: Mention, text: str, more: str) -> Verdict:
+        literal = mention.literal
+        evidence = f"expected {self._wanted}; read {_quoted(mention, text)} as {literal.quantity}"
+        return Verdict(passed, evidence + more, (literal.span,) if self.target.is_answer else ())
+
+
+def _quoted(mention: Mention, text: str) -> str:
+    return f'"{text[mention.literal.start : mention.literal.end]}"'
 
 
 def parse(settings: Mapping[str, Any]) -> Number:
-    unit = unit_named(settings["unit"])
-    values = settings["expected"] if isinstance(settings["expected"], list) else [settings["expected"]]
-    tolerance = settings.get("tolerance", 0 if unit == COUNT else "1%")
-    return Number(
-        tuple(_quantity(value, unit) for value in values),
-        Tolerance(share=float(tolerance[:-1]) / 100)
-        if str(tolerance).endswith("%")
-        else Tolerance(amount=_quantity(tolerance, unit)),
-        settings.get("near"),
-        Target.parse(settings),
+    unit, values = unit_named(settings["unit"]), settings["expected"]
+    values = values if isinstance(values, list) else [values]
+    expected = tuple(_quantity(value, unit, "expected") for value in values)
+    tolerance = _tolerance(settings.get("tolerance"), unit, expected)
+    return Number(expected, tolerance, settings.get("near") or None, Target.parse(settings))
+
+
+def _tolerance(written: str | float | None, unit: Unit, expected: Sequence[Quantity]) -> Tolerance:
+    if written is None:
+        return Tolerance() if unit == COUNT else DEFAULT_TOLERANCE
+    text = (
+        written.strip().removeprefix("±").removeprefix("+/-") if isinstance(written, str) else None
     )
+    amount = _quantity(written if text is None else text, unit, "tolerance")
+    if amount.value < 0:
+        raise ValueError("`tolerance` cannot be negative.")
+    if text and amount.unit.dimension == "share" and not text[-1].isdigit():
+        return Tolerance(share=amount.value / 100)
+    if all(amount.unit.dimension != each.unit.dimension for each in expected):
+        raise ValueError(f"`tolerance: {written}` does not fit {expected[0]}. Use its unit, or %.")
+    return Tolerance(amount=amount)
 
 
-def _quantity(value: Any, unit: Unit) -> Quantity:
-    if isinstance(value, str):
-        said = find_literals(value)[0]
-        return Quantity(said.value, unit if said.unit == COUNT else said.unit)
-    if isinstance(value, Mapping):
-        return Quantity(value["value"], unit_named(value.get("unit", unit.symbol)))
-    return Quantity(value, unit)
+def _quantity(written: object, unit: Unit, key: str) -> Quantity:
+    if isinstance(written, Mapping):
+        return _quantity(written["value"], unit_named(written.get("unit", unit.symbol)), key)
+    if isinstance(written, int | float) and abs(written) < 1e300:
+        return Quantity(written, unit)
+    text = str(written).strip()
+    found = find_literals(text)
+    if len(found) != 1 or found[0].span != (0, len(text)):
+        raise ValueError(f"`{key}: {text}` is not one quantity. Write it like `156.5` or `2.4 MB`.")
+    if re.match(r"[1-9][0-9]{0,2},[0-9]{3}(?![0-9.,])", text):
+        raise ValueError(f"`{key}: {text}` can be read in two ways. Write it without the comma.")
+    return Quantity(found[0].value, unit if found[0].unit == COUNT else found[0].unit)

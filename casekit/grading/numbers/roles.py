@@ -1,0 +1,151 @@
+"""What the text around a number makes of it: a unit, an id, the end of a range, one of a list."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from casekit.grading.numbers.layout import Passage
+from casekit.grading.numbers.literals import Literal
+from casekit.grading.numbers.units import BY_SPELLING, COUNT, Unit, unit_named
+
+MANY = 4
+"""So many numbers in a row, with no word between them, are candidates and no answer."""
+
+_BEFORE = 60
+_MARKS = r"""[\s*`"'~≈+|]*"""
+_KEY = re.compile(
+    rf"""([^,;:={{\n]+?){_MARKS}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_MARKS}$"""
+)
+_IN_A_LABEL = re.compile(
+    r"[(\[（](?:in |\w+, )?(?P<bracket>[^\W\d]+|%)[)\]）]"
+    r"|(?:\bin |, ?|/ ?|单位[:：]? ?)(?P<worded>[^\W\d]+|%)[\W_]*$"
+    r"|(?:_|(?<=[a-z])(?=[A-Z])|(?<![\w]))"
+    r"(?P<last>[A-Za-zµμ][a-z]+|[A-Z][A-Zi]+|(?<=_)[sb])(?=[\W_]*$)"
+    r"|(?<![^\W_])(?P<first>bytes|ms|pct|percent)(?![^\W_])|(?P<sign>%)"
+)
+_WORDS_TOO = ("min", "h", "second", "micro", "nano", "mo", "fps")
+_JOINED = re.compile(rf"{_MARKS}(?:[,/、;–—-]|→|->|,? (?:and|or|to|vs\.?)|[和或到至~]){_MARKS}")
+_LISTED = re.compile(r"(?:[\W_]|\b(?:and|or|maybe|perhaps|possibly)\b|[和或]|\n\s*[0-9]+\. ){1,24}")
+_ID_WORDS = (
+    r"(?:u?[pt]?id|uid|[a-z]+(?-i:Id|ID)|port|version|seed|rank|vsync|token|进程号|线程号)s?"
+)
+_AFTER_AN_ID_WORD = re.compile(
+    rf"(?<![a-z]){_ID_WORDS}(?:{_MARKS}(?:[:：=#(]|is|was|为|是)?){_MARKS}$", re.IGNORECASE
+)
+_AFTER_A_NOUN = re.compile(
+    r"\b(?:process|thread|frame|cpu|core|gpu|stream|line|row|step|slice|track|android|api|level|"
+    r"pixel|sdk|build|no\.|number|device|iteration|run|cluster)[ *`#]+$|第 ?$",
+    re.IGNORECASE,
+)
+_COUNTED = re.compile(r"[ *`]+(?:times|(?:[a-z]+ )?(?!was|has|is|its)[a-z]{2,}[^\Wsu]s)\b")
+_ID_COLUMN = re.compile(rf"(?:.*[\W_])?(?:{_ID_WORDS}|ts|timestamp)\W*|#|cpu|core", re.IGNORECASE)
+_A_MOMENT = re.compile(
+    rf"(?:\b(?:ts|timestamp|offset)|\bt ?=|\b(?:start(?:s|ed|ing)|beg[aiu]ns?|occur\w*|happen\w*)"
+    rf" at){_MARKS}[:=]?{_MARKS}$",
+    re.IGNORECASE,
+)
+_INTO = re.compile(r"[ *`]*(?:into the (?:trace|recording|capture)|mark\b)")
+_DENIED = re.compile(rf"(?:\bnot|n't|rather than|instead of|不是|而非|\bnicht){_MARKS}$")
+
+
+def implied_unit(text: str, literals: list[Literal], passage: Passage) -> list[Literal]:
+    """A bare number takes the unit of the list that it is in, or of its key, column or caption."""
+    done: list[Literal] = []
+    for literal in reversed(literals):
+        if literal.unit == COUNT:
+            unit = _of_the_next(text, literal, done[-1]) if done else None
+            literal = literal._replace(unit=unit or _of_a_label(text, literal, passage) or COUNT)
+        done.append(literal)
+    return done[::-1]
+
+
+def _of_the_next(text: str, literal: Literal, following: Literal) -> Unit | None:
+    """`13.6, 2.4 and 140.5 ms`, but not `janky: 61, 8%` or `pid 12, 156 ms`."""
+    joint = _JOINED.fullmatch(text, literal.end, following.start)
+    if not joint or following.unit == COUNT or _names_it(text, literal):
+        return None
+    if joint[0].strip(" *`") in (",", ";", "—", "-", "–", "/", "and") and " " in joint[0]:
+        goes_on = not re.match(r"[\d.,]*\s?[^\d\s.,]", text[following.start : following.end])
+        return following.unit if goes_on or literal.place < 1 else None
+    return following.unit
+
+
+def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
+    if _COUNTED.match(text, literal.end):
+        return None
+    key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
+    if key and (unit := _unit_in(key[1])):
+        return unit
+    if cell := passage.cell:
+        if unit := _unit_in(cell.header):
+            return unit
+        if re.search(r"(?i)count|calls|samples|frames|objects|instances|#|id\b|数", cell.header):
+            return None
+        if unit := next(filter(None, map(_unit_in, cell.labels.split(" | "))), None):
+            return unit
+    for caption in passage.above[:2]:
+        found = _IN_A_LABEL.search(caption[-_BEFORE:])
+        if found and found.lastgroup in ("bracket", "worded"):
+            return _unit_in(caption[-_BEFORE:])
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _unit_in(label: str) -> Unit | None:
+    if label.strip(" \"'`*") == "dur":
+        return unit_named("ns")  # The trace processor's own column.
+    for found in _IN_A_LABEL.finditer(label[-2 * _BEFORE :]):
+        word = found[found.lastgroup or 0].lower()
+        is_unit = found.lastgroup == "bracket" or word not in _WORDS_TOO
+        if is_unit and (unit := BY_SPELLING.get(word)):
+            return unit
+    return None
+
+
+def _names_it(text: str, literal: Literal) -> bool:
+    before = text[max(literal.start - 24, 0) : literal.start]
+    if _AFTER_AN_ID_WORD.search(before):
+        return True
+    return bool(_AFTER_A_NOUN.search(before)) and not _COUNTED.match(text, literal.end)
+
+
+def no_measurement(text: str, literal: Literal, passage: Passage) -> str | None:
+    """Why the number states no result, if it does not."""
+    before = text[max(literal.start - 24, passage.start) : literal.start]
+    if _DENIED.search(before):
+        return "the answer denies it"
+    in_id_column = passage.cell and _ID_COLUMN.fullmatch(passage.cell.header.strip('*`"'))
+    if literal.unit == COUNT and (in_id_column or _names_it(text, literal)):
+        return "it is an id"
+    if _A_MOMENT.search(before) or _INTO.match(text, literal.end):
+        return "it is a timestamp" if literal.unit.dimension in ("time", "count") else None
+    return None
+
+
+def lists_and_ranges(text: str, literals: list[Literal]) -> Iterator[tuple[str, list[Literal]]]:
+    """Runs of like numbers with no word between them: a `range`, a `few` or `many`."""
+    run: list[Literal] = []
+    for literal in (*literals, None):
+        if literal and run and _continues(text, run[-1], literal):
+            run.append(literal)
+            continue
+        if len(run) == 2 and _is_range(text, *run):
+            yield "range", run
+        elif len(run) > 1:
+            sizes = {f"{each.value * each.unit.factor:.2g}" for each in run}
+            hedged = len(sizes) > 2 and " or " in text[run[0].end : run[-1].start]
+            yield "many" if hedged or len(sizes) >= MANY else "few", run
+        run = [literal] if literal else []
+
+
+def _continues(text: str, first: Literal, second: Literal) -> bool:
+    between = _LISTED.fullmatch(text, first.end, second.start)
+    alike = first.unit.dimension == second.unit.dimension
+    return alike and between is not None and not re.search(r"[|│\t→>]|  +$|^,$", between[0])
+
+
+def _is_range(text: str, low: Literal, high: Literal) -> bool:
+    joint = text[low.end : high.start].strip(" *")
+    if joint == "and":
+        return "between" in text[max(low.start - 12, 0) : low.start]
+    return joint in ("-", "–", "~", "or")

@@ -1,0 +1,178 @@
+"""Whether a number is said of what `near` names."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+from casekit.grading import patterns
+from casekit.grading.numbers.mentions import Clause, Mention, Reading
+
+_NAMING_NOTHING = """
+    a about across actual actually all almost also altogether amount an answer app application
+    approx approximately are around as at be been bout by came clock combined comes complete
+    completed cost costs count dur duration elapsed end entire exact exactly far figure finished
+    for from full had has have here i in is it its just last lasted lasting lasts latency length
+    long measured ms nearly needed needs number ns of on only or over overall per precisely ran
+    reached recorded reported result roughly s say says short shown shows size so some spanned
+    spans spent sum summary take taken takes taking that the there this time times to took total
+    totaled totaling totalled totalling totals trace up used value wall was were which whole with
+    kb mb gb kib mib gib bytes us pct percent sec seconds milliseconds e
+    etwa ca rund insgesamt dauer dauerte beträgt es environ durée soit
+"""
+_FILLER = frozenset(_NAMING_NOTHING.split())
+_HAN_FILLER = re.compile(
+    "耗时|用时|时长|时间|持续|大约|总计|总共|合计|一共|花费|[约为是共总了达的它该其]"
+)
+_WORDS = re.compile(r"[^\W\d_]+")
+_REFERS_BACK = re.compile(
+    r"[\W_]*(?:(?:In (?:all|total)|Overall) )?(?:(?:[Ii]ts?|which|where|[Tt]hey|[Tt]heir)\b"
+    r"|它|该|其|[Tt]h(?:at|is)\b|[a-z]+ing (?:the|its|a|an|for|at|about|to|#)\b)"
+)
+_SETTING = re.compile(
+    r"\b(?:during|of|within|inside|into|before|since|throughout)[\W_]+(?:[\w.'-]+[\W_]+){0,3}$",
+    re.IGNORECASE,
+)
+_REACH = 12
+"""Clauses. No subject is looked for further back."""
+_LONGEST = 2000
+
+
+class Link(IntEnum):
+    NONE = 0
+    SETTING = 1
+    """`near` is what the passage is about, and the number's own words name something else."""
+    SUBJECT = 2
+
+
+class Subjects:
+    """How each number of one answer is linked to one pattern."""
+
+    def __init__(self, reading: Reading, near: str) -> None:
+        self.reading, self.near = reading, near
+        self._found: dict[str, Link] = {}
+        self._links: dict[Mention, Link] = {}
+
+    def link(self, mention: Mention) -> Link:
+        if mention not in self._links:
+            link = self._in_a_table(mention) if mention.clause.passage.cell else self._link(mention)
+            self._links[mention] = min(link, Link.SETTING) if mention.is_whole else link
+        return self._links[mention]
+
+    def _link(self, mention: Mention) -> Link:
+        clause = mention.clause
+        own = self._in(mention.words)
+        if own is Link.SUBJECT:
+            return own
+        if not has_subject(mention.words) or _REFERS_BACK.match(mention.words):
+            return max(own, self._inherited(mention))
+        # `Of the start, GC took 5 ms`. A clause with its own number is about that number.
+        around = [c.words for c in self._sentence(clause) if not _has_like(c, mention)]
+        return min(max(own, *map(self._in, ("", *around, *clause.passage.above))), Link.SETTING)
+
+    def _inherited(self, mention: Mention) -> Link:
+        """For `took 5 ms` or `Total: 5 ms`: the nearest words that name something."""
+        clause = mention.clause
+        best, most, named = Link.NONE, Link.SUBJECT, None
+        for other in self._before(clause):
+            if named not in (None, other.sentence) and other.passage is clause.passage:
+                most = Link.SETTING
+            if _has_like(other, mention) and other.sentence == clause.sentence:
+                if has_subject(mention.words):  # `It ran for 9 ms, and it waited for 5 ms`.
+                    most = Link.SETTING
+                if has_subject(other.words):  # The same again, in brackets or in another unit.
+                    return max(best, min(self._in(other.words), most))
+            elif _has_like(other, mention):
+                most = Link.SETTING
+            best = max(best, min(self._in(other.words), most))
+            if named is None and has_subject(other.words):
+                named = other.sentence
+        after = [
+            c.words for c in self._sentence(clause) if c.index > clause.index and not c.mentions
+        ]
+        names = [words for words in (*clause.passage.above, *after[:2]) if has_subject(words)]
+        if named is None and not names and best is Link.NONE:
+            return Link.SETTING  # A bare answer to the question.
+        in_sentence = named == clause.sentence
+        for place, words in enumerate((*clause.passage.above, *after[:2])):
+            is_nearest = not in_sentence and (place == 0 or words in names[:1])
+            best = max(best, min(self._in(words), Link.SUBJECT if is_nearest else Link.SETTING))
+        return best
+
+    def _in_a_table(self, mention: Mention) -> Link:
+        cell = mention.clause.passage.cell
+        assert cell
+        by_row, by_column = self._in(cell.labels), self._in(cell.header)
+        if self._in(mention.words) is Link.SUBJECT or min(by_row, by_column) is Link.SUBJECT:
+            return Link.SUBJECT
+        # Where one cell has both its row and its column named, its neighbours are something else.
+        both = self._named_twice
+        dimension = mention.literal.unit.dimension
+        if by_column and (cell.table, "column", cell.column, dimension) in both:
+            return Link.NONE
+        if by_row and (cell.table, "row", cell.row, dimension) in both and has_subject(cell.header):
+            return Link.NONE
+        if by_row or by_column:
+            return max(by_row, by_column)
+        above = max(map(self._in, ("", *mention.clause.passage.above)))
+        return min(above, Link.SETTING) if has_subject(f"{cell.labels} {cell.header}") else above
+
+    @cached_property
+    def _named_twice(self) -> set[tuple[int, str, int, str]]:
+        lines = set()
+        for mention in self.reading.mentions:
+            cell, dimension = mention.clause.passage.cell, mention.literal.unit.dimension
+            if cell and min(self._in(cell.labels), self._in(cell.header)) is Link.SUBJECT:
+                lines.add((cell.table, "row", cell.row, dimension))
+                lines.add((cell.table, "column", cell.column, dimension))
+        return lines
+
+    def _in(self, words: str) -> Link:
+        if words not in self._found:
+            plain = words[-_LONGEST:].replace("\\_", "_")
+            spellings = {plain, plain.replace("_", " ")}
+            found = (
+                _role(s, *span) for s in spellings for span in patterns.spans(self.near, s, "i")
+            )
+            self._found[words] = max(found, default=Link.NONE)
+        return self._found[words]
+
+    def _before(self, clause: Clause) -> Iterator[Clause]:
+        """Back through its block, and into the sentence before that."""
+        outside = None
+        for other in reversed(self.reading.clauses[max(clause.index - _REACH, 0) : clause.index]):
+            if other.passage.block != clause.passage.block:
+                outside = outside or other.sentence
+            if (
+                other.passage.is_heading
+                or other.passage.cell
+                or outside not in (None, other.sentence)
+            ):
+                return
+            yield other
+
+    def _sentence(self, clause: Clause) -> list[Clause]:
+        around = self.reading.clauses[max(clause.index - _REACH, 0) : clause.index + _REACH]
+        return [c for c in around if c.sentence == clause.sentence and c is not clause]
+
+
+@lru_cache(maxsize=4096)
+def has_subject(words: str) -> bool:
+    return not _FILLER.issuperset(_WORDS.findall(_HAN_FILLER.sub(" ", words.lower())))
+
+
+def _role(words: str, start: int, end: int) -> Link:
+    """`start` is the subject of `the start took`, not of `activityStart` or `GC during start`."""
+    if start and words[start].isupper() and words[start - 1].islower():
+        return Link.SETTING
+    setting = _SETTING.search(words, max(start - 80, 0), start)
+    if setting is None:
+        return Link.SUBJECT
+    # `The length of the start` and `5 ms of running` name it, but `5 ms of the start` is a part.
+    is_part = words[: setting.start()].rstrip(" *`").endswith("#") and " the " in setting[0]
+    return Link.SUBJECT if setting[0].lower().startswith("of") and not is_part else Link.SETTING
+
+
+def _has_like(clause: Clause, mention: Mention) -> bool:
+    dimension = mention.literal.unit.dimension
+    return any(m.literal.unit.dimension == dimension and not m.doubt for m in clause.mentions)
