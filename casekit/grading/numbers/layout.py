@@ -176,6 +176,8 @@ def _cells(
     text: str, rows: list[list[Span]], table: int, above: tuple[str, ...]
 ) -> Iterator[Passage]:
     headers = [text[slice(*cell)] for cell in rows[0]]
+    # The header over the rows' names says what they all are.
+    above = (headers[0], *above) if not _has_number(text, rows[1][:1]) else above
     for row, cells in enumerate(rows[1:]):
         labels = " | ".join(text[slice(*c)].strip() for c in cells if not _NUMERIC.match(text, *c))
         for column, span in enumerate(cells):

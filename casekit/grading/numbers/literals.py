@@ -139,7 +139,7 @@ def _unit_after(text: str, end: int) -> tuple[Unit | None, float, int]:
     """The unit, a multiplier and where they end. No unit where the digits start a name."""
     found = _UNIT.match(text, end)
     if found is None:
-        return (None if re.match(":[0-9]", text[end : end + 2]) else COUNT), 1, end
+        return (None if re.match("[:_][0-9]", text[end : end + 2]) else COUNT), 1, end
     word, more, attached = found["word"], found["more"], found["gap"] in ("", "_")
     if word in _SCALES and not more:
         unit, scale, end = _unit_after(text, found.end())

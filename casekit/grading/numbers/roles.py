@@ -34,7 +34,7 @@ _AFTER_AN_ID_WORD = re.compile(
 )
 _AFTER_A_NOUN = re.compile(
     r"\b(?:process|thread|frame|cpu|core|gpu|stream|line|row|step|slice|track|android|api|level|"
-    r"pixel|sdk|build|no\.|number|device|iteration|run|cluster)[ *`#]+$|第 ?$",
+    r"pixel|sdk|build|no\.|device|iteration|run|cluster)[ *`#]+$|第 ?$",
     re.IGNORECASE,
 )
 _COUNTED = re.compile(r"[ *`]+(?:times|(?:[a-z]+ )?(?!was|has|is|its)[a-z]{2,}[^\Wsu]s)\b")
@@ -45,6 +45,7 @@ _A_MOMENT = re.compile(
     re.IGNORECASE,
 )
 _INTO = re.compile(r"[ *`]*(?:into the (?:trace|recording|capture)|mark\b)")
+_SPREAD = re.compile(r"(?i)\b(?:span|rang(?:e[sd]|ing)|var[yi]|spread|min\W+max)")
 _DENIED = re.compile(rf"(?:\bnot|n't|rather than|instead of|不是|而非|\bnicht){_MARKS}$")
 
 
@@ -83,7 +84,7 @@ def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
             return None
         if unit := next(filter(None, map(_unit_in, cell.labels.split(" | "))), None):
             return unit
-    for caption in passage.above[:2]:
+    for caption in passage.above[:3]:
         found = _IN_A_LABEL.search(caption[-_BEFORE:])
         if found and found.lastgroup in ("bracket", "worded"):
             return _unit_in(caption[-_BEFORE:])
@@ -104,6 +105,8 @@ def _unit_in(label: str) -> Unit | None:
 
 def _names_it(text: str, literal: Literal) -> bool:
     before = text[max(literal.start - 24, 0) : literal.start]
+    if not text[literal.start : literal.end].isdigit():
+        return False
     if _AFTER_AN_ID_WORD.search(before):
         return True
     return bool(_AFTER_A_NOUN.search(before)) and not _COUNTED.match(text, literal.end)
@@ -145,7 +148,8 @@ def _continues(text: str, first: Literal, second: Literal) -> bool:
 
 
 def _is_range(text: str, low: Literal, high: Literal) -> bool:
-    joint = text[low.end : high.start].strip(" *")
-    if joint == "and":
-        return "between" in text[max(low.start - 12, 0) : low.start]
-    return joint in ("-", "–", "~", "or")
+    """Whether the two bound one value. The ends of a spread are two values, and both measured."""
+    joint, before = text[low.end : high.start].strip(" *"), text[max(low.start - 24, 0) : low.start]
+    if _SPREAD.search(before):
+        return False
+    return joint in ("-", "–", "~", "or") or (joint == "and" and "between" in before)
