@@ -13,6 +13,7 @@ _VALUES = {
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **{sign: value for value, sign in enumerate("零一二三四五六七八九")},
     "两": 2,
+    "single": 1,
     "once": 1,
     "twice": 2,
 }
@@ -28,14 +29,27 @@ _CHINESE = re.compile(
     "(?:(?=[个次帧条毫微纳秒兆字]|分钟| ?[A-Za-z%])"
     "|(?<=百分之.)|(?<=百分之..)|(?<=百分之...)|(?<=百分之.{5}))"
 )
-_NOT_A_COUNT = ("the ", "this ", "that ", "which ", "no ", "each ", "st ", "at ", "第", "这", "每")
+_NOT_A_COUNT = (
+    "not a ",
+    "the ",
+    "this ",
+    "that ",
+    "which ",
+    "no ",
+    "each ",
+    "st ",
+    "at ",
+    "第",
+    "这",
+    "每",
+)
 
 
 def find(text: str) -> Iterator[tuple[int, int, float, float]]:
     """The start, end and value of each, and what its last digit is worth."""
     lower = " " + text.replace("İ", "I").lower()  # The one letter that grows in lower case.
     for found in _ENGLISH.finditer(lower):
-        if found[1] not in ("one", "once") or not lower.endswith(_NOT_A_COUNT, 0, found.start(1)):
+        if _VALUES.get(found[1]) != 1 or not lower.endswith(_NOT_A_COUNT, 0, found.start(1)):
             yield found.start(), found.end() - 1, _value(re.split("[ -]", found[1])), 1
     if text.isascii():
         return

@@ -18,6 +18,7 @@ _NAMING_NOTHING = """
     spans spent sum summary take taken takes taking that the there this time times to took total
     totaled totaling totalled totalling totals trace up used value wall was were which whole with
     kb mb gb kib mib gib bytes us pct percent sec seconds milliseconds e
+    field item metric property detail details finding findings key name results stat statistic
     etwa ca rund insgesamt dauer dauerte beträgt es environ durée soit
 """
 _FILLER = frozenset(_NAMING_NOTHING.split())
@@ -27,7 +28,8 @@ _HAN_FILLER = re.compile(
 _WORDS = re.compile(r"[^\W\d_]+")
 _REFERS_BACK = re.compile(
     r"[\W_]*(?:(?:In (?:all|total)|Overall) )?(?:(?:[Ii]ts?|which|where|[Tt]hey|[Tt]heir)\b"
-    r"|它|该|其|[Tt]h(?:at|is)\b|[a-z]+ing (?:the|its|a|an|for|at|about|to|#)\b)"
+    r"|它|该|其|[Tt]h(?:at|is)\b|[a-z]+ing (?:the|its|an?|at)\b"
+    r"|[a-z]+(?:ing|s|ed) +(?:(?:for|up|to|about|a total)\b|#))"
 )
 _SETTING = re.compile(
     r"\b(?:during|of|within|inside|into|before|since|throughout)[\W_]+(?:[\w.'-]+[\W_]+){0,3}$",
@@ -114,8 +116,9 @@ class Subjects:
             return Link.NONE
         if by_row or by_column:
             return max(by_row, by_column)
-        above = max(map(self._in, ("", *mention.clause.passage.above)))
-        return min(above, Link.SETTING) if has_subject(f"{cell.labels} {cell.header}") else above
+        if not has_subject(f"{cell.labels} {cell.header}"):
+            return self._inherited(mention)  # `| App | com.x |` above `| Duration | 5 ms |`.
+        return min(max(map(self._in, ("", *mention.clause.passage.above))), Link.SETTING)
 
     @cached_property
     def _named_twice(self) -> set[tuple[int, str, int, str]]:
@@ -141,13 +144,10 @@ class Subjects:
         """Back through its block, and into the sentence before that."""
         outside = None
         for other in reversed(self.reading.clauses[max(clause.index - _REACH, 0) : clause.index]):
-            if other.passage.block != clause.passage.block:
+            if other.passage.block != clause.passage.block or other.passage.is_heading:
                 outside = outside or other.sentence
-            if (
-                other.passage.is_heading
-                or other.passage.cell
-                or outside not in (None, other.sentence)
-            ):
+            is_prose = not (other.passage.is_heading or other.passage.cell)
+            if outside and not (outside == other.sentence and is_prose):
                 return
             yield other
 
