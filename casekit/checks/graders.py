@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from casekit.checks import grader_rules as rules
-#LOOSE from casekit.checks import loose_number
+from casekit.checks import loose_number
 from casekit.findings import Finding
 from casekit.grading.answers import oracle_answer, oracle_spellings
 from casekit.grading.check import GraderFault, Verdict, Work
@@ -18,7 +18,7 @@ from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
 from casekit.suite.case import Case, Grader
 
-RULES = (*rules.RULES,)  #LOOSE
+RULES = (*rules.RULES, *loose_number.RULES)
 
 _LONGEST_QUOTED = 200
 _EMPTY_WORKSPACE = Path(os.devnull)  # No file lies under it.
@@ -42,7 +42,7 @@ def check_graders(case: Case) -> GraderTest:
     try:
         for grader in case.graders:
             test.findings += _examples(grader)
-            #LOOSE test.findings += loose_number.check_loose_number(grader)
+            test.findings += loose_number.check_loose_number(grader)
         test.findings += _empty_and_echo(case)
         claims = claims_of(case)
         failing = list(_oracle(case, claims))
