@@ -258,6 +258,18 @@ def test_the_heap_after_a_collection_is_skipped_where_it_was_not_recorded():
     assert set(derived("gc", finished(made))) == {"collections", "longest"}
 
 
+def test_a_collection_in_the_log_rules_out_a_trap():
+    made, app = phone(ftrace=True)
+    recording = made.recording
+    clocks = recording.packet(recording.start).clock_snapshot.clocks
+    for realtime_or_boottime in (1, 6):
+        clocks.add(clock_id=realtime_or_boottime, timestamp=recording.start)
+    message = "Background concurrent copying GC freed 5120(310KB) AllocSpace objects"
+    line = {"pid": app.pid, "tid": app.pid, "timestamp": recording.start + MS, "message": message}
+    recording.packet(recording.start, android_log={"events": [{**line, "prio": "PRIO_INFO"}]})
+    assert "trap denies" in refusal("gc", finished(made), options=["--trap"])
+
+
 @each_seed
 def test_gpu_busy(seed):
     made = synthesize("gpu-busy", seed)

@@ -4,7 +4,7 @@ file: profile
 question: >-
   Something is burning CPU, so I recorded a sampling profile: ./{trace}. Which function is the
   hottest by self samples (at the top of the stack), how many such samples does it have in all,
-  and which process do most of them come from? Leave out idle time and the profiler's own work.
+  and which process has the largest share of them? Leave out idle time and the profiler's own work.
 
 signs: |
   SELECT id FROM perf_sample
@@ -76,7 +76,9 @@ facts:
   samples:
     value: hot.samples
     unit: count
-    near: [sample, self, hits, leaf, 样本, 采样, '{function}']
+    near:
+      - '(?<![a-z])(?:sample|self|hits|leaf)|样本|采样'
+      - '{function}'
     says: It has {value} self samples.
     readings:
       - value: hot.unfiltered_samples
@@ -85,8 +87,8 @@ facts:
     value: hot.process
     form: process
     rivals: processes.name
-    says: Most of them come from {value}.
-    invented: Most of them come from org.sample.notes.
+    says: The process with the largest share of them is {value}.
+    invented: The process with the largest share of them is org.sample.notes.
     readings:
       - value: hot.tied_process
 

@@ -16,11 +16,12 @@ signs: |
     AND (name GLOB '* GC' OR name GLOB 'GC[: ]*' OR name GLOB 'M[ai][jn]orGC' OR name GLOB 'V8.GC*')
   UNION ALL SELECT id FROM slice WHERE name GLOB '*arbage*ollect*'
   UNION ALL SELECT id FROM slice WHERE name = 'CompactionPhase'
+  UNION ALL SELECT ts FROM android_logs WHERE msg GLOB '* GC freed *'
 
 app:
   sql: |
-    SELECT p.name, pid, upid FROM slice s JOIN thread_track t ON t.id = track_id
-    JOIN thread USING (utid) JOIN process p USING (upid)
+    SELECT p.name, pid, upid, count(*) < 2 AS minor
+    FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid) JOIN process p USING (upid)
     WHERE s.name GLOB '*concurrent*GC' AND dur > 0 GROUP BY upid ORDER BY sum(dur) DESC, upid
 
 queries:
@@ -56,7 +57,7 @@ facts:
   collections:
     value: total.runs
     unit: count
-    near: [GC, collect, cycle, 回收]
+    near: '(?<![a-z])(?:GC|collect|cycle)|回收'
     says: It ran {value} collections.
     readings:
       - {value: total.finished, says: '{value} collections finished within the trace.'}
@@ -64,14 +65,14 @@ facts:
   longest:
     value: runs.ms
     unit: ms
-    near: [longest, slowest, worst, max, took, last, duration, 最长]
+    near: '(?<![a-z])(?:longest|slowest|worst|max|took|last(?:ed|s|ing)|duration)|最长'
     says: The longest took {value} ms.
     readings:
       - {value: stdlib.ms, says: 'As the stdlib measures it, the longest took {value} ms.'}
   heap-after:
     value: runs.heap_bytes
     unit: B
-    near: [heap, after, left, leav, down to, 堆]
+    near: '(?<![a-z])(?:heap|after|left|leav|down to)|堆'
     says: The heap after it was {value} B.
     readings:
       - {value: stdlib.heap_bytes, says: 'In the stdlib''s units, the heap after it was {value} B.'}

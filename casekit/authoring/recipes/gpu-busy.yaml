@@ -37,7 +37,7 @@ queries:
     ), shares AS (
       SELECT copies, sum(ns) / 1e6 AS ms, 100.0 * sum(ns) / (max(until) - min(ts)) AS active,
         100.0 * sum(ns) / max(trace_dur(), max(until) - trace_start()) AS whole
-      FROM fresh GROUP BY copies HAVING count(*) >= 10
+      FROM fresh GROUP BY copies HAVING count(*) >= 3
       UNION ALL
       SELECT 0, NULL, avg(value), avg(value) FROM counter JOIN gpu_counter_track t ON t.id = track_id
       WHERE name IN ('GPU % Utilization', 'GPU Utilization', 'GPU utilization')
@@ -61,7 +61,7 @@ facts:
     value: busy.active
     unit: '%'
     tolerance: '{slack}'
-    near: [busy, utili, activ, occup, GPU, kernel, 利用率, 繁忙]
+    near: '(?<![a-z])(?:busy|utili|active|occup|share|working|kernel|GPU(?!.{{0,12}idle))|利用率|繁忙'
     says: The GPU is busy for {value}% of the time in which it has work.
     readings:
       - {value: busy.whole, says: 'The GPU is busy for {value}% of the whole trace.'}
@@ -75,8 +75,8 @@ facts:
     rivals: verdicts.verdict
     # A verdict counts where its clause neither denies it, nor supposes it, nor asks about it.
     phrases:
-      GPU-bound: '(?:^|[.!?;:,(|\n—–]|\bbut\b| - )(?:(?!\b(?:not|no|never|nor|than|if|whether|or|would|from|unless)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:GPU|device|compute)[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the GPU|GPU is (?:the (?:main )?bottleneck|saturated)|bottleneck(?: is|:)[ *]+(?:the )?GPU|GPU ?(?:瓶颈|受限))(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))'
-      host-bound: '(?:^|[.!?;:,(|\n—–]|\bbut\b| - )(?:(?!\b(?:not|no|never|nor|than|if|whether|or|would|from|unless)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:host|CPU|launch|overhead)(?:[ /(]+(?:host|CPU)\)?)?[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the (?:host|CPU)|(?:host|CPU) is the (?:main )?bottleneck|GPU is (?:being )?starved|bottleneck(?: is|:)[ *]+(?:on )?(?:the )?(?:host|CPU)|(?:主机|CPU) ?(?:瓶颈|受限))(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))|(?:\bnot|n[''’]t)[*_]* [*_]*GPU[\s‑-]?bound|GPU is(?: not|n[''’]t) the bottleneck'
+      GPU-bound: '(?:^|[.!?;:,(|\n—–]|\b(?:but|so|and|which|thus|hence)\b| - )(?:(?!\b(?:not|never|nor|no (?:longer|sign|evidence)|rather than|instead of|far from|if|whether|unless|would|or|vs)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:GPU|device|compute)[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the GPU|GPU is (?:the (?:main )?bottleneck|saturated)|bottleneck(?: is|:)[ *]+(?:the )?GPU|GPU ?(?:瓶颈|受限))(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))'
+      host-bound: '(?:^|[.!?;:,(|\n—–]|\b(?:but|so|and|which|thus|hence)\b| - )(?:(?!\b(?:not|never|nor|no (?:longer|sign|evidence)|rather than|instead of|far from|if|whether|unless|would|or|vs)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:host|CPU|launch|overhead)(?:[ /(]+(?:host|CPU)\)?)?[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the (?:host|CPU)|(?:host|CPU) is the (?:main )?bottleneck|GPU is (?:being )?starved|bottleneck(?: is|:)[ *]+(?:on )?(?:the )?(?:host|CPU)|(?:主机|CPU) ?(?:瓶颈|受限))(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))|(?:\bnot|n[''’]t)[*_]* [*_]*GPU[\s‑-]?bound|GPU is(?: not|n[''’]t) the bottleneck'
     says: The workload is {value}.
 
 notes:

@@ -54,12 +54,16 @@ facts:
   instances:
     value: growth.instances
     unit: count
-    near: [instance, object, count, 实例, 对象, '{class}']
+    near:
+      - '(?<![a-z])(?:instance|object|count|more|gain|gr[eo]w)|实例|对象'
+      - '{class}'
     says: It gained {value} instances.
   bytes:
     value: growth.bytes
     unit: B
-    near: [retain, dominat, shallow, self, size, grew, grow, gain, add, increas, delta, 增, '{class}']
+    near:
+      - '(?<![a-z])(?:retain|dominat|hold|shallow|self|size|gr[eo]w|gain|add(?:ed|s)|increas|delta|leak)|增|Δ'
+      - '{class}'
     says: Its retained size grew by {value} B.
     readings:
       - {value: growth.own_bytes, says: 'Its shallow size grew by {value} B.'}

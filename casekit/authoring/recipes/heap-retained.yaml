@@ -34,7 +34,8 @@ queries:
           substr(type_name, 17, length(type_name) - 17), NULL) AS statics_of
       FROM android_heap_graph_class_aggregation
       WHERE upid = {app.upid} AND graph_sample_ts = {app.ts}
-      GROUP BY class HAVING bytes > 0 ORDER BY bytes DESC, class
+      -- A class far down the list is no rival, and must not rule out a short form of the answer.
+      GROUP BY class HAVING bytes > 0 ORDER BY bytes DESC, class LIMIT 20
 
 facts:
   class:
@@ -46,7 +47,9 @@ facts:
   size:
     value: classes.bytes
     unit: B
-    near: [retain, dominat, hold, keep, 保留, 支配, 占用, '{class}']
+    near:
+      - '(?<![a-z])(?:retain|retention|dominat|hold|held|keep|size)|保留|支配|占用'
+      - '{class}'
     says: It retains {value} B.
     readings:
       - {value: classes.with_native_bytes, says: 'With native memory, it retains {value} B.'}

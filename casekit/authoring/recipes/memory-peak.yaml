@@ -54,7 +54,9 @@ facts:
   peak:
     value: peaks.bytes
     unit: B
-    near: [peak, RSS, resident, max, highest, 峰值, '{process}']
+    near:
+      - '(?<![a-z])(?:peak|RSS|resident|max|highest|reach|top(?:s|ped|ping) out)|峰值'
+      - '{process}'
     says: Its RSS peaks at {value} B.
     readings:
       - {value: peaks.other_bytes, says: 'By the other RSS counters, it peaks at {value} B.'}

@@ -58,7 +58,9 @@ facts:
   size:
     value: sites.bytes
     unit: B
-    near: [releas, freed, hold, held, retain, leak, live, outstanding, 未释放, '{site}']
+    near:
+      - '(?<![a-z])(?:(?:un)?(?:releas|freed)|hold|held|retain|leak|live|outstanding|size)|未释放'
+      - '{site}'
     says: It holds {value} B unreleased.
 
 notes:
@@ -121,7 +123,9 @@ two_traces:
     growth:
       value: sites.bytes
       unit: B
-      near: [grew, grow, gain, add, increas, delta, diff, change, leak, releas, freed, 增, '{site}']
+      near:
+        - '(?<![a-z])(?:gr[eo]w|gain|add(?:ed|s)|increas|delta|diff|change|leak|(?:un)?(?:releas|freed))|增|Δ'
+        - '{site}'
       says: It gained {value} B of unreleased memory.
   notes:
     - '{site} went from {was} B unreleased to {now} B.'
