@@ -27,6 +27,7 @@ from runner.sandbox.policy import Sandbox
 from runner.schedule import TrialId
 from runner.settings import Settings
 
+_RESULT_FILES = ("run_config.json", "aggregate.json", "report.md", "report.html")
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
@@ -166,6 +167,8 @@ def _conditions(
         known = ", ".join(suite.conditions)
         raise CasekitError(f"{', '.join(unknown)}: no such condition. The suite has {known}.")
     chosen = [suite.conditions[name] for name in names or suite.conditions]
+    if taken := [condition.name for condition in chosen if condition.name in _RESULT_FILES]:
+        raise CasekitError(f"Condition {taken[0]}: a results file has that name. Rename it.")
     skipped = tuple(condition for condition in chosen if condition.unavailable)
     if (names and skipped) or len(skipped) == len(chosen):
         reasons = [f"Condition {c.name} cannot run: {c.unavailable}.\n" for c in skipped]

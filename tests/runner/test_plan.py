@@ -75,6 +75,11 @@ def test_an_asset_that_holds_the_results_is_refused(agent, suite):
     assert "its asset . holds out" in refused(agent)
 
 
+def test_a_condition_cannot_take_the_reports_place(agent, suite):
+    write_conditions(suite, {"report.md": {}})
+    assert "Rename it" in refused(agent)
+
+
 def test_a_dry_run_shows_what_is_left_and_writes_nothing(agent):
     assert "3 trials to run of 3" in agent.run("--dry-run").stdout
     assert not agent.out.exists()

@@ -86,6 +86,14 @@ def test_an_agent_that_ran_out_of_time_is_scored_on_what_it_said(agent):
     assert (grading["score"], grading["limit"]) == (1, "time")
 
 
+def test_inputs_are_kept_only_on_request(agent, suite):
+    there = "type: file_exists\npath: t.txt"
+    write(write_case(suite, "a", frontmatter="files: [t.txt]", there=there) / "t.txt", "input")
+    agent.run("--runs", 1)
+    agent.run("--runs", 2, "--keep-inputs")
+    assert scores(agent.out) == [0.5, 1]
+
+
 def test_no_verdict_is_given_on_a_file_that_was_cut(agent, suite):
     grader = "type: regex\npattern: oops\nmatch: not_contains\ntarget: {source: file, path: r.md}"
     write_case(suite, "a", clean=grader)
