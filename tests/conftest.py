@@ -1,5 +1,13 @@
+import os
+
+import platformdirs
 import pytest
 from hypothesis import settings
+
+from tests.support.lab import lab
+from tests.support.runs import agent
+
+__all__ = ["agent", "lab"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -10,6 +18,11 @@ def scratch_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache of results."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CASEKIT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        # Only the compiled engine is shared, also with programs that get a scratch HOME.
+        compiled = os.environ.get(
+            "CASEKIT_ENGINE_DIR", platformdirs.user_cache_dir("casekit-engine")
+        )
+        patch.setenv("CASEKIT_ENGINE_DIR", compiled)
         patch.delenv("CASEKIT_TRACE_PROCESSOR", raising=False)
         yield
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from scripts.generate_docs import DOCS, PAGES
-from tests.support.lab import lab  # noqa: F401
 from tests.support.parts import ROOT
 
 MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -21,12 +20,11 @@ def test_generated_pages_are_up_to_date(page):
     assert (DOCS / page).read_text("utf-8") == PAGES[page](), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", filter(examples, MANUAL), ids=lambda page: page.name)
-def test_the_examples_run_with_no_key_and_no_network(page, lab):  # noqa: F811
+@pytest.mark.parametrize("page", [*filter(examples, MANUAL)], ids=lambda page: page.name)
+def test_the_examples_run_with_no_key_and_no_network(page, lab):
     lab.env = {name: lab.env[name] for name in ("HOME", "TMPDIR", "LANG", "CASEKIT_CACHE_DIR")}
     lab.env["PATH"] = f"{Path(sys.executable).parent}:/usr/bin:/bin"
-    # The compiled engine is shared with the other tests.
-    lab.env["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    lab.env["CASEKIT_ENGINE_DIR"] = os.environ["CASEKIT_ENGINE_DIR"]
     done = lab.run("/bin/sh", "-euxc", "\n".join(examples(page)))
     assert done.returncode == 0, done.stdout + done.stderr
 

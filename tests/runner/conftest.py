@@ -1,4 +1,0 @@
-from tests.support.lab import lab
-from tests.support.runs import agent
-
-__all__ = ["agent", "lab"]
