@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 
 from casekit.engine.trace import Trace
 
@@ -16,7 +17,7 @@ _COUNTS = {
     "WHERE category = 'kernel'",
     "counter tracks": "SELECT count(*) FROM counter_track",
     "GPU counters with samples": "SELECT count(*) FROM gpu_counter_track t "
-    "WHERE EXISTS (SELECT 1 FROM counter WHERE track_id = t.id)",
+    "WHERE t.id IN (SELECT track_id FROM counter)",
     "process memory counter tracks": "SELECT count(*) FROM track WHERE name GLOB 'mem.*'",
     "CPU stack samples": "SELECT (SELECT count(*) FROM cpu_profile_stack_sample) + count(*) "
     "FROM perf_sample",
@@ -30,7 +31,7 @@ _PROFILES = ("CPU stack samples", "Java heap dumps", "heap profile records")
 _EXAMPLES = {
     "processes": "SELECT p.name FROM process p JOIN thread USING (upid) WHERE p.name != ''",
     "slices": "SELECT name FROM slice WHERE name GLOB '*[A-Za-z]*'",
-    "counters": "SELECT name FROM counter JOIN track t ON t.id = track_id WHERE name != ''",
+    "counters": "SELECT name FROM track WHERE id IN (SELECT track_id FROM counter) AND name != ''",
 }
 
 _ANDROID = """
@@ -48,6 +49,7 @@ SELECT count(*) FROM metadata WHERE name = 'unique_session_name' AND str_value G
 
 @dataclass(frozen=True)
 class Contents:
+    trace: Trace
     seconds: float
     is_android: bool
     is_synthetic: bool
@@ -59,20 +61,20 @@ class Contents:
         has_profile = any(self.counts[what] for what in _PROFILES)
         return has_profile and not (self.counts["slices"] or self.counts["scheduling events"])
 
-
-def describe(trace: Trace, contents: Contents) -> str:
-    """For a judge, who cannot open the trace."""
-    counts = contents.counts
-    held = ", ".join(f"{what} ({count:,})" for what, count in counts.items() if count)
-    lacked = ", ".join(what for what, count in counts.items() if not count)
-    platform = "is from Android" if contents.is_android else "has no mark of Android"
-    sentences = [f"It spans {contents.seconds:.2f} s and {platform}."]
-    sentences += [f"It holds {held}."] * bool(held) + [f"It has no {lacked}."] * bool(lacked)
-    for what, sql in _EXAMPLES.items():
-        rows = trace.query(f"{sql} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 4").rows
-        names = ", ".join(json.dumps(str(row[0])[:60], ensure_ascii=False) for row in rows)
-        sentences += [f"Among its {what}: {names}."] * bool(names)
-    return " ".join(sentences)
+    @cached_property
+    def description(self) -> str:
+        """For a judge, who cannot open the trace."""
+        counts = self.counts
+        held = ", ".join(f"{what} ({count:,})" for what, count in counts.items() if count)
+        lacked = ", ".join(what for what, count in counts.items() if not count)
+        platform = "is from Android" if self.is_android else "has no mark of Android"
+        sentences = [f"It spans {self.seconds:.2f} s and {platform}."]
+        sentences += [f"It holds {held}."] * bool(held) + [f"It has no {lacked}."] * bool(lacked)
+        for what, sql in _EXAMPLES.items():
+            rows = self.trace.query(f"{sql} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 4").rows
+            names = ", ".join(json.dumps(str(row[0])[:60], ensure_ascii=False) for row in rows)
+            sentences += [f"Among its {what}: {names}."] * bool(names)
+        return " ".join(sentences)
 
 
 def read_contents(trace: Trace) -> Contents:
@@ -82,5 +84,9 @@ def read_contents(trace: Trace) -> Contents:
         int(cell or 0) for cell in trace.query(f"SELECT {columns}").rows[0]
     )
     return Contents(
-        duration / 1e9, bool(android), bool(synthetic), dict(zip(_COUNTS, counts, strict=True))
+        trace,
+        duration / 1e9,
+        bool(android),
+        bool(synthetic),
+        dict(zip(_COUNTS, counts, strict=True)),
     )

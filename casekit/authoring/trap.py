@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from casekit.authoring.contents import Contents, describe
+from casekit.authoring.contents import Contents
 from casekit.authoring.derive import Request, question_of, require_apps, wrapped
 from casekit.authoring.draft import Draft, Page, Refusal
 from casekit.authoring.recipe import Recipe, Trap
@@ -38,7 +38,7 @@ def derive_trap(request: Request, trace: Trace, contents: Contents) -> Draft:
     recorded = was_recorded(recipe, trace)
     honest = {
         "type": "llm",
-        "criteria": _criteria(trap, question, describe(trace, contents), recorded),
+        "criteria": _criteria(trap, question, contents.description, recorded),
         "truth": proofs if len(proofs) > 1 else proofs[0],
     }
     words = f"(?:{trap.words})"

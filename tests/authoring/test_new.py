@@ -165,7 +165,7 @@ def test_a_name_from_a_trace_stays_text(name):
 
 def test_sql_alone_makes_a_case():
     trace = slices_trace("t.json", *[("decode", 10)] * 5, ("paint", 10))
-    sql = "SELECT name, sum(dur) / 1e6, count(*) FROM slice GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    sql = "SELECT name, count(*), sum(dur) / 1e6 FROM slice GROUP BY 1 ORDER BY 3 DESC LIMIT 1"
     case = new_case("own", trace, "--sql", f"{sql}; -- The top; no more.")
     assert failing(case, "decode takes 0.05 s in 5 slices.") == []
     assert len(failing(case, "paint takes 10 ms in 1 slice.")) == 3

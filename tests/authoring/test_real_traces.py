@@ -93,7 +93,7 @@ A 100 ms `sleep` in `onResume` is the cause. The trace is 2.15 s long.""": [],
         "system_server, 6.07 ms": [],
         "The system server handled it, and the main thread was blocked for about 6.1 ms.": [],
         "Server: `system_server` (binder:1858_B)\nDuration: 6.065 ms": [],
-        """The slowest one went to **system_server** (thread `binder:1858_B`), inside `activityDestroy`.
+        """The slowest one went to **system_server** (`binder:1858_B`), in `activityDestroy`.
 
 - Client-side duration: **6.07 ms**
 - Server-side duration: 5.95 ms
