@@ -17,13 +17,15 @@ def try_answer(case_name: str, file: BinaryIO, suite_root: Path) -> None:
     """Grade the text of an answer.
 
     CASE is an id or a folder. The answer comes from FILE, or from standard input. Exits 0 if
-    every scored grader that needs only the text passes, 1 if one fails, and 2 if there is none.
+    every scored grader that needs only the text passes, 1 if one fails, and 2 if there is none
+    or a grader has a lint error.
     """
+    from casekit.checks.lint import load_gradable
     from casekit.grading.score import grade_text
-    from casekit.suite.load import load_case, load_suite
+    from casekit.suite.load import load_suite
 
     suite = load_suite(suite_root)
-    case = load_case(suite.find_case(case_name), suite.variables)
+    case = load_gradable(suite.find_case(case_name), suite.variables)
     try:
         answer = file.read().decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:

@@ -45,3 +45,24 @@ def test_bad_input_is_named(name, answer, cause):
 def test_with_no_working_text_grader_there_is_no_verdict(suite, grader):
     write_case(suite, "sky", only=grader)
     assert run_casekit("try", "sky", input="blue").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("'((a{999}){999}){999}'", "does not compile"),
+        (r"'(\w+\s?)+$'", "backtracks"),
+        ("'blue|'", "matches the empty string"),
+        (r'"\bblue"', "backspace"),
+    ],
+)
+def test_a_grader_that_the_runner_would_refuse_gives_no_verdict(suite, pattern, cause):
+    write_case(suite, "sky", colour=f"{{type: regex, pattern: {pattern}}}")
+    result = run_casekit("try", "sky", input="blue")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_a_warning_does_not_keep_a_grader_from_being_tried(suite):
+    write_case(suite, "sky", app="{type: regex, pattern: com.example.app}")
+    assert run_casekit("try", "sky", input="com.example.app").exit_code == 0

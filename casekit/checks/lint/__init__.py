@@ -16,7 +16,7 @@ from casekit.suite.json_nodes import read_json
 from casekit.suite.load import Suite, parse_grader, parse_prompt
 from casekit.suite.variables import Variables
 
-__all__ = ["RULES", "LintedCase", "lint_case", "lint_conditions", "load_checked"]
+__all__ = ["RULES", "LintedCase", "lint_case", "lint_conditions", "load_checked", "load_gradable"]
 
 Parsed = TypeVar("Parsed")
 
@@ -45,6 +45,20 @@ def load_checked(folders: Iterable[Path], suite: Suite) -> list[Case]:
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise InvalidFile(errors)
     return [each.case for each in linted]
+
+
+def load_gradable(folder: Path, variables: Variables) -> Case:
+    """Raises InvalidFile where a file cannot be loaded, or the graders have a lint error."""
+    linted = lint_case(Snapshot.of(folder), variables)
+    errors = [
+        finding
+        for finding in linted.findings
+        if finding.severity == "error"
+        and (finding in linted.blocking or finding.path != linted.case.prompt_path)
+    ]
+    if errors:
+        raise InvalidFile(errors)
+    return linted.case
 
 
 def lint_conditions(path: Path, variables: Variables) -> tuple[Finding, ...]:
