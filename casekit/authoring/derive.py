@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from casekit.authoring.contents import Contents
@@ -135,7 +135,8 @@ def _graded(recipe: Recipe, evidence: Evidence, trace: Trace) -> list[Graded]:
             raise Refusal(shown(trace.path), reason, "Choose a shorter trace.")
     graded: list[Graded] = []
     for fact in recipe.facts:
-        graded += [each for each in grade_fact(fact, evidence) if not each.follows_from(graded)]
+        names = tuple(v for g in graded if isinstance(v := g.answers[0].value, str))
+        graded += grade_fact(fact, replace(evidence, graded_names=names))
     if not graded:
         raise Refusal(
             shown(trace.path),

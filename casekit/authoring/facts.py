@@ -35,6 +35,8 @@ class Evidence:
     results: Mapping[str, Result]
     scope: Scope
     question: str
+    graded_names: tuple[str, ...] = ()
+    """What earlier facts ask an answer to say."""
 
     def result(self, query: str) -> Result:
         if query not in self.results:
@@ -52,14 +54,6 @@ class Graded:
     name: str
     answers: Sequence[Answer]
     page: Page
-
-    def follows_from(self, earlier: Sequence["Graded"]) -> bool:
-        """Whether a name that is graded already passes this too, as a thread's may its process."""
-        settings = self.page.settings
-        if "pattern" not in settings:
-            return False
-        pattern = names.NamePattern(settings["pattern"], "flags" in settings)
-        return any(isinstance(v := e.answers[0].value, str) and pattern.finds(v) for e in earlier)
 
 
 def grade_fact(fact: Fact, evidence: Evidence) -> Iterator[Graded]:
@@ -173,7 +167,7 @@ def _text(
 ) -> dict[str, Any] | None:
     query, column = fact.rivals
     held = [spelt(cell) for cell in (*evidence.result(query).column(column), *right) if cell]
-    pattern = _pattern(fact, answers, list(dict.fromkeys(held)), evidence.question)
+    pattern = _pattern(fact, answers, list(dict.fromkeys(held)), evidence)
     if pattern is None:
         return None
     try:
@@ -190,16 +184,18 @@ def _text(
 
 
 def _pattern(
-    fact: Fact, answers: Sequence[Answer], held: Sequence[str], question: str
+    fact: Fact, answers: Sequence[Answer], held: Sequence[str], evidence: Evidence
 ) -> names.NamePattern | None:
-    """None where the question states the name."""
+    """None where the question or another fact states the name, as a thread may its process's."""
     form = names.FORMS[fact.form]
     phrases = {spelt(answer.value): _phrases(fact, spelt(answer.value)) for answer in answers}
     choices = list(dict.fromkeys(phrase for found in phrases.values() for phrase in found))
     own = [value for value in phrases if fact.form != "phrase" or not phrases[value]]
     if not own:
         return names.NamePattern("|".join(choices), form.ignores_case)
-    if names.name_pattern(own, form, held, question).finds(question):
+    question = "\n".join((evidence.question, *evidence.graded_names))
+    is_graded = any(short in evidence.graded_names for short in form.short_forms(own[0]))
+    if is_graded or names.name_pattern(own, form, held, question).finds(question):
         return None
     also = [name for answer in answers for name in answer.scope.every(fact.also) if name.strip()]
     also = [name for name in also if name.casefold() not in question.casefold()]

@@ -116,6 +116,22 @@ def test_startup_gives_back_what_was_planted(seed):
     assert failing(case, answer + runner_up.name) == ["phase"]
 
 
+def test_of_several_starts_the_question_names_the_slowest(suite):
+    first, second = (synthesize("startup", seed) for seed in (1, 2))
+    (suite / "t.pftrace").write_bytes(second.data + first.data)
+    case = new_case("startup", "t.pftrace")
+    assert first.planted.package in case.prompt
+    assert values(case)["duration"][0] == ms(first.planted.dur_ns)
+
+
+def test_a_main_thread_passes_as_such_only_with_its_process():
+    trace, planted = synthetic("startup")
+    case = new_case("cpu-top-thread", trace)
+    assert "thread" not in failing(case, f"The main thread of {planted.package}.")
+    assert "process" in failing(case, "The main thread of com.android.systemui.")
+    assert complaints() == []
+
+
 def test_a_question_that_names_the_app_does_not_grade_its_name():
     package = synthesize("startup", 1).planted.package
     case, _ = planted_case("startup", 1, "--process", package)

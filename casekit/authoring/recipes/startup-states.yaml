@@ -58,7 +58,7 @@ facts:
   sleeping:
     value: states.sleeping_ms
     unit: ms
-    near: [sleep, slept, '\b(?-i:S)\b', 睡眠, 休眠]
+    near: [sleep, slept, blocked, '\b(?-i:S)\b', 睡眠, 休眠]
     says: It was sleeping for {value} ms.
     readings:
       - {value: states.all_sleep_ms, says: 'It slept for {value} ms, uninterruptible sleep included.'}
