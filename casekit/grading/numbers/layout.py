@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 Span = tuple[int, int]
 
@@ -13,12 +12,13 @@ _ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|[0-9]{1,2}[.)]) +)?")
 _RULE = re.compile(r"[-=:|+ \t─-╿]*$|[ \t]*(?:```|~~~)")
 _OPENS = re.compile(r"[:：{\[][ *]*$")
 _KEY = re.compile(r"""["']?[\w ./()-]{1,40}["']?(?:: |=)""")
+# Each starts with its sign and then looks behind, which is many times faster to search for.
 _CELL_BORDERS = (
-    re.compile(r"(?<!\\)[|│]"),
+    re.compile(r"[|│](?<!\\.)"),
     re.compile(r"\t"),
-    re.compile(r'(?<! ),(?! )(?=(?:[^"]*"[^"]*")*[^"]*$)'),
+    re.compile(r',(?<! ,)(?! )(?=(?:[^"]*"[^"]*")*[^"]*$)'),
     re.compile(r";(?! )"),
-    re.compile(r"(?<=\S) {2,}(?=\S)"),
+    re.compile(r"  (?<=\S  ) *(?=\S)"),
 )
 _NUMERIC = re.compile(r"""[\s*`"~≈+−-]*[0-9][0-9.,\s]*[^0-9\s]{0,4}[\s*`"]*(?:\(.*\))?\s*$""")
 _LONGEST_ROW = 2000
@@ -26,8 +26,7 @@ _WRAPPED_AT = 50
 _BOLD_LEVEL = 7
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     table: int
     row: int
     column: int
@@ -36,8 +35,7 @@ class Cell:
     """The words in its row."""
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     start: int
     end: int
     block: int
@@ -124,7 +122,7 @@ def _wraps(text: str, line: Span, following: Span) -> bool:
 def _table(text: str, lines: list[Span], index: int) -> tuple[list[list[Span]], int] | None:
     """The rows of the table that starts at this line, header first, and the line after it."""
     for border in _CELL_BORDERS:
-        header = _split(text, lines[index], border)
+        header = _split(text, lines[index], border) if border.search(text, *lines[index]) else []
         if len(header) < 2 or _has_number(text, header):
             continue
         rows, after = [header], index + 1
@@ -160,11 +158,15 @@ def _split(text: str, line: Span, border: re.Pattern[str]) -> list[Span]:
     start, end = line
     if end - start > _LONGEST_ROW:
         return []
-    borders = [(start, start), *(b.span() for b in border.finditer(text, start, end)), (end, end)]
-    cells = [(left[1], right[0]) for left, right in pairwise(borders)]
+    cells = []
+    for found in border.finditer(text, start, end):
+        cells.append((start, found.start()))
+        start = found.end()
+    cells.append((start, end))
     if border is _CELL_BORDERS[0]:
-        edges = {cell for cell in (cells[0], cells[-1]) if not text[slice(*cell)].strip()}
-        return [cell for cell in cells if cell not in edges]
+        for edge in (0, -1):
+            if cells and not text[slice(*cells[edge])].strip():
+                del cells[edge]
     return cells
 
 

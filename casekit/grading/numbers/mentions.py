@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from casekit.grading.numbers.layout import Passage, passages
@@ -32,8 +32,11 @@ class Clause:
     """Without its numbers."""
     span: tuple[int, int]
     passage: Passage
-    sentence: int
+    place: int
+    """The index of its passage."""
+    sentence: tuple[int, int]
     index: int
+    """Within its passage."""
     mentions: list["Mention"] = field(default_factory=list)
 
 
@@ -51,37 +54,79 @@ class Mention:
     """Why it states no result."""
 
 
-@dataclass(frozen=True)
 class Reading:
-    clauses: tuple[Clause, ...]
-    mentions: tuple[Mention, ...]
+    """All numbers are found at once. A passage is cut into clauses only when it is asked about."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.passages = text, list(passages(text))
+        found = find_literals(_without_cell_borders(text, self.passages))
+        starts = [literal.start for literal in found]
+        self._inside = [
+            found[bisect_left(starts, passage.start) : bisect_left(starts, passage.end)]
+            for passage in self.passages
+        ]
+        self.literals: list[Literal] = []
+        self._places: dict[int, int] = {}
+        """By where a number starts, the index of its passage."""
+        for place, inside in enumerate(self._inside):
+            if inside:
+                inside[:] = implied_unit(text, inside, self.passages[place])
+                self.literals += inside
+                self._places |= {literal.start: place for literal in inside}
+        self._clauses: dict[int, list[Clause]] = {}
+        self._mentions: dict[int, Mention] = {}
+
+    def passage(self, literal: Literal) -> Passage:
+        return self.passages[self._places[literal.start]]
+
+    def mention(self, literal: Literal) -> Mention:
+        self.clauses(self._places[literal.start])
+        return self._mentions[literal.start]
+
+    def clauses(self, place: int) -> list[Clause]:
+        if place not in self._clauses:
+            clauses = _cut(self.text, self.passages[place], place, self._inside[place])
+            for mention in (mention for clause in clauses for mention in clause.mentions):
+                if run := self._runs.get(mention.literal.start):
+                    _mark(self, mention, *run)
+                self._mentions[mention.literal.start] = mention
+            self._clauses[place] = clauses
+        return self._clauses[place]
+
+    def before(self, clause: Clause) -> Iterator[Clause]:
+        """Nearest first."""
+        own = self.clauses(clause.place)
+        yield from (own[index] for index in reversed(range(clause.index)))
+        for place in reversed(range(clause.place)):
+            yield from reversed(self.clauses(place))
+
+    @cached_property
+    def _runs(self) -> dict[int, tuple[str, list[Literal], int]]:
+        """By where a number starts: the kind of run that it is in, the run, and its index there."""
+        return {
+            literal.start: (kind, run, index)
+            for kind, run in lists_and_ranges(self.text, self.literals)
+            for index, literal in enumerate(run)
+        }
 
 
 @lru_cache(maxsize=16)
 def read(text: str) -> Reading:
     """Remembered, since a case's number graders all read the same answer."""
-    parts = list(passages(text))
-    literals = find_literals(_without_cell_borders(text, parts))
-    starts = [literal.start for literal in literals]
+    return Reading(text)
+
+
+def _cut(text: str, passage: Passage, place: int, literals: list[Literal]) -> list[Clause]:
     clauses: list[Clause] = []
     sentence = 0
-    for passage in parts:
-        inside = literals[bisect_left(starts, passage.start) : bisect_left(starts, passage.end)]
-        inside = implied_unit(text, inside, passage)
-        sentence += 1
-        first = len(clauses)
-        for start, end, own, stops in _clauses(text, passage, inside):
-            words = _without(text, start, end, own)
-            clause = Clause(words, (start, end), passage, sentence, len(clauses))
-            clause.mentions += _mentions(text, clause, start, end, own)
-            clauses.append(clause)
-            sentence += stops
-        _read_past_brackets(text, clauses[first:])
-    mentions = tuple(mention for clause in clauses for mention in clause.mentions)
-    by_start = {mention.literal.start: mention for mention in mentions}
-    for kind, run in lists_and_ranges(text, [mention.literal for mention in mentions]):
-        _mark(text, kind, [by_start[literal.start] for literal in run])
-    return Reading(tuple(clauses), mentions)
+    for start, end, own, stops in _clauses(text, passage, literals):
+        words = _without(text, start, end, own)
+        clause = Clause(words, (start, end), passage, place, (place, sentence), len(clauses))
+        clause.mentions += _mentions(text, clause, start, end, own)
+        clauses.append(clause)
+        sentence += stops
+    _read_past_brackets(text, clauses)
+    return clauses
 
 
 def _without_cell_borders(text: str, parts: list[Passage]) -> str:
@@ -155,22 +200,20 @@ def _read_past_brackets(text: str, clauses: list[Clause]) -> None:
             last.words += following[-1].words
 
 
-def _mark(text: str, kind: str, run: list[Mention]) -> None:
+def _mark(reading: Reading, mention: Mention, kind: str, run: list[Literal], index: int) -> None:
     if kind == "range":
-        run[0].other_end, run[1].other_end = run[1].literal, run[0].literal
+        mention.other_end = run[1 - index]
         return
     # `running, runnable and sleeping took 13, 2 and 140 ms` labels its numbers in order.
-    first = run[0]
-    lead = text[max(first.clause.passage.start, first.literal.start - 200) : first.literal.start]
+    text, first = reading.text, run[0]
+    lead = text[max(reading.passage(first).start, first.start - 200) : first.start]
     labels = _LABEL_BREAK.split(re.split(r"[.;。] ", lead)[-1])
-    tail = text[run[-1].literal.end : run[-1].literal.end + 20]
+    tail = text[run[-1].end : run[-1].end + 20]
     in_order = "respectively" in tail or "分别" in lead or lead.count("/") == len(run) - 1
     if in_order and len(labels) >= len(run):
-        for mention, label in zip(run, labels[-len(run) :], strict=True):
-            mention.words = label
+        mention.words = labels[index - len(run)]
     elif kind == "many":
-        for mention in run:
-            mention.doubt = mention.doubt or "it is one of many unlabelled candidates"
+        mention.doubt = mention.doubt or "it is one of many unlabelled candidates"
 
 
 def _without(text: str, start: int, end: int, literals: list[Literal]) -> str:

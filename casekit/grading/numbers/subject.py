@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from casekit.grading import patterns
 from casekit.grading.numbers.mentions import Clause, Mention, Reading
@@ -123,8 +124,8 @@ class Subjects:
     @cached_property
     def _named_twice(self) -> set[tuple[int, str, int, str]]:
         lines = set()
-        for mention in self.reading.mentions:
-            cell, dimension = mention.clause.passage.cell, mention.literal.unit.dimension
+        for literal in self.reading.literals:
+            cell, dimension = self.reading.passage(literal).cell, literal.unit.dimension
             if cell and min(self._in(cell.labels), self._in(cell.header)) is Link.SUBJECT:
                 lines.add((cell.table, "row", cell.row, dimension))
                 lines.add((cell.table, "column", cell.column, dimension))
@@ -143,7 +144,7 @@ class Subjects:
     def _before(self, clause: Clause) -> Iterator[Clause]:
         """Back through its block, and into the sentence before that."""
         outside = None
-        for other in reversed(self.reading.clauses[max(clause.index - _REACH, 0) : clause.index]):
+        for other in islice(self.reading.before(clause), _REACH):
             if other.passage.block != clause.passage.block or other.passage.is_heading:
                 outside = outside or other.sentence
             is_prose = not (other.passage.is_heading or other.passage.cell)
@@ -152,7 +153,8 @@ class Subjects:
             yield other
 
     def _sentence(self, clause: Clause) -> list[Clause]:
-        around = self.reading.clauses[max(clause.index - _REACH, 0) : clause.index + _REACH]
+        clauses = self.reading.clauses(clause.place)
+        around = clauses[max(clause.index - _REACH, 0) : clause.index + _REACH]
         return [c for c in around if c.sentence == clause.sentence and c is not clause]
 
 

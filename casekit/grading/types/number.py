@@ -8,7 +8,7 @@ from typing import Any
 
 from casekit.grading.check import Judge, Verdict, Work
 from casekit.grading.numbers.literals import Literal, find_literals
-from casekit.grading.numbers.mentions import Mention, read
+from casekit.grading.numbers.mentions import Mention, Reading, read
 from casekit.grading.numbers.subject import Link, Subjects
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import COUNT, Quantity, Unit, unit_named
@@ -36,13 +36,12 @@ class Number:
         text = self.target.read(work)
         reading = read(text)
         dimensions = {expected.unit.dimension for expected in self.expected}
-        alike = [m for m in reading.mentions if m.literal.unit.dimension in dimensions]
-        subjects = Subjects(reading, self.near) if self.near else None
+        alike = [said for said in reading.literals if said.unit.dimension in dimensions]
         refused = None
-        for mention, objection in self._right_values(alike, subjects, text):
+        for mention, objection in self._right_values(alike, reading):
             if objection is None:
-                return self._verdict(True, mention, text, "")
-            refused = refused or self._verdict(False, mention, text, f", but {objection}")
+                return self._verdict(True, mention.literal, text, "")
+            refused = refused or self._verdict(False, mention.literal, text, f", but {objection}")
         if refused:
             return refused
         if nearest := min(alike, key=self._distance, default=None):
@@ -50,13 +49,12 @@ class Number:
         return Verdict(False, f"expected {self._wanted}; read no such quantity in {self.target}")
 
     def _right_values(
-        self, alike: Sequence[Mention], subjects: Subjects | None, text: str
+        self, alike: Sequence[Literal], reading: Reading
     ) -> Iterator[tuple[Mention, str | None]]:
         """Each number that has the expected value, with why it does not count."""
+        subjects = Subjects(reading, self.near) if self.near else None
         claim, looked = None, 0
-        for mention in alike:
-            if not self.accepts(mention.literal):
-                continue
+        for mention in map(reading.mention, filter(self.accepts, alike)):
             if mention.doubt:
                 yield mention, mention.doubt
             elif mention.other_end and not self.accepts(mention.other_end):
@@ -68,19 +66,19 @@ class Number:
             else:
                 # A heading does not rescue a number once the answer has given another.
                 while not claim and looked < len(alike):
-                    other = alike[looked]
+                    other = reading.mention(alike[looked])
                     if other.clause.sentence > mention.clause.sentence:
                         break
                     claim, looked = other if self._is_wrong(other, subjects) else None, looked + 1
-                rival = f"for /{self.near}/ it gives {_quoted(claim, text)}" if claim else None
-                yield mention, rival
+                rival = _quoted(claim.literal, reading.text) if claim else None
+                yield mention, rival and f"for /{self.near}/ it gives {rival}"
 
     def _is_wrong(self, mention: Mention, subjects: Subjects) -> bool:
         roughly_right = self.accepts(mention.literal, digits=1)
         return not (mention.doubt or roughly_right) and subjects.link(mention) is Link.SUBJECT
 
-    def _distance(self, mention: Mention) -> float:
-        said = abs(mention.literal.value * mention.literal.unit.factor)
+    def _distance(self, literal: Literal) -> float:
+        said = abs(literal.value * literal.unit.factor)
         sizes = (abs(expected.value * expected.unit.factor) for expected in self.expected)
         return min(abs(math.log1p(said) - math.log1p(size)) for size in sizes)
 
@@ -88,14 +86,13 @@ class Number:
     def _wanted(self) -> str:
         return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
 
-    def _verdict(self, passed: bool, mention: Mention, text: str, more: str) -> Verdict:
-        literal = mention.literal
-        evidence = f"expected {self._wanted}; read {_quoted(mention, text)} as {literal.quantity}"
+    def _verdict(self, passed: bool, literal: Literal, text: str, more: str) -> Verdict:
+        evidence = f"expected {self._wanted}; read {_quoted(literal, text)} as {literal.quantity}"
         return Verdict(passed, evidence + more, (literal.span,) if self.target.is_answer else ())
 
 
-def _quoted(mention: Mention, text: str) -> str:
-    return f'"{text[mention.literal.start : mention.literal.end]}"'
+def _quoted(literal: Literal, text: str) -> str:
+    return f'"{text[literal.start : literal.end]}"'
 
 
 def parse(settings: Mapping[str, Any]) -> Number:
