@@ -16,6 +16,7 @@ _MARKS = r"""[\s*`"'~≈+|]*"""
 _KEY = re.compile(
     rf"""([^,;:={{\n]+?){_MARKS}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_MARKS}$"""
 )
+_SENTENCE_END = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？]")
 _IN_A_LABEL = re.compile(
     r"[(\[（](?:in |\w+, )?(?P<bracket>[^\W\d]+|%)[)\]）]"
     r"|(?:\bin |, ?|/ ?|单位[:：]? ?)(?P<worded>[^\W\d]+|%)[\W_]*$"
@@ -65,7 +66,7 @@ def _of_the_next(text: str, literal: Literal, following: Literal) -> Unit | None
     joint = _JOINED.fullmatch(text, literal.end, following.start)
     if not joint or following.unit == COUNT or _names_it(text, literal):
         return None
-    if joint[0].strip(" *`") in (",", ";", "—", "-", "–", "/", "and") and " " in joint[0]:
+    if joint[0].strip(" *`+~≈") in (",", ";", "—", "-", "–", "/", "and") and " " in joint[0]:
         goes_on = not re.match(r"[\d.,]*\s?[^\d\s.,]", text[following.start : following.end])
         return following.unit if goes_on or literal.place < 1 else None
     return following.unit
@@ -75,7 +76,7 @@ def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
     if _COUNTED.match(text, literal.end):
         return None
     key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
-    if key and (unit := _unit_in(key[1])):
+    if key and (unit := _unit_in(_SENTENCE_END.split(key[1])[-1])):
         return unit
     if cell := passage.cell:
         if unit := _unit_in(cell.header):
