@@ -192,12 +192,14 @@ def _read_past_brackets(text: str, clauses: list[Clause]) -> None:
         aside = _ASIDE.match(text, clause.span[1]) if clause.mentions else None
         if aside is None:
             continue
-        last = clause.mentions[-1]
+        more = ""
         following = [c for c in clauses[index + 1 : index + 8] if c.span[0] <= aside.end()]
         if not any(c.mentions for c in following if c.span[0] < aside.end()):
-            last.words += aside[0]
+            more += aside[0]
         if following and following[-1].span[0] == aside.end() and not following[-1].mentions:
-            last.words += following[-1].words
+            more += following[-1].words
+        for mention in [m for m in clause.mentions if m.words == clause.mentions[-1].words]:
+            mention.words += more
 
 
 def _mark(reading: Reading, mention: Mention, kind: str, run: list[Literal], index: int) -> None:

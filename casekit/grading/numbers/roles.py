@@ -47,6 +47,10 @@ _A_MOMENT = re.compile(
 )
 _INTO = re.compile(r"[ *`]*(?:into the (?:trace|recording|capture)|mark\b)")
 _SPREAD = re.compile(r"(?i)\b(?:span|rang(?:e[sd]|ing)|var[yi]|spread|min\W+max)")
+_A_BOUND = re.compile(
+    r"(?i)\b(?:under|below|above|within|than|(?:target|budget|threshold|limit)(?: of| is|:)?)"
+    rf"{_MARKS}$"
+)
 _DENIED = re.compile(rf"(?:\bnot|n't|rather than|instead of|不是|而非|\bnicht){_MARKS}$")
 
 
@@ -124,6 +128,11 @@ def no_measurement(text: str, literal: Literal, passage: Passage) -> str | None:
     if _A_MOMENT.search(before) or _INTO.match(text, literal.end):
         return "it is a timestamp" if literal.unit.dimension in ("time", "count") else None
     return None
+
+
+def is_a_bound(text: str, literal: Literal) -> bool:
+    """`under 500 ms` contradicts no smaller value."""
+    return _A_BOUND.search(text, max(literal.start - 24, 0), literal.start) is not None
 
 
 def lists_and_ranges(text: str, literals: list[Literal]) -> Iterator[tuple[str, list[Literal]]]:

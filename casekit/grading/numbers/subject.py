@@ -36,6 +36,8 @@ _SETTING = re.compile(
     r"\b(?:during|of|within|inside|into|before|since|throughout)[\W_]+(?:[\w.'-]+[\W_]+){0,3}$",
     re.IGNORECASE,
 )
+_BELONGS_TO_LAST = re.compile(r"[(（]|, which ")
+_NEGATED = re.compile(r"\b(?:not|non)[ -]$", re.IGNORECASE)
 _REACH = 12
 """Clauses. No subject is looked for further back."""
 _LONGEST = 2000
@@ -77,11 +79,13 @@ class Subjects:
         """For `took 5 ms` or `Total: 5 ms`: the nearest words that name something."""
         clause = mention.clause
         best, most, named = Link.NONE, Link.SUBJECT, None
+        refers_back = _REFERS_BACK.match(mention.words)
+        belongs_to_last = _BELONGS_TO_LAST.match(self.reading.text, max(clause.span[0] - 1, 0))
         for other in self._before(clause):
             if named not in (None, other.sentence) and other.passage is clause.passage:
                 most = Link.SETTING
             if _has_like(other, mention) and other.sentence == clause.sentence:
-                if has_subject(mention.words):  # `It ran for 9 ms, and it waited for 5 ms`.
+                if named or has_subject(mention.words):  # `It ran 9 ms, and it waited 5 ms`.
                     most = Link.SETTING
                 if has_subject(other.words):  # The same again, in brackets or in another unit.
                     return max(best, min(self._in(other.words), most))
@@ -89,7 +93,10 @@ class Subjects:
                 most = Link.SETTING
             best = max(best, min(self._in(other.words), most))
             if named is None and has_subject(other.words):
+                if other.passage.block != clause.passage.block and not refers_back:
+                    break
                 named = other.sentence
+                most = Link.SETTING if belongs_to_last else most
         after = [
             c.words for c in self._sentence(clause) if c.index > clause.index and not c.mentions
         ]
@@ -167,6 +174,8 @@ def _role(words: str, start: int, end: int) -> Link:
     """`start` is the subject of `the start took`, not of `activityStart` or `GC during start`."""
     if start and words[start].isupper() and words[start - 1].islower():
         return Link.SETTING
+    if _NEGATED.search(words, max(start - 5, 0), start):
+        return Link.NONE
     setting = _SETTING.search(words, max(start - 80, 0), start)
     if setting is None:
         return Link.SUBJECT

@@ -9,6 +9,7 @@ from typing import Any
 from casekit.grading.check import Judge, Verdict, Work
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.mentions import Mention, Reading, read
+from casekit.grading.numbers.roles import is_a_bound
 from casekit.grading.numbers.subject import Link, Subjects
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import COUNT, Quantity, Unit, unit_named
@@ -67,7 +68,7 @@ class Number:
                 # A heading does not rescue a number once the answer has given another.
                 while not claim and looked < len(alike):
                     other = reading.mention(alike[looked])
-                    if other.clause.sentence > mention.clause.sentence:
+                    if not _is_in_view(other, mention):
                         break
                     claim, looked = other if self._is_wrong(other, subjects) else None, looked + 1
                 rival = _quoted(claim.literal, reading.text) if claim else None
@@ -75,7 +76,9 @@ class Number:
 
     def _is_wrong(self, mention: Mention, subjects: Subjects) -> bool:
         roughly_right = self.accepts(mention.literal, digits=1)
-        return not (mention.doubt or roughly_right) and subjects.link(mention) is Link.SUBJECT
+        if mention.doubt or roughly_right or is_a_bound(subjects.reading.text, mention.literal):
+            return False
+        return subjects.link(mention) is Link.SUBJECT
 
     def _distance(self, literal: Literal) -> float:
         said = abs(literal.value * literal.unit.factor)
@@ -89,6 +92,14 @@ class Number:
     def _verdict(self, passed: bool, literal: Literal, text: str, more: str) -> Verdict:
         evidence = f"expected {self._wanted}; read {_quoted(literal, text)} as {literal.quantity}"
         return Verdict(passed, evidence + more, (literal.span,) if self.target.is_answer else ())
+
+
+def _is_in_view(other: Mention, mention: Mention) -> bool:
+    """Whether `other` comes before `mention`, or in its sentence, list or table."""
+    if other.clause.sentence <= mention.clause.sentence:
+        return True
+    theirs, ours = other.clause.passage, mention.clause.passage
+    return theirs is not ours and theirs.block == ours.block
 
 
 def _quoted(literal: Literal, text: str) -> str:
@@ -105,7 +116,7 @@ def parse(settings: Mapping[str, Any]) -> Number:
 
 def _tolerance(written: str | float | None, unit: Unit, expected: Sequence[Quantity]) -> Tolerance:
     if written is None:
-        return Tolerance() if unit == COUNT else DEFAULT_TOLERANCE
+        return Tolerance() if all(each.unit == COUNT for each in expected) else DEFAULT_TOLERANCE
     text = (
         written.strip().removeprefix("±").removeprefix("+/-") if isinstance(written, str) else None
     )
