@@ -29,7 +29,8 @@ _NUMBER = re.compile(
     r"[{(]?(?P<ten>[-+−⁻]?[0-9⁰¹²³⁴-⁹]{1,2})[})]?)?"
 )
 _UNIT = re.compile(
-    rf"(?P<gap>-|{_GAP})(?P<word>per ?cent\b|{_HAN_UNITS}|[A-Za-zµμмс]+|百万|[%×倍千万萬亿億])"
+    rf"(?P<gap>-|{_GAP})(?:(?:CPU|GPU|core)[ -](?=m?s(?:ec|\b)|milli))?"
+    rf"(?P<word>per ?cent\b|{_HAN_UNITS}|[A-Za-zµμмс]+|百万|[%×倍千万萬亿億])"
     r"(?P<more>/(?:s|sec|min)\b| per second|_?[0-9]|_[A-Za-z])?"
 )
 _DIGITS = str.maketrans("０１２３４５６７８９．⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789.0123456789--")

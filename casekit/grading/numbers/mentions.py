@@ -211,7 +211,8 @@ def _mark(reading: Reading, mention: Mention, kind: str, run: list[Literal], ind
     lead = text[max(reading.passage(first).start, first.start - 200) : first.start]
     labels = _LABEL_BREAK.split(re.split(r"[.;。] ", lead)[-1])
     tail = text[run[-1].end : run[-1].end + 20]
-    in_order = "respectively" in tail or "分别" in lead or lead.count("/") == len(run) - 1
+    slashed = lead.count("/") == text.count("/", first.end, run[-1].start) == len(run) - 1
+    in_order = slashed or "respectively" in tail or "分别" in lead
     if in_order and len(labels) >= len(run):
         mention.words = labels[index - len(run)]
     elif kind == "many":
