@@ -19,7 +19,7 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_atomic(pipe, "text")
         assert reader.read() == b"text"
     assert pipe.is_fifo()
