@@ -125,8 +125,9 @@ class Field:
 
     def at(self, kind: str, *keys: str | type[int]) -> bool:
         """Whether the field is under `keys` in that kind of file. `int` stands for any index."""
-        path = tuple(int if isinstance(key, int) else key for key in self.keys)
-        return self.file.kind == kind and path == keys
+        if self.file.kind != kind or len(self.keys) != len(keys):
+            return False
+        return keys == tuple(int if isinstance(key, int) else key for key in self.keys)
 
     def retyped(self, written: str) -> Edit | None:
         """An edit that writes the value anew. None where that would move the lines below."""

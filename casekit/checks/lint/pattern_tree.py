@@ -85,11 +85,11 @@ def has_line_anchor(pattern: str) -> bool:
 @lru_cache(maxsize=256)
 def refusal(pattern: str, flags: str = "") -> str | None:
     """Why the graders cannot use a pattern."""
-    if parsed(pattern) == _TOO_DEEP:
+    if parsed(pattern, flags) == _TOO_DEEP:
         return _TOO_DEEP
-    if not tree_of(pattern) and _RECURSION.search(pattern):
+    if not tree_of(pattern, flags) and _RECURSION.search(pattern):
         return "a pattern cannot call itself or its groups"
-    if _written_out(pattern) > MOST_WRITTEN_OUT:
+    if _written_out(pattern, flags) > MOST_WRITTEN_OUT:
         return f"with its repeats written out, it has more than {MOST_WRITTEN_OUT:,} parts"
     try:
         patterns.compiled(pattern, flags)
@@ -104,9 +104,9 @@ def compiles(pattern: str) -> bool:
     return refusal(pattern) is None
 
 
-def _written_out(pattern: str) -> int:
+def _written_out(pattern: str, flags: str) -> int:
     """The `regex` module compiles `x{3,}` as `xxxx*`, with no limit on time or memory."""
-    if tree := tree_of(pattern):
+    if tree := tree_of(pattern, flags):
         return _size(tree)
     size = 1
     for count in _LARGE_REPEAT.findall(pattern):

@@ -142,7 +142,7 @@ UNPORTABLE_PATTERN = Rule(
 def unportable_pattern(field: Field) -> Problem | None:
     if field.pattern is None or field.key == "near":
         return None
-    why = pattern_tree.parsed(field.pattern)
+    why = pattern_tree.parsed(field.pattern, field.flags)
     if re.search(r"(?<!\\)\[[^\]]*\[:[a-z]+:\]", field.pattern[:2000]):
         why = "it has no `[:name:]` classes"
     if not isinstance(why, str):
