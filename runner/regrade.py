@@ -1,5 +1,6 @@
 """Grading the trials in a results folder again, by today's cases, without the agent."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -60,15 +61,19 @@ class Regrader:
 
     def without_asking(self, trials: Sequence[TrialId]) -> Iterator[Regraded]:
         """Trials that need no call to a judge, on all cores."""
-        cores = min(os.cpu_count() or 1, len(trials) // WORTH_PROCESSES)
-        if cores < 2:
-            yield from map(self._unless_damaged, trials)
+        # Two for each core, since replacing a grading.json can wait on the disk.
+        workers = min(2 * (os.cpu_count() or 1), len(trials) // WORTH_PROCESSES)
+        if workers < 2:
+            yield from map(self.unless_damaged, trials)
             return
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        with context.Pool(cores, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            yield from pool.imap(self._unless_damaged, trials, len(trials) // (16 * cores) + 1)
+        with context.Pool(workers, _start_worker, (self,)) as pool:
+            regraded = pool.imap(_in_worker, trials, len(trials) // (16 * workers) + 1)
+            # The report needs it next, and until then this process would only wait.
+            importlib.import_module("scipy.special")
+            yield from regraded
 
-    def _unless_damaged(self, trial: TrialId) -> Regraded:
+    def unless_damaged(self, trial: TrialId) -> Regraded:
         try:
             return self._unasked(trial)
         except CasekitError as error:
@@ -127,6 +132,20 @@ class Regrader:
         # No fault of the attempt is mended by grading it once more.
         then = graded.then if graded.grading.outcome is Outcome.UNGRADED else Then.NOTHING
         return Step(Trial(folder.path, *trial, graded.grading), graded.judge_cost, then)
+
+
+_workers_regrader: Regrader
+
+
+def _start_worker(regrader: Regrader) -> None:
+    """It gets the cases once, and not with every batch of trials."""
+    global _workers_regrader
+    _workers_regrader = regrader
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _in_worker(trial: TrialId) -> Regraded:
+    return _workers_regrader.unless_damaged(trial)
 
 
 class Rejudging:
