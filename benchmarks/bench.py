@@ -28,7 +28,7 @@ class Sizes:
     fleet_trials: int
 
 
-FULL = Sizes(5, 200, 1000, 100, 10**9, 30 * 10**6, 10_000)
+FULL = Sizes(5, 200, 1000, 100, 10**9, 20 * 10**6, 10_000)
 TINY = Sizes(1, 10, 40, 2, 20 * 10**6, 10**5, 10)
 
 
@@ -111,7 +111,7 @@ class Bench:
 
 def validating(suite: Path, *options: str) -> Job:
     cases = len(list(suite.glob("cases/*")))
-    return Job([casekit("validate", *options)], suite, rf"\n{cases} cases?: .* mutants? killed")
+    return Job([casekit("validate", *options)], suite, rf"\n{cases} cases?: ")
 
 
 def regrading(results: Path) -> Job:

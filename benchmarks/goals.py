@@ -41,11 +41,16 @@ def _against_imports(bench: Bench, goal: float, jobs: dict[str, Job]) -> Iterato
 
 
 def validate_uncached(bench: Bench) -> Iterator[Row]:
-    cases = suites.cases_of(bench.suite)
+    """The suite has one wrong value, which has to be found."""
+    suite = suites.part_of(bench.suite, bench.folder / "spoilt", bench.sizes.cases)
+    suites.spoil_a_query(next(case for case in suites.cases_of(suite) if case.id == "own-0000"))
+    cases = suites.cases_of(suite)
+    found = rf"(?s)error\[wrong-value\].*\n{len(cases)} cases: 1 error, .* mutants killed"
+    validate = replace(validating(suite, "--no-cache"), prints=found, exits=(1,))
     loads = [(suites.trace_of(case), suites.truth_queries(case)) for case in cases]
     every_result = rf"\A(\[.*\]\n){{{len(cases)}}}\Z"
     script = Job([bench.plain_queries("cases", loads)], bench.folder, every_result, once=True)
-    ours, theirs = in_turns([validating(bench.suite, "--no-cache"), script], bench.sizes.rounds)
+    ours, theirs = in_turns([validate, script], bench.sizes.rounds)
     work = f"`validate --no-cache`, {len(cases)} cases on {len(bench.four_traces)} traces"
     yield _faster(10, work, ours, "a script that loads the trace for each case", theirs)
 
@@ -116,7 +121,7 @@ def trial(bench: Bench) -> Iterator[Row]:
     script = plain("repeat", count, _PROMPT, "sh", "agent.sh")
     bare = Job([script], roots[0], rf"\A(\s*{sizes[0]}\s+){{{count}}}\Z")
     jobs = [bare, *(running(root, count, *options) for root in roots)]
-    theirs, small, large = in_turns(jobs, (bench.sizes.rounds + 1) // 2)
+    theirs, small, large = in_turns(jobs, bench.sizes.rounds)
     shutil.rmtree(roots[1])
     for ours, each in zip((small, large), sizes, strict=True):
         more = (ours.wall - theirs.wall) / count * 1e3

@@ -2,11 +2,11 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from random import Random
 
 from benchmarks.bench import Bench, regrading, running, validating
 from benchmarks.goals import Row, trying
+from benchmarks.suites import empty_suite
 from benchmarks.tables import met, size, spent
 from benchmarks.timing import Job, casekit, in_turns, runner
 from casekit.files import write_atomic
@@ -102,7 +102,7 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     yield "validate", f"{usual}, nothing changed", validating(suite)
     yield "refresh", usual, Job([casekit("refresh")], suite, rf"\b{cases} case", bench.forget)
     export = Job(
-        [casekit("export", "--out", out)],
+        [casekit("export", out)],
         suite,
         rf"\b{cases} case",
         lambda: shutil.rmtree(out, ignore_errors=True),
@@ -110,17 +110,29 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     yield "export", usual, export
     trials = 5 * cases
     yield "run", f"{usual}, {trials} control trials", running(suite, trials, "--agent", "oracle")
-    yield "calibrate", f"{usual}, a control agent", _calibrating(suite)
 
 
-def _calibrating(suite: Path) -> Job:
-    out = suite / "calibration"
-    return Job(
-        [runner("calibrate", "--agent", "fabricator", "--out", out)],
+def _on_an_agent(bench: Bench, times: int) -> Jobs:
+    """Control agents are never evidence, so a shell script fails each case in the sandbox."""
+    cases = (bench.sizes.cases // 40 or 1) * times
+    suite = empty_suite(bench.folder / f"calibrated-{times}")
+
+    def before() -> None:
+        empty_suite(suite)
+        for number in range(cases):
+            case = suite / f"cases/square-{number}"
+            write_atomic(case / "prompt.md", f"---\nname: A square\n---\nWhat is {number}²?\n")
+            grader = f"---\ntype: number\nexpected: {number**2}\nunit: count\n---\nThe square.\n"
+            write_atomic(case / "graders/square.md", grader)
+
+    job = Job(
+        [runner("calibrate", "--agent", "command", "--agent-command", "echo No idea.")],
         suite,
         "informative",
-        lambda: shutil.rmtree(out, ignore_errors=True),
+        before,
+        lambda: len(list(suite.glob("cases/*/baseline.json"))) == cases,
     )
+    yield "calibrate", f"{cases} cases, a shell command as the agent", job
 
 
 def _on_results(bench: Bench, times: int) -> Jobs:
@@ -137,5 +149,6 @@ _KINDS: tuple[Callable[[Bench, int], Jobs], ...] = (
     _on_traces,
     _on_an_answer,
     _on_cases,
+    _on_an_agent,
     _on_results,
 )

@@ -1,5 +1,6 @@
 """Suites to time commands on: the cases that `mine` writes, and as many more as are asked for."""
 
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -82,7 +83,7 @@ def filled_suite(root: Path, mined: Sequence[Case], traces: Sequence[Path], size
     empty_suite(root)
     (root / "traces").mkdir()
     copies = [shutil.copyfile(trace, root / "traces" / trace.name) for trace in traces]
-    kept = [case for case in mined if trace_of(case) in traces][:size]
+    kept = [case for case in mined if trace_of(case) in traces][: size // 2]
     for case in kept:
         shutil.copytree(case.folder, root / "cases" / case.id)
     suite = load_suite(root)
@@ -107,9 +108,17 @@ def part_of(suite: Path, root: Path, size: int) -> Path:
     """Evenly spaced cases, so that the part has the mix of the whole."""
     shutil.copytree(suite / "traces", empty_suite(root) / "traces")
     folders = load_suite(suite).case_folders()
-    for folder in folders[:: len(folders) // size][:size]:
+    for folder in folders[:: -(len(folders) // size)][:size]:
         shutil.copytree(folder, root / "cases" / folder.name)
     return root
+
+
+def spoil_a_query(case: Case) -> None:
+    """After this, only running the query shows that its recorded value is wrong."""
+    path = next(grader.path for grader in case.graders if grader.type == "llm")
+    path.write_text(
+        re.sub(r"LIMIT \d+\n(?=  value:)", "LIMIT 0\n", path.read_text("utf-8")), "utf-8"
+    )
 
 
 def truth_queries(case: Case) -> list[str]:
