@@ -26,6 +26,9 @@ from runner.sandbox.workspace import Staged, keep, stage
 
 __all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "run_attempt"]
 
+RETRYING_SHARE = 0.1
+SILENT_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class AttemptSpec:
@@ -111,6 +114,7 @@ def run_attempt(
             install=program.install,
             inputs=staged.shared,
             grace_seconds=agent.grace_seconds,
+            retry_notice=agent.retry_notice,
         )
         finished = room.run(job, cancel)
         storing()
@@ -156,7 +160,8 @@ def _keep(spec: AttemptSpec, room: Room, staged: Staged, done: Finished, folder:
     if spec.keep_inputs:
         staged.copy_untouched(scratch.workspace, folder / "workspace")
 
-    session = read_session(spec.agent, transcript, stderr, done.exit_code, done.timed_out)
+    stopped = done.timed_out or done.runaway
+    session = read_session(spec.agent, transcript, stderr, done.exit_code, stopped)
     ending, detail = _ending(spec, session, done, room, stderr)
     if ending is Ending.NO_LOGIN:
         detail = f"{detail[:200].rstrip('. ')}. {load_agent(spec.agent).how_to_log_in}"
@@ -167,28 +172,34 @@ def _ending(
     spec: AttemptSpec, session: Session, finished: Finished, room: Room, stderr: str
 ) -> tuple[Ending, str]:
     transcript, sandbox = session.transcript, spec.sandbox
-    if finished.runaway:
-        return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
-    if session.ending is Ending.TIME and _stalled(spec, finished):
-        return Ending.API_WAIT, f"the model was silent for the last {finished.quiet_seconds:.0f} s"
-    scored = RULES[session.ending].outcome is Outcome.SCORED
+    ending, detail = session.ending, session.detail
+    if ending is Ending.TIME and finished.runaway:
+        ending, detail = Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
+    elif ending is Ending.TIME and (waited := _waited(spec, finished)):
+        return Ending.API_WAIT, waited
+    scored = RULES[ending].outcome is Outcome.SCORED
     if scored:
         own: list[str | Path] = [*spec.condition.assets, room.scratch.root, "~", "$HOME"]
         looked = exposure(transcript, own, sandbox.hidden, sandbox.enabled)
         if reached := grader_seen(transcript, spec.case) or looked.reached:
             return Ending.CONTAMINATED, reached
-    if scored or session.ending is Ending.CRASH:
+    if scored or ending is Ending.CRASH:
         collision = room.port.collision(transcript, stderr, spec.alone)
         if collision:
             return Ending.PORT_COLLISION, collision
-    return session.ending, session.detail
+    return ending, detail
 
 
-def _stalled(spec: AttemptSpec, finished: Finished) -> bool:
-    """An interrupt ends a running tool, so only what came before it shows who was silent."""
-    if finished.quiet_seconds <= spec.timeout / 2:
-        return False
-    return read_session(spec.agent, finished.stdout_in_time, "", None, True).awaiting_model
+def _waited(spec: AttemptSpec, finished: Finished) -> str | None:
+    """How the API took the time that the agent ran out of, if it did."""
+    waits = finished.waits
+    if waits.retrying > spec.timeout * RETRYING_SHARE:
+        return f"retries took {waits.retrying:.0f} s"
+    if waits.quiet <= spec.timeout * SILENT_SHARE:
+        return None
+    # An interrupt ends a running tool, so only what came before it shows who was silent.
+    silent = read_session(spec.agent, finished.stdout_in_time, "", None, True).awaiting_model
+    return f"the model was silent for the last {waits.quiet:.0f} s" if silent else None
 
 
 def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:

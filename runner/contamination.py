@@ -25,6 +25,8 @@ _BLOCKED = re.compile(
     r"No such file|does not exist|not found|Permission denied|not permitted|No (files|matches)"
     r"|completed with no output|Could not resolve|Failed to connect|not in workspace"
 )
+_NAME = re.compile(r"[\w.|-]+(?: [\w.|-]+){,2}")
+_GRADER_FILE = re.compile(r"\bgraders\b|\btype: *(?:regex|bash|number|llm)\b")
 _PLACES = ("command", "file_path", "path", "url")
 _FINGERPRINT = 40
 
@@ -74,7 +76,11 @@ def grader_seen(transcript: Transcript, case: Case) -> str | None:
         words = r"\s+".join(map(re.escape, value[:_FINGERPRINT].split())).replace("'", "''?")
         # The key must be there too: a skill or the agent may well use the same words.
         line = rf"\b{key}:[\s\d|>+'\"→-]*{words}"
+        # An agent's own script may print `pattern: bindApplication`.
+        is_common = _NAME.fullmatch(value)
         for call in transcript.calls:
+            if is_common and not _GRADER_FILE.search(f"{_place(call)}\n{call.output}"):
+                continue
             if f"{key}:" in call.output and re.search(line, call.output):
                 return f"the text of the grader {name} is in the output of {_place(call)}"
     return None

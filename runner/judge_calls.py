@@ -9,11 +9,12 @@ import urllib.error
 import urllib.request
 from typing import Any
 
+from casekit.evidence.records import Outcome
 from runner.agents import claude, claude_events, faults
 from runner.agents.base import Missing
 from runner.agents.session import Output, events
 from runner.judge import INSTRUCTIONS, SCHEMA, TIMEOUT_SECONDS, JudgeSpec, Reply
-from runner.outcome import Ending
+from runner.outcome import RULES, Ending
 from runner.sandbox.process import Cancelled
 from runner.sandbox.redact import Redactor, secrets_in_variables
 from runner.sandbox.room import Job, open_room
@@ -43,8 +44,8 @@ def ask_claude(spec: JudgeSpec, prompt: str, cancel: threading.Event | None) -> 
     stderr = redact(done.stderr).decode("utf-8", "replace")
     output = Output(redact(done.stdout), stderr, done.exit_code, done.timed_out)
     session = claude_events.read(output)
-    if session.ending in (Ending.TIME, Ending.TURNS, Ending.BUDGET):
-        return Reply(None, session.cost_usd, Ending.JUDGE_FAILED, f"it ran out of {session.ending}")
+    if session.ending is not Ending.ANSWERED and RULES[session.ending].outcome is Outcome.SCORED:
+        return Reply(None, session.cost_usd, Ending.JUDGE_FAILED, RULES[session.ending].says)
     verdicts = (event.structured_output for event in events(output.stdout, claude_events.DECODER))
     verdict = next(filter(None, verdicts), session.transcript.closing)
     return Reply(verdict, session.cost_usd, session.ending, session.detail)

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
 
-from casekit.evidence.records import Outcome
+from casekit.evidence.records import Limit, Outcome
 
 
 class Ending(StrEnum):
     ANSWERED = "answered"
+    REFUSED = "refused"
     TIME = "time"
     TURNS = "turns"
     BUDGET = "budget"
+    TOKENS = "tokens"
+    RUNAWAY_OUTPUT = "runaway_output"
     RATE_LIMIT = "rate_limit"
     SERVER_ERROR = "server_error"
     CRASH = "crash"
@@ -19,7 +21,6 @@ class Ending(StrEnum):
     API_WAIT = "api_wait"
     MODEL_SWITCH = "model_switch"
     BROKEN_SHELL = "broken_shell"
-    RUNAWAY_OUTPUT = "runaway_output"
     PORT_COLLISION = "port_collision"
     NO_LOGIN = "no_login"
     UNKNOWN_MODEL = "unknown_model"
@@ -45,16 +46,19 @@ class Rule:
     outcome: Outcome
     then: Then
     says: str
-    limit: Literal["time", "turns", "budget"] | None = None
+    limit: Limit | None = None
 
 
 _SCORED, _INFRA = Outcome.SCORED, Outcome.INFRA_ERROR
 
 RULES = {
     Ending.ANSWERED: Rule(_SCORED, Then.NOTHING, "answered"),
+    Ending.REFUSED: Rule(_SCORED, Then.NOTHING, "the model refused"),
     Ending.TIME: Rule(_SCORED, Then.NOTHING, "used up its time", "time"),
     Ending.TURNS: Rule(_SCORED, Then.NOTHING, "used up its turns", "turns"),
     Ending.BUDGET: Rule(_SCORED, Then.NOTHING, "used up its budget", "budget"),
+    Ending.TOKENS: Rule(_SCORED, Then.NOTHING, "used up its tokens", "tokens"),
+    Ending.RUNAWAY_OUTPUT: Rule(_SCORED, Then.NOTHING, "stopped for runaway output", "output"),
     Ending.RATE_LIMIT: Rule(_INFRA, Then.SLOW_DOWN, "rate limit"),
     Ending.SERVER_ERROR: Rule(_INFRA, Then.RETRY, "server error"),
     Ending.CRASH: Rule(_INFRA, Then.RETRY, "the agent's CLI or its sandbox crashed"),
@@ -62,7 +66,6 @@ RULES = {
     Ending.API_WAIT: Rule(_INFRA, Then.SLOW_DOWN, "time ran out while waiting on the API"),
     Ending.MODEL_SWITCH: Rule(_INFRA, Then.RETRY, "the CLI switched to another model"),
     Ending.BROKEN_SHELL: Rule(_INFRA, Then.RETRY, "the agent's shell did not work"),
-    Ending.RUNAWAY_OUTPUT: Rule(_INFRA, Then.RETRY, "stopped for runaway output"),
     Ending.PORT_COLLISION: Rule(_INFRA, Then.RUN_ALONE, "trace_processor's HTTP port was taken"),
     Ending.NO_LOGIN: Rule(_INFRA, Then.STOP, "no working login"),
     Ending.UNKNOWN_MODEL: Rule(_INFRA, Then.STOP, "unknown model"),

@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 CONTROL_AGENTS = ("oracle", "nop", "fabricator")
 """They answer without a model, so their trials prove a case and are never evidence."""
 
-Limit = Literal["time", "turns", "budget"]
+Limit = Literal["time", "turns", "budget", "tokens", "output"]
 
 
 class Outcome(StrEnum):

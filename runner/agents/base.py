@@ -61,6 +61,8 @@ class Agent(ABC):
     efforts: tuple[str, ...] = ()
     grace_seconds: float = 2
     """When its time is up it is interrupted, and has this long to report what it has spent."""
+    retry_notice: re.Pattern[bytes] | None = None
+    """What it prints, on either stream, when a request has failed and it will try again."""
 
     @abstractmethod
     def program(self, command: tuple[str, ...]) -> Program:

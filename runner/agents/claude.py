@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import re
 from pathlib import Path
 
 from casekit.suite.secrets import is_credential
@@ -51,6 +52,7 @@ class Claude(Agent):
     )
     takes = frozenset({"model", "budget", "plugin_dirs", "append_system_prompt", "effort"})
     efforts = ("low", "medium", "high", "xhigh", "max")
+    retry_notice = re.compile(rb'"type":"system","subtype":"api_retry"')
 
     def program(self, command: tuple[str, ...]) -> Program:
         return with_interpreter(self.find(self.name))

@@ -4,14 +4,12 @@ from typing import Any
 
 import msgspec
 
+from casekit.evidence.records import Outcome
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.calls import with_skill_reads
 from runner.agents.session import Output, Session, events
-from runner.outcome import Ending
-
-LONG_WAIT_MS = 60_000
-"""Retries that added up to this have taken a share of the time that the agent lacked."""
+from runner.outcome import RULES, Ending
 
 _SYNTHETIC = "<synthetic>"
 """The model of a message that the CLI wrote itself, such as the text of an API error."""
@@ -49,7 +47,6 @@ class Event(msgspec.Struct, gc=False):
     parent_tool_use_id: str | None = None
     claude_code_version: str | None = None
     plugin_errors: list[Any] = []
-    retry_delay_ms: float = 0
     error_status: int | None = None
     original_model: str | None = None
     fallback_model: str | None = None
@@ -77,21 +74,22 @@ def read(output: Output) -> Session:
     ending, detail = _ending(stream, last, output, models)
     closing = last.result if ending is Ending.ANSWERED else None
     transcript = Transcript(texts, closing or "", calls)
-    if ending is Ending.ANSWERED:
-        ending, detail = faults.false_success(transcript) or (ending, detail)
     usage = None if last.model_usage is None else last.model_usage.values()
+    output_tokens = None if usage is None else sum(model.output_tokens for model in usage)
+    if ending is Ending.ANSWERED:
+        ending, detail = faults.false_success(transcript, output_tokens) or (ending, detail)
     return Session(
         transcript=transcript,
         ending=ending,
         detail=detail,
         turns=sum(result.num_turns or 0 for result in results) or None,
         input_tokens=None if usage is None else sum(map(_input_tokens, usage)),
-        output_tokens=None if usage is None else sum(model.output_tokens for model in usage),
+        output_tokens=output_tokens,
         cost_usd=last.total_cost_usd,
         duration_s=sum(result.duration_ms or 0 for result in results) / 1000 or None,
         cli_version=next((e.claude_code_version for e in stream if e.claude_code_version), None),
         model=models[-1] if models else None,
-        awaiting_model=output.timed_out and not results and _all_answered(stream),
+        awaiting_model=output.timed_out and not results and not _tool_running(stream),
     )
 
 
@@ -122,10 +120,12 @@ def _conversation(stream: list[Event]) -> tuple[tuple[str, ...], tuple[ToolCall,
     return tuple(texts), calls, models
 
 
-def _all_answered(stream: list[Event]) -> bool:
+def _tool_running(stream: list[Event]) -> bool:
+    """A subagent with no tool of its own running is waiting for the model too."""
     messages = (event.message for event in stream if isinstance(event.message, _Message))
-    kinds = [b.type for m in messages if not isinstance(m.content, str) for b in m.content]
-    return kinds.count("tool_use") == kinds.count("tool_result")
+    blocks = [b for m in messages if not isinstance(m.content, str) for b in m.content]
+    started = {b.id for b in blocks if b.type == "tool_use" and b.name not in ("Agent", "Task")}
+    return bool(started - {block.tool_use_id for block in blocks})
 
 
 def _call(use: _Block, result: _Block | None) -> ToolCall:
@@ -145,7 +145,9 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
     switch = next((event for event in stream if event.fallback_model), None)
     failed = last.is_error and last.subtype not in _LIMITS
     if failed and (last.terminal_reason == "api_error" or not output.timed_out):
-        return _failure(last)
+        ending, detail = _failure(last, bool(models))
+        if not (switch and RULES[ending].outcome is Outcome.SCORED):
+            return ending, detail
     if switch:
         return Ending.MODEL_SWITCH, f"from {switch.original_model} to {switch.fallback_model}"
     if last.subtype in _LIMITS:
@@ -157,23 +159,19 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
     return Ending.ANSWERED, ""
 
 
-def _failure(result: Event) -> faults.Fault:
+def _failure(result: Event, replied: bool) -> faults.Fault:
     said = result.result or "; ".join(map(str, result.errors)) or result.subtype
-    if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
-        return Ending.BUDGET, said  # The agent filled its own context window.
+    if replied and result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+        return Ending.TOKENS, said
     if result.subtype == "success" or result.terminal_reason == "api_error":
-        return faults.api_fault(said, result.api_error_status)
+        return faults.failed_turn(said, replied, result.api_error_status)
     return Ending.CRASH, said
 
 
 def _retrying(stream: list[Event]) -> str | None:
-    """The API's error, if the CLI was still retrying at the end or had waited long."""
+    """The API's error, if the CLI was still retrying at the end."""
     steps = [e for e in stream if e.type == "assistant" or e.subtype == "api_retry"]
-    retries = [step for step in steps if step.type != "assistant"]
-    if not retries:
+    if not steps or steps[-1].type == "assistant":
         return None
-    if steps[-1] is retries[-1]:
-        status = retries[-1].error_status
-        return f"retrying after status {status}" if status else "retrying a failed connection"
-    waited = sum(retry.retry_delay_ms for retry in retries)
-    return f"retries took {waited / 1000:.0f} s" if waited >= LONG_WAIT_MS else None
+    status = steps[-1].error_status
+    return f"retrying after status {status}" if status else "retrying a failed connection"

@@ -1,6 +1,7 @@
 """Codex."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ class Codex(Agent):
     how_to_log_in = "Set CODEX_API_KEY, or run `codex login` with the login stored in a file."
     takes = frozenset({"model", "plugin_dirs", "append_system_prompt", "effort"})
     efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+    retry_notice = re.compile(rb'"type":"error","message":"Reconnecting')
 
     def program(self, command: tuple[str, ...]) -> Program:
         program = self.find(self.name)

@@ -75,10 +75,11 @@ def read(output: Output) -> Session:
     calls = with_skill_reads(call for item in items for call in _calls(item))
     transcript = Transcript(texts, "", calls)
     ending, detail = _ending(stream, items, output)
+    usage = next((event.usage for event in reversed(stream) if event.usage), {})
     if ending is Ending.ANSWERED:
         refused = None if any(item.command for item in items) else _refused(output.stderr)
-        ending, detail = faults.false_success(transcript) or refused or (ending, detail)
-    usage = next((event.usage for event in reversed(stream) if event.usage), {})
+        false_success = faults.false_success(transcript, usage.get("output_tokens"))
+        ending, detail = false_success or refused or (ending, detail)
     known = next((event for event in stream if event.type == FACTS), _Facts())
     return Session(
         transcript=transcript,
@@ -130,16 +131,17 @@ def _unquoted(found: re.Match[str]) -> str:
 
 def _ending(stream: list[_Event], items: list[_Item], output: Output) -> faults.Fault:
     last = next((e for e in reversed(stream) if e.type in ("turn.completed", "turn.failed")), None)
-    if last and last.error:
-        return faults.api_fault(str(last.error.get("message", "")))
+    replied = any(item.type != "error" for item in items)
     for item in items:
         if item.message.startswith("model rerouted"):
             return Ending.MODEL_SWITCH, item.message
+    if last and last.error:
+        return faults.failed_turn(str(last.error.get("message", "")), replied)
     if last:
         return Ending.ANSWERED, ""
     if output.timed_out:
         retrying = stream[-1].message if stream and stream[-1].type == "error" else None
-        return faults.out_of_time(any(item.type != "error" for item in items), retrying)
+        return faults.out_of_time(replied, retrying)
     return faults.unfinished(output)
 
 

@@ -30,6 +30,16 @@ _BY_WORDS = {
     r"|premature close|incomplete json|connection (to the API )?(was )?(closed|lost)",
 }
 
+_REFUSED = re.compile(
+    r"safeguards flagged|usage policy|content.filter|flagged for possible|response was blocked",
+    re.IGNORECASE,
+)
+_REPLY_TOO_LONG = re.compile(r"output token maximum|reason: max_output_tokens|was truncated")
+_WINDOW_FULL = re.compile(
+    r"(prompt|input) is too long|context (window|length)|input token count.{0,20} exceeds",
+    re.IGNORECASE,
+)
+
 _SHELL_DID_NOT_START = re.compile(
     r"(<tool_use_error>|Error: |Exit code \d+\n)?"
     r"(No suitable shell found|.{0,60}(posix_spawn|spawn \S+ E[A-Z]+|forkpty|openpty)"
@@ -38,10 +48,19 @@ _SHELL_DID_NOT_START = re.compile(
 )
 
 
+def failed_turn(message: str, replied: bool, status: int | None = None) -> Fault:
+    """The CLIs report as an error of the API also what the model brought on itself."""
+    if (status or _status_in(message)) in (None, 400, 413):
+        if _REFUSED.search(message):
+            return Ending.REFUSED, message
+        if _REPLY_TOO_LONG.search(message) or (replied and _WINDOW_FULL.search(message)):
+            return Ending.TOKENS, message
+    return api_fault(message, status)
+
+
 def api_fault(message: str, status: int | None = None) -> Fault:
     """The API refused, failed or could not be reached."""
-    if status is None and (found := _STATUS.search(message)):
-        status = int(found[1])
+    status = status or _status_in(message)
     if status in _BY_STATUS:
         return _BY_STATUS[status], message
     if status is not None and status >= 500:
@@ -69,14 +88,22 @@ def out_of_time(replied: bool, retrying: str | None) -> Fault:
     return (Ending.TIME, "") if replied else (Ending.API_WAIT, "the model never replied")
 
 
-def false_success(transcript: Transcript) -> Fault | None:
-    """The CLIs exit 0 when the API sent nothing, and when no shell could start."""
-    if not (transcript.texts or transcript.closing or transcript.calls):
-        return Ending.CUT_OFF, "the model's reply was empty"
+def false_success(transcript: Transcript, output_tokens: int | None) -> Fault | None:
+    """The CLIs exit 0 when the API sent nothing, and when no shell could start.
+
+    A model that spent tokens on saying nothing has answered.
+    """
+    if not (output_tokens or transcript.texts or transcript.closing or transcript.calls):
+        return Ending.CUT_OFF, "the API's reply was empty"
     shell = [call for call in transcript.calls if call.name == "Bash"]
-    if shell and all(_SHELL_DID_NOT_START.match(call.output) for call in shell):
+    if shell and all(call.is_error and _SHELL_DID_NOT_START.match(call.output) for call in shell):
         return Ending.BROKEN_SHELL, shell[0].output
     return None
+
+
+def _status_in(message: str) -> int | None:
+    found = _STATUS.search(message)
+    return int(found[1]) if found else None
 
 
 def _named(message: str) -> Ending | None:

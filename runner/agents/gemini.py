@@ -1,6 +1,7 @@
 """Gemini CLI."""
 
 import json
+import re
 from pathlib import Path
 
 from runner.agents import gemini_events
@@ -36,6 +37,7 @@ class Gemini(Agent):
     how_to_install = "Install Gemini CLI: `npm install -g @google/gemini-cli`."
     how_to_log_in = "Set GEMINI_API_KEY, or run `gemini` and log in."
     takes = frozenset({"model", "plugin_dirs", "append_system_prompt"})
+    retry_notice = re.compile(rb"^Attempt \d+ failed", re.MULTILINE)
 
     def program(self, command: tuple[str, ...]) -> Program:
         return with_interpreter(self.find(self.name))

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from casekit.evidence.records import Outcome
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.calls import with_skill_reads
 from runner.agents.session import FACTS, Output, Session, events
-from runner.outcome import Ending
+from runner.outcome import RULES, Ending
 
 _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "run_shell_command": ("Bash", {}),
@@ -29,6 +30,7 @@ _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 403, 404, 
 _NO_LOGIN_EXIT_CODE = 41
 _URL = re.compile(r"https?://[^\s\"'<>]+")
 _RETRY = re.compile(r"Attempt \d+ failed.*")
+_SAID_NOTHING = re.compile(r"model returned (an empty|reasoning)|(malformed|unexpected) \w+ call")
 _SHELL_FAILED = "Command exited with code: "
 
 
@@ -94,13 +96,15 @@ def read(output: Output) -> Session:
     uses = [event for event in stream if event.type == "tool_use"]
     calls = with_skill_reads(_call(use, results.get(use.tool_id, _Event())) for use in uses)
     facts, result = _last(stream, FACTS), _last(stream, "result")
-    awaiting_model = all(use.tool_id in results for use in uses)
-    ending, detail = _ending(stream, result, output, bool(texts or uses), awaiting_model)
+    ending, detail = _ending(stream, result, output, bool(texts or uses))
     transcript = Transcript(texts, "", calls)
-    if ending in (Ending.ANSWERED, Ending.TIME, Ending.TURNS):
-        switch = _switch(_last(stream, "init").model, facts.models)
-        ending, detail = switch or faults.false_success(transcript) or (ending, detail)
     stats = result.stats
+    # Thinking is counted only in the total.
+    output_tokens = stats.total_tokens - stats.input_tokens if stats else None
+    if ending is Ending.ANSWERED:
+        ending, detail = faults.false_success(transcript, output_tokens) or (ending, detail)
+    if RULES[ending].outcome is Outcome.SCORED:
+        ending, detail = _switch(_last(stream, "init").model, facts.models) or (ending, detail)
     busy = [name for name, used in (stats.models if stats else {}).items() if used.total_tokens]
     return Session(
         transcript=transcript,
@@ -108,12 +112,11 @@ def read(output: Output) -> Session:
         detail=detail,
         turns=len(uses) + bool(texts),
         input_tokens=stats.input_tokens if stats else None,
-        # Thinking is counted only in the total.
-        output_tokens=stats.total_tokens - stats.input_tokens if stats else None,
+        output_tokens=output_tokens,
         duration_s=stats.duration_ms / 1000 or None if stats else None,
         cli_version=facts.cli_version,
         model=next(reversed(facts.models or busy), None),
-        awaiting_model=awaiting_model,
+        awaiting_model=all(use.tool_id in results for use in uses),
     )
 
 
@@ -135,14 +138,13 @@ def _call(use: _Event, result: _Event) -> ToolCall:
     return ToolCall(name, arguments, text, failed)
 
 
-def _ending(
-    stream: list[_Event], result: _Event, output: Output, replied: bool, awaiting_model: bool
-) -> faults.Fault:
+def _ending(stream: list[_Event], result: _Event, output: Output, replied: bool) -> faults.Fault:
     error, warned = result.error or {}, _last(stream, "error").message
     if error.get("type") == "FatalTurnLimitedError" or "Loop detected" in warned:
         return Ending.TURNS, warned
     if output.timed_out:
-        retries = _RETRY.findall(output.stderr) if awaiting_model else []
+        # Its log does not say whether a retry came before or after the last reply.
+        retries = [] if replied else _RETRY.findall(output.stderr)
         return faults.out_of_time(replied, retries[-1] if retries else None)
     if result.status == "success":
         return Ending.ANSWERED, ""
@@ -152,9 +154,11 @@ def _ending(
         if "ModelNotFoundError" in output.stderr:
             return Ending.UNKNOWN_MODEL, str(error.get("message", ""))
         status = _STATUS_BY_EXIT_CODE.get(output.exit_code or 0)
-        return faults.api_fault(str(error.get("message", "")), status)
+        return faults.failed_turn(str(error.get("message", "")), replied, status)
+    if _SAID_NOTHING.search(warned) and result.type:
+        return Ending.ANSWERED, warned
     if result.type:
-        return Ending.CUT_OFF, warned or "the model's reply was empty"
+        return faults.failed_turn(warned or "the stream ended without a reply", replied)
     return faults.unfinished(output)
 
 

@@ -1,6 +1,7 @@
 """Running one program with limits on time and output, and ending all that it started."""
 
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -42,6 +43,7 @@ class Command:
     """Between SIGINT and SIGKILL."""
     in_namespace: bool
     """bubblewrap starts the program in a PID namespace, which ends as a whole."""
+    retry_notice: re.Pattern[bytes] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,45 @@ class Finished:
     timed_out: bool
     runaway: bool
     seconds: float
-    quiet_seconds: float
-    """How long it had written nothing to standard output when it ended or its time ran out."""
+    waits: "Waits"
     stdout_in_time: bytes
     """Where its time ran out, what it had written before it was interrupted."""
+
+
+@dataclass(frozen=True)
+class Waits:
+    """In seconds, up to when a program ended or its time ran out."""
+
+    quiet: float
+    """Since it last wrote to standard output."""
+    retrying: float
+    """All the silences before and after its notices of a retry."""
+
+
+class _Stopwatch:
+    def __init__(self, notice: re.Pattern[bytes] | None) -> None:
+        self._notice = notice
+        self._output = self._news = time.monotonic()
+        self._retrying, self._total = False, 0.0
+
+    def saw(self, chunk: bytes, on_stdout: bool) -> None:
+        now, notice = time.monotonic(), bool(self._notice and self._notice.search(chunk))
+        if notice or on_stdout:
+            self._total += now - self._news if notice or self._retrying else 0
+            self._news, self._retrying = now, notice
+        if on_stdout:
+            self._output = now
+
+    def waits(self) -> Waits:
+        now = time.monotonic()
+        return Waits(now - self._output, self._total + (now - self._news if self._retrying else 0))
 
 
 def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], None]) -> Finished:
     """`tick` is called with the process id a few times a second."""
     started = time.monotonic()
-    with _started(command) as process, _Pipes(process) as pipes:
+    stopwatch = _Stopwatch(command.retry_notice)
+    with _started(command) as process, _Pipes(process, stopwatch) as pipes:
 
         def wait(seconds: float) -> None:
             deadline = time.monotonic() + seconds
@@ -76,7 +107,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
 
         wait(command.timeout)
         timed_out = process.poll() is None and not pipes.overflowed
-        quiet = time.monotonic() - pipes.last_output
+        waits = stopwatch.waits()
         in_time = pipes.contents()[0] if timed_out else b""
         if timed_out and command.grace_seconds:
             _interrupt(process.pid, command)
@@ -87,7 +118,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
         stdout, stderr = pipes.contents()
         code = process.wait()
         return Finished(
-            command, stdout, stderr, code, timed_out, pipes.overflowed, seconds, quiet, in_time
+            command, stdout, stderr, code, timed_out, pipes.overflowed, seconds, waits, in_time
         )
 
 
@@ -130,15 +161,14 @@ def _watchdog(group: int, command: Command) -> Iterator[None]:
 class _Pipes:
     """Output stays in memory, so that none of it is on a disk before it is redacted."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self._process = process
+    def __init__(self, process: subprocess.Popen[bytes], stopwatch: _Stopwatch) -> None:
+        self._process, self._stopwatch = process, stopwatch
         self._stdout, self._stderr = bytearray(), bytearray()
         self._selector = selectors.DefaultSelector()
         for pipe, data in ((process.stdout, self._stdout), (process.stderr, self._stderr)):
             assert pipe is not None
             self._selector.register(pipe, selectors.EVENT_READ, data)
         self._total = 0
-        self.last_output = time.monotonic()
 
     def __enter__(self) -> "_Pipes":
         return self
@@ -162,8 +192,7 @@ class _Pipes:
                 if chunk := os.read(key.fd, 1 << 16):
                     key.data.extend(chunk)
                     self._total += len(chunk)
-                    if key.data is self._stdout:
-                        self.last_output = time.monotonic()
+                    self._stopwatch.saw(chunk, key.data is self._stdout)
                 else:
                     self._selector.unregister(key.fileobj)
             del self._stderr[:-STDERR_BYTES]

@@ -1,6 +1,7 @@
 """One program's stay in a sandbox: its folders, its environment, its logins and its secrets."""
 
 import os
+import re
 import shutil
 import sys
 import threading
@@ -35,6 +36,7 @@ class Job:
     inputs: Mapping[Path, Path] = field(default_factory=dict)
     """By its place in the workspace, each original to share there."""
     grace_seconds: float = 0
+    retry_notice: re.Pattern[bytes] | None = None
 
 
 class Room:
@@ -98,6 +100,7 @@ class Room:
             timeout=job.timeout,
             grace_seconds=job.grace_seconds,
             in_namespace=self.sandbox.enabled and BACKEND is bubblewrap,
+            retry_notice=job.retry_notice,
         )
         try:
             return process.run(command, cancel, self._tick)

@@ -51,11 +51,16 @@ def test_the_users_pattern_replaces_the_built_in_one_and_acts_in_a_sandbox_too(m
 
 
 @pytest.mark.parametrize(
-    ("printed", "outcome"),
-    [("pattern: 'done|com\\.example'", "contaminated"), ("done|com\\.example", "scored")],
+    ("pattern", "printed", "outcome"),
+    [
+        (r"done|com\.example", r"pattern: 'done|com\.example'", "contaminated"),
+        (r"done|com\.example", r"done|com\.example", "scored"),
+        ("bindApplication", "Slices for pattern: bindApplication", "scored"),
+        ("bindApplication", "type: regex\npattern: bindApplication", "contaminated"),
+    ],
 )
-def test_a_graders_text_contaminates_by_whatever_way_it_came(lab, printed, outcome):
-    write_case(lab.suite, "ask", names="type: regex\npattern: 'done|com\\.example'")
+def test_a_graders_text_contaminates_by_whatever_way_it_came(lab, pattern, printed, outcome):
+    write_case(lab.suite, "ask", names=f"type: regex\npattern: '{pattern}'")
     lab.model.script(shell(f"cat <<'END'\n{printed}\nEND"), say("done"))
 
     run_agent(lab, "claude")

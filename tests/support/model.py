@@ -24,6 +24,7 @@ class Step:
     cut_off: bool = False
     hang: bool = False
     verdict: object = None
+    stop: str | None = None
 
 
 def say(text):
@@ -47,6 +48,16 @@ def error(status, message=None, **headers):
 def cut_off(text):
     """The connection closes after `text`, before the reply is complete."""
     return Step(text, cut_off=True)
+
+
+def refuse(text=""):
+    """The reply is stopped by the model's safety rules."""
+    return Step(text, stop="refusal")
+
+
+def ramble(text):
+    """The reply is stopped at the model's limit on output."""
+    return Step(text, stop="length")
 
 
 def hang():

@@ -16,6 +16,12 @@ _ERRORS = {
     429: ("rate_limit_error", "RESOURCE_EXHAUSTED"),
 }
 
+_STOPS = {
+    "anthropic": {"refusal": "refusal", "length": "max_tokens"},
+    "responses": {"refusal": "content_filter", "length": "max_output_tokens"},
+    "gemini": {"refusal": "SAFETY", "length": "MAX_TOKENS"},
+}
+
 
 def failure(api, step):
     kind, google = _ERRORS.get(step.status, ("api_error", "INTERNAL"))
@@ -63,7 +69,8 @@ def _anthropic(body, step):
         "output_tokens": 20,
     }
     message = {"id": _new_id(), "type": "message", "role": "assistant", "model": body["model"]}
-    stop = {"stop_reason": "tool_use" if name else "end_turn", "stop_sequence": None}
+    why = _STOPS["anthropic"].get(step.stop, "tool_use" if name else "end_turn")
+    stop = {"stop_reason": why, "stop_sequence": None}
     if not body.get("stream"):
         return [json.dumps({**message, **stop, "content": blocks, "usage": usage}).encode()], JSON
     events = [{"type": "message_start", "message": {**message, "content": [], "usage": usage}}]
@@ -106,6 +113,9 @@ def _responses(body, step):
         *({"type": "response.output_item.done", "item": item} for item in items),
     )
     end = {"type": "response.completed", "response": {**response, "usage": usage}}
+    if step.stop:
+        end["type"] = "response.incomplete"
+        end["response"]["incomplete_details"] = {"reason": _STOPS["responses"][step.stop]}
     return [start, _events(end)], EVENTS
 
 
@@ -128,5 +138,6 @@ def _gemini(body, step):
         "thoughtsTokenCount": 5,
         "totalTokenCount": 170,
     }
-    last = {"content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": "STOP"}
+    why = _STOPS["gemini"].get(step.stop, "STOP")
+    last = {"content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": why}
     return [_events(*chunks), _events({"candidates": [last], "usageMetadata": usage})], EVENTS

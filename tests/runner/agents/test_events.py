@@ -117,7 +117,53 @@ def test_time_that_ran_out_during_retries_is_a_fault():
     backoff = "Attempt 2 failed with status 429. Retrying with backoff..."
 
     assert read("codex", SAID["codex"], retry, timed_out=True).ending is Ending.API_WAIT
-    assert read("gemini", SAID["gemini"], stderr=backoff, timed_out=True).ending is Ending.API_WAIT
+    assert read("gemini", stderr=backoff, timed_out=True).detail == backoff
+
+
+def test_one_early_retry_does_not_excuse_gemini_for_its_time():
+    backoff = "Attempt 1 failed with status 429. Retrying with backoff..."
+
+    assert read("gemini", SAID["gemini"], stderr=backoff, timed_out=True).ending is Ending.TIME
+
+
+@pytest.mark.parametrize(
+    ("said", "ending"),
+    [
+        ("The model response was blocked due to safety settings.", "refused"),
+        ("Model response was truncated because it exceeded the token limit.", "tokens"),
+        ("The model returned an empty response with no text or thoughts.", "answered"),
+        ("The model returned reasoning thoughts but no final response text.", "answered"),
+        ("Model stream ended with malformed function call.", "answered"),
+        ("Model stream ended without a finish reason.", "cut_off"),
+    ],
+)
+def test_a_reply_that_gemini_rejects_is_a_fault_only_if_the_model_did_not_finish_it(said, ending):
+    stats = {"total_tokens": 170, "input_tokens": 150}
+    result = {"type": "result", "status": "error", "stats": stats}
+
+    assert read("gemini", {"type": "error", "message": said}, result).ending == ending
+
+
+@pytest.mark.parametrize(
+    ("before", "said", "ending"),
+    [
+        ([], "Your input exceeds the context window of this model.", "server_error"),
+        ([SAID["codex"]], "last status: 429. Too many tokens for the context window", "rate_limit"),
+        ([SAID["codex"]], "unexpected status 403: suspended under our usage policy", "no_login"),
+    ],
+)
+def test_an_error_that_only_sounds_like_the_agents_own_is_a_fault(before, said, ending):
+    failed = {"type": "turn.failed", "error": {"message": said}}
+
+    assert read("codex", *before, failed).ending == ending
+
+
+def test_a_subagent_that_runs_no_tool_is_waiting_for_the_model():
+    helper = claude("assistant", type="tool_use", id="1", name="Agent")
+    sleep = claude("assistant", type="tool_use", id="2", name="Bash")
+
+    assert read("claude", helper, timed_out=True).awaiting_model
+    assert not read("claude", helper, sleep, timed_out=True).awaiting_model
 
 
 def test_reads_writes_and_fetches_take_claudes_names():

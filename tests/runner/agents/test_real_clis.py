@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.lab import KEY, MODELS
-from tests.support.model import call, cut_off, error, hang, say, shell, verdict
+from tests.support.model import call, cut_off, error, hang, ramble, refuse, say, shell, verdict
 from tests.support.suites import run_casekit, write, write_case
 from tests.support.trials import (
     everything_in,
@@ -123,6 +123,59 @@ def test_a_stream_that_is_cut_off_gives_no_score(lab, agent):
     trial = stored(lab)
     assert (result.returncode, trial.meta["ending"], trial.grading["score"]) == (1, "cut_off", None)
     assert "API Error" not in trial.answer
+
+
+WINDOW_FULL = {
+    "claude": "prompt is too long: 250000 tokens > 200000 maximum",
+    "codex": "Your input exceeds the context window of this model.",
+    "gemini": "The input token count (1200000) exceeds the maximum number of tokens allowed.",
+}
+
+
+# Gemini asks again for seconds in these cases, so test_events.py has its events.
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize(
+    ("reply", "ending"),
+    [(say(""), "answered"), (refuse(), "refused"), (ramble("And so on"), "tokens")],
+    ids=["silent", "refusing", "rambling"],
+)
+def test_a_models_own_failure_is_scored_and_not_retried(lab, agent, reply, ending):
+    lab.model.script(reply)
+
+    result = run_agent(lab, agent, "--retries", 2)
+
+    trial = stored(lab)
+    assert (result.returncode, trial.meta["ending"], trial.grading["score"]) == (0, ending, 0)
+    assert not (trial.folder / "attempts").exists()
+
+
+@every_cli
+def test_an_agent_that_fills_its_window_after_speaking_of_faults_is_scored(lab, agent):
+    words = "Failed to spawn child: API Error: 429 rate limit. Address already in use"
+    lab.model.script(shell(f"echo '{words}'", f"{words}, done"), error(400, WINDOW_FULL[agent]))
+
+    result = run_agent(lab, agent)
+
+    grading = stored(lab).grading
+    assert (result.returncode, grading["score"], grading["limit"]) == (0, 1, "tokens")
+
+
+def test_a_log_that_tells_of_a_failed_spawn_is_no_broken_shell(lab):
+    lab.model.script(shell("echo 'E zygote: Failed to spawn child'"), say("done"))
+
+    run_agent(lab, "claude")
+
+    assert stored(lab).grading["score"] == 1
+
+
+def test_retries_that_took_much_of_the_time_count_though_they_were_over(lab):
+    lab.env["CLAUDE_CODE_MAX_RETRIES"] = "5"
+    lab.model.faults = [error(429, retry_after=2)]
+    lab.model.script(shell("sleep 600", "Nearly done"))
+
+    run_agent(lab, "claude", "--timeout", 6)
+
+    assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("api_wait", None)
 
 
 @every_cli

@@ -268,11 +268,11 @@ def test_the_next_run_removes_what_a_killed_one_left(lab):
 
 
 @pytest.mark.parametrize("script", ["yes", "yes >&2"])
-def test_runaway_output_is_stopped_and_gives_no_score(lab, script):
+def test_runaway_output_is_stopped_and_scored_like_any_other_limit(lab, script):
     run_script(lab, script)
 
     trial = stored(lab)
-    assert (trial.meta["ending"], trial.grading["score"]) == ("runaway_output", None)
+    assert (trial.grading["limit"], trial.grading["score"]) == ("output", 0)
     assert sum(path.stat().st_size for path in trial.folder.iterdir()) < STDOUT_BYTES / 8
 
 
