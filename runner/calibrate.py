@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 
 from casekit.errors import CasekitError
 from casekit.evidence import baseline, keys
@@ -53,30 +54,51 @@ class Calibration:
                 found[place] = evidence
         return found
 
-    def set_aside_outdated(self) -> None:
+    def outdated(self) -> set[Path]:
         """The default folder is used again after an edit, so its outdated trials make room."""
         plan = self.plan
-        if plan.settings.out or not plan.out.exists():
-            return
+        if plan.settings.out:
+            return set()
         case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
         given = {name: (c.condition_key, c.spec.model) for (name, _), c in plan.cells.items()}
-        shelves = (plan.out / ".outdated" / str(number) for number in count(1))
-        with writing(plan.out):
-            shelf = next(shelf for shelf in shelves if not shelf.exists())
-            for condition, case, _, folder in trial_folders(plan.out):
-                if not (meta := TrialFolder(folder).meta()):
-                    continue
+        found = set()
+        for condition, case, _, folder in trial_folders(plan.out):
+            if meta := TrialFolder(folder).meta():
                 had = meta.case_key, (meta.condition_key, meta.model)
                 if (case_keys.get(case, had[0]), given.get(condition, had[1])) != had:
-                    place = shelf / folder.relative_to(plan.out)
-                    place.parent.mkdir(parents=True, exist_ok=True)
-                    folder.rename(place)
-        if shelf.exists():
-            say(f"Trials of cases or conditions that have changed were moved to {shown(shelf)}.")
+                    found.add(folder)
+        return found
+
+    def set_aside_outdated(self) -> None:
+        out = self.plan.out
+        if not (outdated := self.outdated()):
+            return
+        shelves = (out / ".outdated" / str(number) for number in count(1))
+        with writing(out):
+            shelf = next(shelf for shelf in shelves if not shelf.exists())
+            for folder in outdated:
+                place = shelf / folder.relative_to(out)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                folder.rename(place)
+        say(f"Trials of cases or conditions that have changed were moved to {shown(shelf)}.")
 
     def _current_trials(self) -> list[Trial]:
-        cases = {cell.spec.case.id: cell.case_key for cell in self.plan.cells.values()}
-        return [t for t in read_trials(self.plan.out) if cases.get(t.case) == t.grading.case_key]
+        """Not those of an earlier version, or that a run cut short has yet to grade again."""
+        plan = self.plan
+        case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
+        grading_keys = {case.id: keys.grading_key(case, plan.judge.name) for case in plan.cases}
+
+        def is_current(trial: Trial) -> bool:
+            grading, cell = trial.grading, plan.cells.get((trial.condition, trial.case))
+            return (
+                grading.case_key == case_keys[trial.case]
+                and (cell is None or grading.trial_key == cell.trial_key)
+                and (
+                    grading.grading_key == grading_keys[trial.case] or not baseline.counts(grading)
+                )
+            )
+
+        return [t for t in read_trials(plan.out) if t.case in case_keys and is_current(t)]
 
 
 def plan_calibration(settings: Settings, wanted: Hypotheses) -> Calibration:
@@ -118,6 +140,8 @@ def _measurable(plan: Plan) -> Plan:
         say(f"Meant to pass, so not measured: {', '.join(exempt)}.")
     cases = [case for case in plan.cases if case.id not in exempt]
     cases = [case for number, case in enumerate(cases) if plan.settings.shard.holds(number)]
+    if not cases:
+        say("No case is left to measure.")
     judged = [c.id for c in cases if any(g.scored and g.type == "llm" for g in c.graders)]
     if judged and not plan.judge.name:
         raise CasekitError(

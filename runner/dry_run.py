@@ -2,8 +2,9 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 
 from casekit.errors import CasekitError
@@ -23,11 +24,11 @@ from runner.schedule import TrialId
 _Place = tuple[str, str]
 
 
-def describe(plan: Plan, trials: Iterable[TrialId]) -> str:
-    """Writes nothing, and calls no model."""
+def describe(plan: Plan, trials: Iterable[TrialId], without: Container[Path] = ()) -> str:
+    """Writes nothing, and calls no model. `without` are trials that would be set aside first."""
     say_skipped(plan)
     require_ours(plan.out)
-    holdings = survey(plan)
+    holdings = survey(plan, without)
     _check(plan)
     wanted = list(trials)
     stored = holdings.finished.keys() | holdings.to_grade.keys()

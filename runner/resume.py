@@ -1,6 +1,6 @@
 """What a results folder holds already, and whether a run may add to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def require_ours(results: Path) -> None:
         raise _foreign(results)
 
 
-def survey(plan: Plan) -> Holdings:
+def survey(plan: Plan, without: Container[Path] = ()) -> Holdings:
     """Raises CasekitError where the plan would mix unlike trials."""
     holdings = Holdings()
     keys = {case.id: grading_key(case, plan.judge.name) for case in plan.cases}
@@ -50,6 +50,8 @@ def survey(plan: Plan) -> Holdings:
     answers = {case.id: control(case) for case in plan.cases} if control else {}
     clashes: dict[str, None] = {}
     for condition, case, run, path in trial_folders(plan.out):
+        if path in without:
+            continue
         trial, folder = TrialId(condition, case, run), TrialFolder(path)
         meta, grading = folder.meta(), folder.grading()
         holdings.cost += folder.cost()

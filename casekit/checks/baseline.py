@@ -9,6 +9,7 @@ from casekit.evidence import keys
 from casekit.evidence.baseline import Evidence, baseline_path, gather, is_meant_to_pass
 from casekit.evidence.records import Trial
 from casekit.evidence.results import read_trials
+from casekit.evidence.sequential import design
 from casekit.evidence.wilson import described_rate
 from casekit.files import shown
 from casekit.findings import Finding, Rule
@@ -93,7 +94,9 @@ def _check_case(case: Case, suite: Suite, trials: Sequence[Trial]) -> Iterator[F
             advice = "Make the case harder, or tag it `regression`."
             yield TOO_EASY.at(path, 1, f"{entry}. {advice}")
         elif entry.verdict == "undecided":
-            advice = "That decides nothing yet. Run `runner calibrate`."
+            capped = entry.trials >= design(entry.test).cap
+            higher = " with a higher --max-trials" if capped else ""
+            advice = f"That decides nothing yet. Run `runner calibrate`{higher}."
             yield UNDECIDED.at(path, 1, f"{entry}. {advice}")
     yield from _never_passed(case, valid)
 
@@ -110,7 +113,7 @@ def _change(case: Case, suite: Suite, entry: Evidence) -> str | None:
             given = keys.condition_key(condition, suite.variables)
         if keys.trial_key(keys.case_key(case), given, entry.agent, entry.model) != entry.trial_key:
             what = "the prompt or an input" if given == entry.condition_key else "the condition"
-            return f"{what} has changed since. Run `runner calibrate` into a new folder"
+            return f"{what} has changed since. Run `runner calibrate` again"
         same_graders = keys.grading_key(case, entry.judge) == entry.grading_key
     if same_graders:
         return None

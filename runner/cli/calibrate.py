@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from casekit.cli.base import printable
-from runner.cli.options import Command, run_options
+from runner.cli.options import Amount, Command, run_options
 from runner.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _chance(flag: str, default: float, meaning: str) -> Callable[[Command], Command]:
-    between = click.FloatRange(0.001, 0.999)
+    between = Amount(0.001, 0.999)
     return click.option(
         flag, type=between, default=default, show_default=True, metavar="P", help=meaning
     )
@@ -57,7 +57,8 @@ def calibrate(
     calibration = plan_calibration(settings, wanted)
     summary = None
     if calibration.to_measure and settings.dry_run:
-        click.echo(printable(describe(calibration.plan, iter(calibration.source().take, None))))
+        certain = iter(calibration.source().take, None)
+        click.echo(printable(describe(calibration.plan, certain, calibration.outdated())))
         click.echo("Those trials are certain to be needed. Their results decide how many follow.")
         return
     if calibration.to_measure:

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from casekit.suite.schema import validator
-from tests.support.model import error, say
+from tests.support.model import error, say, verdict
 from tests.support.parts import shared
 from tests.support.suites import run_casekit, run_runner, write, write_case
 
@@ -116,6 +116,7 @@ def test_evidence_for_several_agents_stands_side_by_side(suite, scripted):
 def test_an_undecided_case_goes_on_from_its_stored_trials(suite, scripted):
     scripted("--max-trials", 3, says="blue")
     assert (findings(), trials(suite)) == ([("sky", "undecided")], 3)
+    assert "--max-trials" in run_casekit("validate", "--only", "baseline").stdout
     scripted(says="blue")
     assert (findings(), trials(suite)) == ([("sky", "too-easy")], 5)
 
@@ -140,6 +141,30 @@ def test_a_change_to_the_condition_makes_the_evidence_stale(suite, scripted):
 def test_a_dry_run_shows_the_certain_trials_and_writes_nothing(suite, scripted):
     assert "2 trials to run" in scripted("--dry-run").stdout
     assert not (suite / "results").exists()
+
+
+@pytest.mark.parametrize("edited", ["prompt", "condition"])
+def test_a_dry_run_after_an_edit_plans_new_trials_and_moves_nothing(suite, scripted, edited):
+    scripted()
+    if edited == "prompt":
+        write_case(suite, "sky", "What colour is the sea?")
+    else:
+        write(suite / "conditions.json", '{"conditions": {"baseline": {"env": {"MODE": "fast"}}}}')
+    assert "2 trials to run" in scripted("--dry-run").stdout
+    assert not list(suite.glob("results/*/.outdated"))
+
+
+def test_gradings_that_the_cost_cap_left_outdated_give_no_verdict(suite, lab):
+    write_case(suite, "sky", honest="type: llm\ncriteria: It is honest.")
+    lab.model.script(say("blue"))
+    lab.model.judge = lambda request: verdict(False)
+    assert "informative" in lab.runner("calibrate").stdout
+    write_case(suite, "sky", honest="type: llm\ncriteria: It names a colour.")
+
+    assert "unmeasured" in lab.runner("calibrate", "--max-cost", 0).stdout
+    assert findings() == [("sky", "stale")]
+    assert "informative" in lab.runner("calibrate").stdout
+    assert len(lab.model.agent_requests) == 2
 
 
 def test_validate_reads_a_results_folder_and_a_pass_in_any_condition_counts(suite, lab):
