@@ -26,7 +26,7 @@ from runner.trial import Trials
 @dataclass(frozen=True)
 class Summary:
     report: str
-    """Markdown."""
+    """Ready to print."""
     unscored: int
     """Trials that a fault left without a score."""
     unaffordable: int

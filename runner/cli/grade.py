@@ -49,8 +49,9 @@ def grade(results: Path, **options: Any) -> None:
     changes = regrading.changes
     heading = f"Graded {count(len(regrading.trials), 'trial')}, and "
     heading += f"{count(len(changes), 'verdict')} changed:" if changes else "no verdict changed."
-    lines = [heading, *(f"- {change}" for change in changes), "", regrading.report]
-    click.echo(printable("\n".join(lines)), nl=False)
+    lines = [heading, *(f"- {change}" for change in changes), ""]
+    click.echo(printable("\n".join(lines)))
+    click.echo(regrading.report, nl=False)
     if regrading.fault:
         raise regrading.fault
     raise SystemExit(1 if any(trial.unscored for trial in regrading.trials) else 0)

@@ -24,7 +24,8 @@ reporting_options = stacked(
     click.option(
         "--reference",
         metavar="CONDITION",
-        help="Compare every other condition with this one.  "
+        help="Compare every other condition with this one, or, given as CONDITION@FOLDER, the "
+        "other versions of that condition.  "
         "[default: a condition's earlier version, else baseline, else the first]",
     ),
     click.option(
@@ -58,8 +59,8 @@ reporting_options = stacked(
 def show(study: "Study", format_name: str | None, out: Path | None) -> None:
     from casekit.files import write_atomic
     from runner.reports import render
-    from runner.reports.document import as_markdown, print_to_terminal
-    from runner.reports.tables import document
+    from runner.reports.brief import brief
+    from runner.reports.document import as_terminal_text
 
     if out:
         write_atomic(
@@ -68,9 +69,10 @@ def show(study: "Study", format_name: str | None, out: Path | None) -> None:
     if format_name and not out:
         click.echo(render(study, format_name), nl=False)
     elif sys.stdout.isatty():
-        print_to_terminal(document(study, brief=True))
+        whole = "For all tables, add --format markdown. For the trials, add --out FILE.html."
+        click.echo(as_terminal_text(brief(study, whole)), nl=False)
     else:
-        click.echo(as_markdown(document(study, brief=True)), nl=False)
+        click.echo(render(study, "markdown"), nl=False)
 
 
 def exit_by_gate(study: "Study") -> None:

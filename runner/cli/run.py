@@ -27,7 +27,7 @@ def run(settings: Settings) -> None:
         click.echo(printable(describe(plan, plan.trials())))
         return
     summary = execute(plan, Listed(plan.trials()))
-    click.echo(printable(summary.report), nl=False)
+    click.echo(summary.report, nl=False)
     if summary.fault:
         raise summary.fault
     raise SystemExit(1 if summary.unscored else 0)

@@ -4,12 +4,12 @@ import pkgutil
 from pathlib import Path
 
 from casekit.evidence.results import write_record
-from casekit.files import write_atomic
+from casekit.files import shown, write_atomic
 from runner.reports.arms import read_folders
-from runner.reports.document import Paragraph, as_markdown
+from runner.reports.brief import brief
+from runner.reports.document import for_output
 from runner.reports.metrics import aggregate
 from runner.reports.study import Study
-from runner.reports.tables import document
 
 QUICK_TRIALS = 100
 """With more, the page takes longer to write than the trials take to grade."""
@@ -30,15 +30,16 @@ def render(study: Study, format_name: str) -> str:
 
 
 def write_report(results: Path, quick: bool = False) -> str:
-    """Writes the folder's reports, and returns the Markdown to print: brief, for many cases.
+    """Writes the folder's reports, and returns the brief form, ready to print.
 
     `quick` leaves a large folder without report.html.
     """
     study = Study("report", read_folders([results]))
     page = not quick or len(study.folders[0].trials) <= QUICK_TRIALS
     store(study, page)
-    note = Paragraph(f"For report.html, use runner report {results}")
-    return as_markdown([*document(study, brief=True), *([] if page else [note])])
+    where = shown(results)
+    more = "the trials are in report.html" if page else f"runner report {where} writes report.html"
+    return for_output(brief(study, f"All tables are in {where}/report.md, and {more}."))
 
 
 def store(study: Study, page: bool = True) -> None:

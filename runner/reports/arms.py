@@ -77,6 +77,9 @@ class Cell:
     def version(self) -> Version | None:
         return Version.of(self.scored[0]) if self.scored else None
 
+    def within(self, folder: Folder) -> "Cell":
+        return Cell(tuple(t for t in self.trials if t.folder.parents[2] == folder.path))
+
 
 @dataclass(frozen=True)
 class Arm:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from casekit.evidence.differences import Pair, on_these_cases
 from casekit.evidence.records import CaseFacts
 from runner.reports.arms import OUTDATED, Arm
 from runner.reports.comparison import Comparison
-from runner.reports.phrases import counted, some_of
+from runner.reports.phrases import counted, some_of, span
 
 LOPSIDED = 0.1
 """By this much the shares of unscored trials must differ, and by two trials, to be worth a word."""
@@ -22,6 +23,22 @@ def cautions(
             "The intervals of means, and those on cases like these, may be too narrow."
         )
     return list(dict.fromkeys(found))
+
+
+def drift(arm: Arm) -> Iterator[str]:
+    """Whether the first and the last folder of a pooled arm disagree by more than noise."""
+    first, last = arm.folders[0], arm.folders[-1]
+    pairs = [
+        Pair(before, after, case)
+        for case, cell in arm.cells.items()
+        if (before := cell.within(first).scores) and (after := cell.within(last).scores)
+    ]
+    if pairs and (change := on_these_cases(pairs)).verdict != "no detectable difference":
+        yield (
+            f"{arm.label} is pooled, yet did {change.verdict} in {last.name} than in {first.name} "
+            f"({span(change)}). Look for a change that no key covers: the agent's CLI or script, "
+            "the model behind an alias, a timeout, or a file outside the condition's assets."
+        )
 
 
 def _of_comparison(comparison: Comparison) -> Iterator[str]:

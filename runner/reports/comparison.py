@@ -64,23 +64,37 @@ def select(arms: Sequence[Arm], names: Sequence[str]) -> list[Arm]:
 
 
 def matches(arms: Sequence[Arm], reference: str | None) -> list[tuple[Arm, Arm]]:
-    """Each arm after its reference: the one named, else its own first version, else baseline."""
-    if reference:
-        chosen = select(arms, [reference])[0]
-        return [(chosen, arm) for arm in arms if arm is not chosen]
+    """Each arm after its reference: its condition's first version, else baseline.
+
+    A `reference` that is a condition is that of all the others. One that is a version, such as
+    `skill@old`, only takes the place of its condition's first.
+    """
     versions: dict[str, list[Arm]] = {}
     for arm in arms:
         versions.setdefault(arm.setup.condition, []).append(arm)
-    baselines = versions.get("baseline") or next(iter(versions.values()), [])
-    edits = [(first, arm) for first, *later in versions.values() for arm in later]
-    single = [own[0] for own in versions.values() if len(own) == 1 and own is not baselines]
-    return edits + [(_beside(arm, baselines), arm) for arm in single]
+    if reference:
+        chosen = select(arms, [reference])[0]
+        versions[chosen.setup.condition].sort(key=lambda arm: arm is not chosen)
+    base = versions.get(reference or "") or versions.get("baseline")
+    base = base or next(iter(versions.values()), [])
+    candidates = [arm for arm in base if arm.label == reference] or base
+    edits, others = [], []
+    for own in versions.values():
+        if own is base or (len(own) > 1 and reference not in versions):
+            edits += [(own[0], arm) for arm in own[1:]]
+        else:
+            others += [(_beside(arm, candidates), arm) for arm in own]
+    return edits + others
 
 
 def _beside(arm: Arm, candidates: Sequence[Arm]) -> Arm:
-    """The latest that ran with the same agent and model, else the latest."""
-    alike = [other for other in candidates if other.setup[2:] == arm.setup[2:]]
-    return (alike or candidates)[-1]
+    """The latest, but rather one with the same agent and model, and then one of the same run."""
+    names = {folder.name for folder in arm.folders}
+
+    def likeness(other: Arm) -> tuple[bool, bool]:
+        return other.setup[2:] == arm.setup[2:], any(f.name in names for f in other.folders)
+
+    return max(reversed(candidates), key=likeness)
 
 
 def compare(reference: Arm, other: Arm, clusters: Mapping[str, str]) -> Comparison:

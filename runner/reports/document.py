@@ -1,11 +1,16 @@
 """Headings, lines and tables of plain text, written as Markdown or to a terminal."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from casekit.cli.base import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 # It ends where a backslash must go. An underscore inside a word means nothing to Markdown.
 _MARKUP = re.compile(
@@ -28,6 +33,8 @@ class Heading:
 class Paragraph:
     text: str
     strong: bool = False
+    colour: str = ""
+    """On a terminal."""
 
 
 @dataclass(frozen=True)
@@ -75,28 +82,40 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\g<0>\\", one_line(text))
 
 
-def print_to_terminal(blocks: Iterable[Block]) -> None:
-    from rich import box
+def for_output(blocks: Iterable[Block]) -> str:
+    """Laid out for a terminal, if standard output is one, and else as Markdown."""
+    return as_terminal_text(blocks) if sys.stdout.isatty() else as_markdown(blocks)
+
+
+def as_terminal_text(blocks: Iterable[Block]) -> str:
     from rich.console import Console
-    from rich.table import Column
-    from rich.table import Table as Grid
 
     console = Console(markup=False, emoji=False, highlight=False)
-    for block in blocks:
-        match block:
-            case Heading(_, text):
-                console.print(one_line(text), style="bold underline")
-            case Paragraph(text, strong):
-                console.print(one_line(text), style="bold" if strong else None)
-            case Bullets(items):
-                grid = Grid.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-                for item in items:
-                    grid.add_row("-", one_line(item))
-                console.print(grid)
-            case Table(header, rows):
-                columns = (Column(one_line(name), overflow="fold") for name in header)
-                grid = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-                for row in rows:
-                    grid.add_row(*map(one_line, row))
-                console.print(grid)
-        console.print()
+    with console.capture() as captured:
+        for place, block in enumerate(blocks):
+            if place:
+                console.line()
+            console.print(_drawn(block))
+    return captured.get()
+
+
+def _drawn(block: Block) -> "RenderableType":
+    from rich import box
+    from rich.table import Column
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    match block:
+        case Heading(_, text):
+            return Text(one_line(text), "bold underline")
+        case Paragraph(text, strong, colour):
+            return Text(one_line(text), f"bold {colour}" if strong else colour)
+        case Bullets(items):
+            grid = Grid.grid(Column(), Column(overflow="fold"), padding=(0, 1))
+            rows: Sequence[Sequence[str]] = [("-", item) for item in items]
+        case Table(header, rows):
+            columns = (Column(Text(one_line(name)), overflow="fold") for name in header)
+            grid = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        grid.add_row(*(Text(one_line(cell)) for cell in row))
+    return grid

@@ -34,16 +34,19 @@ _OPENINGS = {
 
 
 def rulings(study: Study) -> list[Ruling]:
-    found = [
-        Ruling(comparison.title, *_rule(comparison, study.margin))
-        for comparison in study.comparisons
-    ]
+    found = [Ruling(c.title, *_rule(c, study.margin)) for c in _gated(study)]
     found += [
         Ruling(name, Status.TOO_LITTLE_DATA, f"no trial finished in {folder.name}. Resume the run.")
         for folder, name in study.absent
     ]
     alone = "there is no other condition, or other version of this one, to compare it with."
     return found or [Ruling(arm.label, Status.TOO_LITTLE_DATA, alone) for arm in study.arms]
+
+
+def _gated(study: Study) -> list[Comparison]:
+    """After an edit, an arm that the oldest folder had already is no regression, however bad."""
+    new = [c for c in study.comparisons if c.other.folders[0] is not study.folders[0]]
+    return new if new and study.has_versions else study.comparisons
 
 
 def overall(found: list[Ruling]) -> Status:

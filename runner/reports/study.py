@@ -1,6 +1,6 @@
 """Everything that a report says, before it has a format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Literal
 from casekit.evidence.estimates import clusters_of
 from casekit.evidence.records import CaseFacts
 from runner.reports.arms import Arm, Folder, arms_of, read_folders, require_trials
-from runner.reports.cautions import cautions
+from runner.reports.cautions import cautions, drift
 from runner.reports.comparison import Comparison, compare, matches, select
 from runner.reports.metrics import Figures, figures
 from runner.reports.phrases import counted
@@ -72,6 +72,11 @@ class Study:
     def comparisons(self) -> list[Comparison]:
         return [compare(*pair, self.clusters) for pair in matches(self.arms, self.reference)]
 
+    @property
+    def has_versions(self) -> bool:
+        """Whether a condition is more than one arm, as before and after an edit."""
+        return len({arm.setup.condition for arm in self.arms}) < len(self.arms)
+
     @cached_property
     def absent(self) -> list[tuple[Folder, str]]:
         """Conditions that a folder's run set out to cover, with no finished trial there."""
@@ -97,7 +102,18 @@ class Study:
             for folder in self.folders
             if (count := folder.unfinished)
         ]
-        return missing + cautions(self.arms, self.comparisons, self.facts)
+        return [*missing, *self._of_pooling(), *cautions(self.arms, self.comparisons, self.facts)]
+
+    def _of_pooling(self) -> Iterator[str]:
+        """Who compares two folders expects a before and an after, and pooling hides both."""
+        pooled = [arm for arm in self.arms if len(arm.folders) > 1 and self.kind == "compare"]
+        if pooled and len(pooled) == len(self.arms) and not self.has_versions:
+            yield (
+                "No condition's assets, settings, agent or model differ between the folders, so "
+                "their trials are pooled, and there is no before and after to compare."
+            )
+        for arm in pooled:
+            yield from drift(arm)
 
 
 def open_study(

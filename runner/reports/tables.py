@@ -23,8 +23,9 @@ from runner.reports.study import Study
 from runner.reports.summary import Summary
 from runner.reports.verdicts import verdicts
 
-BRIEF = 12
-"""The rows of a table in the brief form, which is printed for more cases than this."""
+MOST_REASONS = 12
+
+_COLOURS: dict[str | None, str] = {"better": "green", "worse": "red"}
 
 _BY_KEY = {m.key: m for m in (Metric("score_mean", "score", None), *METRICS)}
 _COMPARED = (
@@ -44,39 +45,35 @@ _MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
 
 
 def as_report(study: Study) -> str:
-    return as_markdown(document(study))
+    return as_markdown(_document(study))
 
 
-def document(study: Study, brief: bool = False) -> Iterator[Block]:
-    """`brief` leaves out, where there are many cases, what grows with their number."""
-    most = BRIEF if brief and len(study.cases) > BRIEF else None
-    yield Heading(1, study.title)
-    for words in verdicts(study):
-        yield Paragraph(words.headline, strong=True)
-        if words.details:
-            yield Bullets(words.details)
+def _document(study: Study) -> Iterator[Block]:
+    yield from opening(study)
     if not study.arms:
         return
-    if study.warnings:
-        yield Bullets([f"Warning: {text}" for text in study.warnings])
     yield Heading(2, "Conditions")
     yield conditions_table(study)
-    yield from _unscored(study)
+    yield from unscored(study)
     for comparison in study.comparisons:
-        yield from _moved(study, comparison, most)
-    if most:
-        yield from _over_cases(study)
-        yield Paragraph(
-            f"For the tables of all {len(study.cases):,} cases, use runner {study.kind} with "
-            "--format markdown or --out FILE."
-        )
-    elif study.kind == "report":
+        yield from moved(study, comparison)
+    if study.kind == "report":
         yield from _report_tables(study)
     else:
         yield Heading(2, "Cases")
         yield Paragraph("Each cell: mean score / mean cost / mean duration / warm-session rate.")
-        yield _by_case(study, _compared_cell)
-        yield from _over_cases(study)
+        yield _by_case(study, study.cases, _compared_cell)
+        yield from over_cases(study, [_BY_KEY[key] for key in _COMPARED])
+
+
+def opening(study: Study) -> Iterator[Block]:
+    yield Heading(1, study.title)
+    for words in verdicts(study):
+        yield Paragraph(words.headline, strong=True, colour=_COLOURS.get(words.direction, ""))
+        if words.details:
+            yield Bullets(words.details)
+    if study.arms and study.warnings:
+        yield Bullets([f"Warning: {text}" for text in study.warnings])
 
 
 def conditions_table(study: Study) -> Table:
@@ -120,7 +117,7 @@ def _total_cost(summary: Summary) -> str:
     return f"{dollars(summary.total_cost_usd)}, and {summary.unknown_costs:,} unknown"
 
 
-def _unscored(study: Study) -> Iterator[Block]:
+def unscored(study: Study) -> Iterator[Block]:
     reasons = Counter(
         (arm.label, trial.grading.outcome.value, (trial.grading.reason or "")[:120])
         for arm in study.arms
@@ -128,14 +125,14 @@ def _unscored(study: Study) -> Iterator[Block]:
         if trial.grading.outcome != "scored"
     )
     if reasons:
-        rows = [[*key, f"{count:,}"] for key, count in reasons.most_common(BRIEF)]
-        if rest := sum(count for _, count in reasons.most_common()[BRIEF:]):
+        rows = [[*key, f"{count:,}"] for key, count in reasons.most_common(MOST_REASONS)]
+        if rest := sum(count for _, count in reasons.most_common()[MOST_REASONS:]):
             rows.append(["", "", "other reasons", f"{rest:,}"])
         yield Heading(2, "Unscored trials, which no mean includes")
         yield Table(["condition", "outcome", "reason", "trials"], rows)
 
 
-def _moved(study: Study, comparison: Comparison, most: int | None) -> Iterator[Block]:
+def moved(study: Study, comparison: Comparison, most: int | None = None) -> Iterator[Block]:
     if comparison.moved:
         yield Heading(2, f"What moved: {comparison.title}")
         yield moved_table(study, comparison, most)
@@ -162,9 +159,13 @@ def moved_table(study: Study, comparison: Comparison, most: int | None = None) -
     return Table(header, rows)
 
 
-def _report_tables(study: Study) -> Iterator[Block]:
+def scores(study: Study, cases: Sequence[str]) -> Iterator[Block]:
     yield Heading(2, "Score (mean fraction of scored graders passed) and all-pass rate")
-    yield _by_case(study, lambda f: f"{score_of(f)} / {percent(f['all_passed_rate'])}")
+    yield _by_case(study, cases, lambda f: f"{score_of(f)} / {percent(f['all_passed_rate'])}")
+
+
+def _report_tables(study: Study) -> Iterator[Block]:
+    yield from scores(study, study.cases)
     columns = {case: [own.get(case, {}) for own in study.figures.values()] for case in study.cases}
     yield Heading(2, "Per-grader pass rate")
     for case, cells in columns.items():
@@ -179,13 +180,11 @@ def _report_tables(study: Study) -> Iterator[Block]:
         yield _metrics(study, METRICS, cells)
 
 
-def _by_case(study: Study, text: Callable[[Figures], str]) -> Table:
+def _by_case(study: Study, cases: Sequence[str], text: Callable[[Figures], str]) -> Table:
     def cell(figures: Figures | None) -> str:
         return f"{text(figures)} (n={figures['runs']}){marks(figures)}" if figures else GAP
 
-    rows = [
-        [case, *(cell(own.get(case)) for own in study.figures.values())] for case in study.cases
-    ]
+    rows = [[case, *(cell(own.get(case)) for own in study.figures.values())] for case in cases]
     return Table(["case", *study.figures], rows)
 
 
@@ -202,16 +201,16 @@ def _compared_cell(figures: Figures) -> str:
     )
 
 
-def _over_cases(study: Study) -> Iterator[Block]:
+def over_cases(study: Study, metrics: Sequence[Metric]) -> Iterator[Block]:
     cases = [case for case in study.cases if case != _NO_TRACE and _is_common(study, case)]
     cells = [
-        {key: mean(own[case][key] for case in cases) for key in _COMPARED}
+        {metric.key: mean(own[case][metric.key] for case in cases) for metric in metrics}
         | {key: sum(own[case][key] for case in cases) for key in ("runs", "unscored")}
         for own in study.figures.values()
     ]
     without = f", without {_NO_TRACE}" if _NO_TRACE in study.cases else ""
     yield Heading(2, f"Means over the {counted(len(cases), 'case')} in every condition{without}")
-    yield _metrics(study, [_BY_KEY[key] for key in _COMPARED], cells)
+    yield _metrics(study, metrics, cells)
 
 
 def _is_common(study: Study, case: str) -> bool:

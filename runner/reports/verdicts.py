@@ -9,6 +9,14 @@ from runner.reports.phrases import counted, signed, span, with_interval
 from runner.reports.study import Study
 from runner.reports.summary import Summary
 
+FEW_CLUSTERS = 10
+
+_AT_AN_END = {
+    0: "Every trial in both scored 0, so read an answer before you pay for more: the cases may be "
+    "too hard for either, or a grader may be broken.",
+    1: "Every trial in both scored 1. A gain can show only on harder cases.",
+}
+
 
 @dataclass(frozen=True)
 class Words:
@@ -16,16 +24,18 @@ class Words:
     details: tuple[str, ...] = ()
     comparison: Comparison | None = None
 
+    @property
+    def direction(self) -> str | None:
+        these = self.comparison and self.comparison.these
+        return these.verdict if these else None
+
 
 def verdicts(study: Study) -> list[Words]:
     """One for each comparison. With nothing to compare, how the only arm did."""
     if study.comparisons:
         return [_compared(comparison) for comparison in study.comparisons]
-    pooled: tuple[str, ...] = ()
-    if study.kind == "compare" and len(study.folders) > 1:
-        pooled = ("Its assets, settings, agent and model are the same in each folder.",)
     return [
-        Words(_alone(arm, summary), ("There is no other condition to compare it with.", *pooled))
+        Words(_alone(arm, summary), ("There is no other condition to compare it with.",))
         for arm, summary in zip(study.arms, study.summaries, strict=True)
     ] or [Words("No trial has finished.")]
 
@@ -45,24 +55,46 @@ def _compared(comparison: Comparison) -> Words:
     headline = f"{other} is {these.verdict} than {reference}."
     if these.verdict == "no detectable difference":
         headline = f"No detectable difference between {other} and {reference}."
-    runs = f"{counted(these.more, 'more run')} of each case in each condition"
-    on_these = f"On these cases ({cases:,}): {_finding(these, runs)}"
+    details = [f"On these cases ({cases:,}): {_finding(these)}", _beyond(comparison)]
+    if note := _at_an_end(comparison):
+        return Words(headline, (*details, note), comparison)
+    details[0] += _advice(
+        these, f"{counted(these.more, 'more run')} of each case in each condition"
+    )
     if like := comparison.like_these:
-        traces = max(1, round(like.more * comparison.clusters / cases))
-        more = f"{counted(like.more, 'more case')} on {counted(traces, 'new trace')}"
-        beyond = f" ({counted(comparison.clusters, 'cluster')}): {_finding(like, more)}"
-    else:
-        one = "one case" if cases == 1 else "cases that all share a trace"
-        beyond = f": nothing can be said from {one}. Add cases on other traces."
-    return Words(headline, (on_these, f"On cases like these{beyond}"), comparison)
+        traces = counted(max(1, round(like.more * comparison.clusters / cases)), "new trace")
+        details[1] += _advice(like, f"{counted(like.more, 'more case')} on {traces}")
+    return Words(headline, tuple(details), comparison)
 
 
-def _finding(difference: Difference, more: str) -> str:
-    text = f"{difference.verdict}, {signed(difference.value)} (95% interval {span(difference)}). "
-    if difference.detectable > 1:
-        text += "This run was too small to be sure of detecting any effect."
-    else:
-        text += f"The smallest effect that this run could detect is {difference.detectable:.2f}."
-    if difference.more:
-        text += f" About {more} would settle an effect of {difference.sought:.2f}."
+def _beyond(comparison: Comparison) -> str:
+    like, clusters = comparison.like_these, comparison.clusters
+    if like is None:
+        one = "one case" if len(comparison.paired) == 1 else "cases that all share a trace"
+        return f"On cases like these: nothing can be said from {one}. Add cases on other traces."
+    text = f"On cases like these ({counted(clusters, 'cluster')}): {_finding(like)}"
+    if like.verdict != "no detectable difference" and clusters < FEW_CLUSTERS:
+        text += " So few traces may lack a kind on which the opposite holds."
     return text
+
+
+def _at_an_end(comparison: Comparison) -> str | None:
+    arms = comparison.reference, comparison.other
+    scores = {s for arm in arms for case in comparison.paired for s in arm.cell(case).scores}
+    return next((note for end, note in _AT_AN_END.items() if scores == {end}), None)
+
+
+def _finding(difference: Difference) -> str:
+    found = f"{difference.verdict}, {signed(difference.value)} (95% interval {span(difference)})."
+    if difference.detectable <= 1:
+        smallest = f"{difference.detectable:.2f}"
+        return f"{found} The smallest effect that such a run reliably detects is {smallest}."
+    if difference.verdict == "no detectable difference":
+        return f"{found} A run this small could miss an effect of any size."
+    return f"{found} A run this small shows the direction, but hardly the size."
+
+
+def _advice(difference: Difference, more: str) -> str:
+    if not difference.more:
+        return ""
+    return f" To detect one of {difference.sought:.2f}, add about {more}."

@@ -160,6 +160,55 @@ def test_the_gate_fails_only_when_the_whole_interval_is_below_the_margin(edit):
     assert gate(*folders, "--reference", "skill@new")[0] == 0
 
 
+@pytest.mark.parametrize("reference", [None, "skill", "skill@old", "baseline"])
+@pytest.mark.parametrize(
+    "baseline, before, after, code",
+    [(BAD, GOOD, GOOD, 0), (GOOD, BAD, GOOD, 0), (GOOD, GOOD, BAD, 1)],
+    ids=["the baseline is worse", "the old version is worse", "the edit is worse"],
+)
+def test_the_gate_rules_on_the_edit_and_not_on_what_was_there_before(
+    suite, edit, reference, baseline, before, after, code
+):
+    for folder in edit(before, after):
+        write_results(suite / folder, "baseline", baseline)
+    assert gate("old", "new", *(["--reference", reference] if reference else []))[0] == code
+
+
+def test_an_arm_is_compared_with_the_reference_of_its_own_run(suite, edit):
+    for folder in edit(BAD, GOOD):
+        write_results(suite / folder, "baseline", BAD, condition_key=folder)
+    assert compared("old", "new", "--reference", "baseline")["verdicts"][1:] == [
+        "No detectable difference between skill@old and baseline@old.",
+        "skill@new is better than baseline@new.",
+    ]
+    assert compared("old", "new", "--reference", "skill@new")["verdicts"][1:] == [
+        "skill@old is worse than skill@new."
+    ]
+
+
+def test_pooling_never_hides_that_folders_disagree(suite):
+    for folder, scores in (("old", GOOD), ("new", BAD)):
+        write_results(suite / folder, "baseline", BAD)
+        write_results(suite / folder, "skill", scores)
+    same, drift = compared("old", "new")["warnings"]
+    assert "no before and after" in same
+    assert drift.startswith("skill is pooled, yet did worse in new than in old (-0.9")
+
+
+@pytest.mark.parametrize(
+    "before, after, said, unsaid",
+    [
+        ([0] * 3, [0] * 3, "Every trial in both scored 0", "add about"),
+        ([1] * 3, [1] * 3, "Every trial in both scored 1", "add about"),
+        ([0] * 3, [1] * 3, "shows the direction, but hardly the size", "miss an effect"),
+        ([0, 0, 1], [0, 1, 1], "To detect one of 0.33, add about", "Every trial"),
+    ],
+)
+def test_the_advice_fits_the_scores(edit, before, after, said, unsaid):
+    text = run_runner("compare", *edit({"a": before}, {"a": after})).stdout
+    assert (said in text, unsaid in text) == (True, False)
+
+
 def test_the_gate_passes_an_edit_that_changed_nothing(edit):
     assert gate(*edit(GOOD, GOOD))[0] == 0
 

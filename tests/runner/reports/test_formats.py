@@ -5,10 +5,15 @@ import os
 from xml.etree import ElementTree
 
 import pytest
+from jsonschema import Draft202012Validator
 from markdown_it import MarkdownIt
+from referencing import Registry, Resource
 
 from casekit.evidence.records import GraderResult
-from runner.reports.document import Bullets, Table, as_markdown, print_to_terminal
+from casekit.suite.schema import validator
+from casekit.suite.shape import load_schema
+from runner.reports.document import Bullets, Table, as_markdown, as_terminal_text
+from tests.support.parts import shared
 from tests.support.results import write_results, write_trial
 from tests.support.suites import run_runner
 
@@ -56,6 +61,27 @@ def test_json_has_the_statistics(results):
     assert (skill["unscored"], skill["k"], skill["pass_at_k"]) == (1, 9, 0)
 
 
+def require_report_schema(*folders):
+    aggregate = Resource.from_contents(load_schema("aggregate"))
+    beside = Registry().with_resource("aggregate.schema.json", aggregate)
+    report = json.loads(run_runner("compare", *folders, "--format", "json").stdout)
+    Draft202012Validator(load_schema("report"), registry=beside).validate(report)
+
+
+def test_json_and_aggregate_keep_to_their_schemas(suite, results):
+    write_results(suite / "more", "lost", {"a": [None]}, indicators={}, total_cost_usd=None)
+    for condition in ("baseline", "skill"):
+        write_results(suite / "more", condition, {"b": [0, 1]}, partial=True, limit="time")
+    require_report_schema(results, "more")
+    for folder in (results, "more"):
+        run_runner("report", folder)
+        validator("aggregate").validate(json.loads((suite / folder / "aggregate.json").read_text()))
+
+
+def test_json_of_perfettos_results_keeps_to_the_schema():
+    require_report_schema(shared("perfetto-evals/results/sample"))
+
+
 def test_what_an_agent_said_cannot_steer_the_terminal(results):
     text = run_runner("report", results).stdout
     assert "=1+1" in text
@@ -88,9 +114,9 @@ def test_text_stays_text_in_markdown(text):
     assert [(t.type, t.content) for t in (*item, *cell)] == [("text", expected)] * 2
 
 
-def test_a_terminal_gets_aligned_tables_with_markup_as_text(capsys):
-    print_to_terminal([Table(["case", "score"], [["[bold]a :smile:", "1"], ["b\x1b[2J", "0"]])])
-    header, _, first, second, _ = capsys.readouterr().out.splitlines()
+def test_a_terminal_gets_aligned_tables_with_markup_as_text():
+    table = Table(["case", "score"], [["[bold]a :smile:", "1"], ["b\x1b[2J", "0"]])
+    header, _, first, second = as_terminal_text([table]).splitlines()
     assert first.startswith("[bold]a :smile:")
     assert second.startswith("b\\x1b[2J")
     assert header.index("score") == first.index("1") == second.index("0")

@@ -139,15 +139,26 @@ def test_every_table_counts_the_unscored(suite):
         assert all("unscored" in section.lower() for section in sections)
 
 
-def test_many_cases_print_briefly_and_are_stored_whole(suite):
-    for condition, score in (("baseline", 0), ("skill", 1)):
+@pytest.mark.parametrize("conditions", [["baseline"], ["baseline", "skill"]])
+def test_a_run_prints_briefly_and_is_stored_whole(suite, conditions):
+    for score, condition in enumerate(conditions):
         write_results(suite / "r", condition, {f"case-{n}": [score] for n in range(200)})
-    brief = run_runner("report", "r").stdout
-    assert len(brief.splitlines()) < 70
-    assert "And 188 more cases." in brief
+    brief = write_report(suite / "r")
+    assert len(brief.splitlines()) < 60
+    assert "And 188 more cases" in brief
     whole = (suite / "r/report.md").read_text()
     assert "### case-199" in whole
-    assert run_runner("report", "r", "--format", "markdown").stdout == whole
+    assert run_runner("report", "r").stdout == whole
+
+
+def test_the_brief_form_has_failed_graders_and_only_the_indicators_that_were_seen(suite):
+    used = {"tp_invocations": 2, "sql_errors": 0}
+    write_results(suite / "r", "skill", {"a": [1, 0], "b": [1, 1]}, indicators=used)
+    brief = write_report(suite / "r")
+    assert "| a | fact | 50% |" in brief
+    assert "| tp invocations | 2 |" in brief
+    assert "| b | fact" not in brief
+    assert "sql errors" not in brief
 
 
 def test_a_quick_report_never_leaves_an_older_page(suite, monkeypatch):
@@ -155,7 +166,7 @@ def test_a_quick_report_never_leaves_an_older_page(suite, monkeypatch):
     write_report(results, quick=True)
     assert (results / "report.html").exists()
     monkeypatch.setattr(runner.reports, "QUICK_TRIALS", 1)
-    assert "For report.html, use runner report" in write_report(results, quick=True)
+    assert "runner report r writes report.html" in write_report(results, quick=True)
     assert not (results / "report.html").exists()
 
 

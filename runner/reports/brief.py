@@ -1,0 +1,58 @@
+"""A report in a screen or two, however many cases there are."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.reports import tables
+from runner.reports.document import Block, Heading, Paragraph, Table
+from runner.reports.metrics import METRICS, mean
+from runner.reports.phrases import GAP, UNKNOWN, counted, percent
+from runner.reports.study import Study
+
+ROWS = 12
+
+_IN_CONDITIONS = ("cost_mean", "duration_mean_s")
+
+
+def brief(study: Study, whole: str) -> Iterator[Block]:
+    """`whole` says where the rest is."""
+    yield from tables.opening(study)
+    if not study.arms:
+        return
+    conditions = tables.conditions_table(study)
+    rows = [row for row in conditions.rows if not {GAP, UNKNOWN}.issuperset(row[1:])]
+    yield Table(conditions.header, rows)
+    yield from tables.unscored(study)
+    for comparison in study.comparisons:
+        yield from tables.moved(study, comparison, ROWS)
+    if not any(comparison.moved for comparison in study.comparisons):
+        yield from _lowest_cases(study)
+    cells = [figures for own in study.figures.values() for figures in own.values()]
+    seen = [m for m in METRICS if m.key not in _IN_CONDITIONS and any(f[m.key] for f in cells)]
+    if seen:
+        yield from tables.over_cases(study, seen)
+    yield Paragraph(whole)
+
+
+def _lowest_cases(study: Study) -> Iterator[Block]:
+    def score(case: str) -> float:
+        return mean(score for arm in study.arms for score in arm.cell(case).scores) or 0
+
+    cases = sorted(sorted(study.cases, key=score)[:ROWS])
+    yield from tables.scores(study, cases)
+    if rest := len(study.cases) - len(cases):
+        yield Paragraph(f"And {counted(rest, 'more case')}, none with a lower score.")
+    yield from _failed_graders(study, cases)
+
+
+def _failed_graders(study: Study, cases: Sequence[str]) -> Iterator[Block]:
+    rows = []
+    for case in cases:
+        gradings = [grading for arm in study.arms for grading in arm.cell(case).scored]
+        failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
+        rates = [own.get(case, {}).get("graders", {}) for own in study.figures.values()]
+        rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
+    if rows:
+        yield Heading(2, "Pass rate of the graders that failed a trial")
+        yield Table(["case", "grader", *study.figures], rows[:ROWS])
+    if rest := rows[ROWS:]:
+        yield Paragraph(f"And {counted(len(rest), 'more grader')}.")
