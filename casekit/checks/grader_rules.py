@@ -11,8 +11,10 @@ ORACLE_FAILS = Rule(
 SPELLING_FAILS = Rule(
     "spelling-fails",
     "warning",
-    "The right answer fails once it is written as agents write: on one line, with its facts in "
-    "bold or as code, or in another unit. Match the fact, and not the sentence around it.",
+    "The right answer fails once it is written as agents write: on one line, in a list, with its "
+    "fact in bold or as code, or in another unit. Match the fact, and not the sentence around it. "
+    "Where `says` has no word of a name in `value`, the name itself must pass, since agents quote "
+    "the trace.",
 )
 EMPTY_PASSES = Rule(
     "empty-passes",
@@ -23,8 +25,8 @@ EMPTY_PASSES = Rule(
 PROMPT_LEAKS = Rule(
     "prompt-leaks",
     "error",
-    "The prompt and the names of the staged files, echoed back, pass the case. They give the "
-    "answer away, or the graders ask for too little.",
+    "The prompt and the words in the staged files' names, echoed back, pass the case. They give "
+    "the answer away, or the graders ask for too little.",
 )
 PARTIAL_LEAK = Rule(
     "partial-leak",
@@ -37,8 +39,8 @@ MUTANT_SURVIVES = Rule(
     "error",
     "A plainly wrong answer gets full marks. A mutant is the oracle's answer with one fact spoilt: "
     "the number times ten, with an extra leading digit, in another unit, or said of something else "
-    "beside a wrong headline; the runner-up's name, a longer name, or a list of every name in "
-    "`rivals`; or the fact left out.",
+    "beside a wrong headline; the runner-up in `rivals`, a longer name, or a list of every name; "
+    "`invented`, where the fact is no one name or number; or the fact left out.",
 )
 WEAK_GRADER = Rule(
     "weak-grader",

@@ -1,18 +1,18 @@
 """The check `graders`: do they tell right answers from nearly right ones? It needs no model."""
 
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
 from casekit.checks import grader_rules as rules
 from casekit.checks import loose_number
-from casekit.findings import Finding
-from casekit.grading.answers import oracle_answer, oracle_spellings
+from casekit.findings import Finding, Rule
+from casekit.grading.answers import spellings_of
 from casekit.grading.check import GraderFault, Verdict, Work
-from casekit.grading.claims import Claim, claims_of
+from casekit.grading.claims import Claim, claims_of, on_the_answer
 from casekit.grading.mutants import Mutant, mutants_of
-from casekit.grading.target import Target
 from casekit.grading.transcript import Transcript
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
@@ -44,24 +44,28 @@ def check_graders(case: Case) -> GraderTest:
             test.findings += _examples(grader)
             test.findings += loose_number.check_loose_number(grader)
         test.findings += _empty_and_echo(case)
-        claims = claims_of(case)
-        failing = list(_oracle(case, claims))
-        test.findings += failing
-        # Every mutant of an answer that fails would fail too, and show nothing.
-        if not any(finding.rule == rules.ORACLE_FAILS.id for finding in failing):
-            _try_mutants(case, claims, test)
+        judge = next((g for g in case.graders if g.scored and g.type == "llm"), None)
+        relied_on: list[str] = []
+        for claims in _texts(case):
+            failing = list(_oracle(case, claims))
+            test.findings += failing
+            # Every mutant of an answer that fails would fail too, and show nothing.
+            if not any(finding.rule == rules.ORACLE_FAILS.id for finding in failing):
+                relied_on += _try_mutants(claims, judge is not None, test)
+        if judge and relied_on:
+            message = "\n".join(("relied on, and not tested, to fail:", *relied_on))
+            test.findings.append(rules.LEFT_TO_JUDGE.at(judge.path, _line(judge), message))
     except _Untestable as stopped:
         test.findings.append(stopped.finding)
     return test
 
 
 def _examples(grader: Grader) -> Iterator[Finding]:
-    if not isinstance(grader.check, TextPattern | Number):
+    if not _reads_text(grader):
         return
-    as_answer = replace(grader, check=replace(grader.check, target=Target()))
     for right, examples in ((True, grader.passing_examples), (False, grader.failing_examples)):
         for example in examples:
-            verdict = _grade(as_answer, example)
+            verdict = _grade(on_the_answer(grader), example)
             if verdict.passed != right:
                 what = "should pass, but fails" if right else "should fail, but passes"
                 message = f"{_quoted(example)} {what}: {verdict.evidence}"
@@ -74,10 +78,12 @@ def _empty_and_echo(case: Case) -> Iterator[Finding]:
     if scored and not demanding:
         message = "an empty answer passes every scored grader. Add one that asks for a fact."
         yield rules.EMPTY_PASSES.at(case.prompt_path, 1, message)
-    names = (file.dst for file in case.files if file.dst not in case.prompt)
-    echo = "\n".join((case.prompt, *names))
-    leaked = [g for g in demanding if g.check.needs_only_text and _passes(g, echo)]
-    rule = rules.PROMPT_LEAKS if len(leaked) == len(demanding) else rules.PARTIAL_LEAK
+    echo = "\n".join((case.prompt, *(_as_read(file.dst) for file in case.files)))
+    passed = [g for g in scored if g.check.needs_only_text and _passes(g, echo)]
+    leaked = [grader for grader in passed if grader in demanding]
+    forbidding = [g for g in scored if g not in demanding and g.check.needs_only_text]
+    is_whole = all(grader in passed for grader in (*demanding, *forbidding))
+    rule = rules.PROMPT_LEAKS if is_whole else rules.PARTIAL_LEAK
     for grader in leaked:
         start, end = next(iter(_grade(grader, echo).spans), (0, 0))
         by = f" by {_quoted(echo[start:end])}" if end else ""
@@ -86,54 +92,112 @@ def _empty_and_echo(case: Case) -> Iterator[Finding]:
         yield rule.at(grader.path, _line(grader), message)
 
 
+def _as_read(name: str) -> str:
+    """An agent reads the words in `warm_start.pftrace`, though `\\b` finds no bound at `_`."""
+    words = re.findall(r"[^\W\d_]+", PurePosixPath(name).name.partition(".")[0])
+    return f"{name}\n{' '.join(words)}" if len(words) > 1 else name
+
+
+def _texts(case: Case) -> Iterator[list[Claim]]:
+    """The claims that stand in one text: those of the answer, then each one of a file alone."""
+    claims = claims_of(case)
+    apart = [c for c in claims if c.truth and _reads_text(c.grader) and not _reads_answer(c.grader)]
+    yield [claim for claim in claims if claim not in apart]
+    yield from ([claim] for claim in apart)
+
+
 def _oracle(case: Case, claims: list[Claim]) -> Iterator[Finding]:
-    plain, spellings = oracle_answer(case), list(oracle_spellings(claims))
-    for claim in filter(_is_testable, claims):
-        grader = claim.grader
-        tries = [(rules.ORACLE_FAILS, "the oracle's answer", plain)]
-        tries += [
-            (rules.SPELLING_FAILS, f"the right answer {how}", text) for how, text in spellings
-        ]
-        for rule, what, answer in tries:
+    sentences = list(dict.fromkeys(claim.sentence for claim in claims))
+    graders = _graders_of(claims)
+    if any(_reads_answer(claim.grader) for claim in claims):
+        # One that only forbids needs no sentence of its own, and must let the others' through.
+        named = {grader.name for grader in graders}
+        silent = [g for g in case.graders if g.name not in named and g.scored and _reads_answer(g)]
+        graders += [grader for grader in silent if _passes(grader, "")]
+    plain, own = "\n\n".join(sentences), {claim.grader.name: claim for claim in claims}
+    for grader in graders:
+        tries = [(rules.ORACLE_FAILS, "the oracle's answer", plain, plain)]
+        if (claim := own.get(grader.name)) and _reads_answer(claim.grader):
+            tries += _spellings(claim, sentences)
+        for rule, what, shown, answer in tries:
             if not (verdict := _grade(grader, answer)).passed:
-                message = f"{what} fails, {_quoted(answer)}: {verdict.evidence}"
+                message = f"{what} fails: {_quoted(shown)}\n{verdict.evidence}"
                 yield rule.at(grader.path, _line(grader), message)
                 break
 
 
-def _try_mutants(case: Case, claims: list[Claim], test: GraderTest) -> None:
-    judged = any(grader.scored and grader.type == "llm" for grader in case.graders)
+def _spellings(claim: Claim, sentences: list[str]) -> Iterator[tuple[Rule, str, str, str]]:
+    """The rule, what is tried, the part of the answer to show, and the answer."""
+    line = " ".join(sentences)
+    yield rules.SPELLING_FAILS, "the right answer on one line", line, line
+    for how, spelt in spellings_of(claim):
+        answer = "\n\n".join(spelt if each == claim.sentence else each for each in sentences)
+        yield rules.SPELLING_FAILS, f"the right answer {how}", spelt, answer
+    if _is_unmentioned(claim) and not _passes(claim.grader, ""):
+        value = str(claim.value)
+        yield rules.SPELLING_FAILS, "`says` does not state `value`, which", value, value
+
+
+def _is_unmentioned(claim: Claim) -> bool:
+    """Whether the sentence has no word of a name: `cold` where the trace now says `warm`."""
+    if claim.place or not isinstance(claim.value, str):
+        return False
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}", claim.value)
+    return bool(words) and not any(word[:4].lower() in claim.sentence.lower() for word in words)
+
+
+def _try_mutants(claims: list[Claim], judged: bool, test: GraderTest) -> list[str]:
+    """Returns the survivors that are fairly left to the judge, a line for each."""
     # A grader with no sentence in the oracle's answer fails every mutant, for the wrong reason.
-    graders = [claim.grader for claim in claims if claim.grader.scored and _is_testable(claim)]
+    graders = {grader.name: grader for grader in _graders_of(claims) if grader.scored}
+    relied_on = []
     for claim in claims:
-        grader = claim.grader
-        if not (claim.truth and grader in graders) or _passes(grader, ""):
+        grader = graders.get(claim.grader.name)
+        if not (claim.truth and grader) or _passes(grader, ""):
             continue
-        for mutant in mutants_of(claim, claims):
-            test.mutants += 1
-            if all(_passes(each, mutant.answer) for each in (grader, *graders)):
-                test.left_to_judge += judged
-                test.findings.append(_survivor(grader, mutant, judged))
-            else:
-                test.killed += 1
+        mutants = list(mutants_of(claim, claims))
+        every = (grader, *graders.values())
+        survivors = [m for m in mutants if all(_passes(each, m.answer) for each in every)]
+        test.mutants += len(mutants)
+        test.killed += len(mutants) - len(survivors)
+        test.left_to_judge += len(survivors) * judged
+        relied_on += [
+            f"{grader.name}, {_shown(m)}" for m in survivors if judged and m.needs_reading
+        ]
+        if faults := [m for m in survivors if not (judged and m.needs_reading)]:
+            test.findings.append(_weakness(claim, faults, judged))
+    return relied_on
 
 
-def _survivor(grader: Grader, mutant: Mutant, judged: bool) -> Finding:
-    shown = f"an answer with {mutant.kind} passes: {_quoted(mutant.changed or mutant.answer)}"
-    if judged and mutant.needs_reading:
-        rule, advice = rules.LEFT_TO_JUDGE, "The llm grader is relied on for it, and not tested."
-    elif judged:
-        rule, advice = rules.WEAK_GRADER, "Only the llm grader is left to fail it."
-    elif mutant.needs_reading:
-        rule = rules.WEAK_GRADER
-        advice = "Add an llm grader, or for a number use `type: number` with `near`."
-    else:
+def _weakness(claim: Claim, survivors: list[Mutant], judged: bool) -> Finding:
+    rule, advice = rules.WEAK_GRADER, "Add an llm grader."
+    if judged:
+        advice = "Tighten the grader, so that the llm grader is not the only guard."
+    elif not all(mutant.needs_reading for mutant in survivors):
         rule, advice = rules.MUTANT_SURVIVES, "Tighten the grader."
-    return rule.at(grader.path, _line(grader), f"{shown}. {advice}")
+    elif claim.number and not getattr(claim.grader.check, "near", None):
+        advice = "Use `type: number` with `near`, or add an llm grader."
+    count = len(survivors)
+    what = "a wrong answer passes" if count == 1 else f"{count} wrong answers pass"
+    lines = (f"{what}. {advice}", *map(_shown, survivors))
+    return rule.at(claim.grader.path, _line(claim.grader), "\n".join(lines))
 
 
-def _is_testable(claim: Claim) -> bool:
-    return claim.grader.check.needs_only_text
+def _shown(mutant: Mutant) -> str:
+    return f"{mutant.kind}: {_quoted(mutant.changed or mutant.answer)}"
+
+
+def _graders_of(claims: list[Claim]) -> list[Grader]:
+    testable = (c for c in claims if _reads_answer(c.grader) or (c.truth and _reads_text(c.grader)))
+    return [on_the_answer(claim.grader) for claim in testable]
+
+
+def _reads_text(grader: Grader) -> bool:
+    return isinstance(grader.check, TextPattern | Number)
+
+
+def _reads_answer(grader: Grader) -> bool:
+    return grader.check.needs_only_text
 
 
 def _grade(grader: Grader, answer: str) -> Verdict:
@@ -148,7 +212,7 @@ def _passes(grader: Grader, answer: str) -> bool:
 
 
 def _line(grader: Grader) -> int:
-    return grader.lines.get("pattern") or grader.lines.get("expected") or 1
+    return grader.lines.get("pattern") or grader.lines.get("expected") or grader.lines["type"]
 
 
 def _quoted(text: str) -> str:

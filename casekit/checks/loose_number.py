@@ -88,7 +88,11 @@ def check_loose_number(grader: Grader) -> list[Finding]:
     check = grader.check
     if not isinstance(check, TextPattern) or check.target.source == "bash_commands":
         return []
-    if check.count == 0 or not re.search("[0-9]", check.pattern) or refusal(check.pattern):
+    if (
+        check.count == 0
+        or not re.search("[0-9]", check.pattern)
+        or refusal(check.pattern, check.flags)
+    ):
         return []
     matcher = _Matcher(check.pattern, check.flags, time.process_time() + SECONDS)
     try:
@@ -104,7 +108,7 @@ def check_loose_number(grader: Grader) -> list[Finding]:
         return []
     if not found or check.count not in (None, found):
         return []
-    message = f'a wrong number passes: "{shown}". {_advice(matcher, samples, wrong)}'
+    message = f'a wrong number passes: "{shown}"\n{_advice(matcher, samples, wrong)}'
     return [LOOSE_NUMBER.at(grader.path, grader.lines.get("pattern", 1), message)]
 
 

@@ -18,12 +18,12 @@ from casekit.suite.spelling import clipped
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _ANNOTATIONS = {"error": "error", "warning": "warning", "note": "notice"}
+_MOST_UNFOLDED = 5
 _FOLDED = {
-    "unmeasured": (5, "no baseline has been measured. Run `runner calibrate`."),
-    "no-truth": (5, "a grader has no truth block to show that the trace holds what it expects."),
-    "left-to-judge": (40, "only an llm grader can fail a mutant. Validate one case to see them."),
+    "unmeasured": "no baseline has been measured. Run `runner calibrate`.",
+    "no-truth": "nothing shows that the trace holds what a grader expects. Add a truth block.",
 }
-"""Rules whose findings say much the same. Past that many, each is a word on its case's line."""
+"""Rules whose findings say much the same. When they are many, each is a word on its case's line."""
 
 
 def as_json(report: Report) -> str:
@@ -51,20 +51,18 @@ def _annotation(finding: Finding) -> str:
 def as_text(report: Report) -> str:
     """The cases with nothing to show come first, so that what needs work is next to the summary."""
     counts = Counter(finding.rule for finding in report.findings)
-    folded = [rule for rule, (most, _) in _FOLDED.items() if counts[rule] > most]
+    folded = [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
     width = min(max(len(case.folder.name) for case in report.cases), 40)
     quiet: list[str] = []
-    blocks: list[tuple[bool, str]] = []
+    blocks: list[tuple[int, str]] = []
     for case in report.cases:
-        listed = [finding for finding in case.findings if finding.rule not in folded]
-        if listed:
-            failed = any(finding.severity == "error" for finding in listed)
-            blocks.append((failed, _block(_heading(case, folded, 0), listed)))
+        if listed := [finding for finding in case.findings if finding.rule not in folded]:
+            blocks.append(_block(_heading(case, folded, 0), listed))
         else:
             quiet.append(_heading(case, folded, width, "" if case.findings else "ok"))
     if report.of_conditions:
-        blocks.append((True, _block(click.style("conditions", bold=True), report.of_conditions)))
-    blocks.sort(key=lambda block: block[0])
+        blocks.append(_block(click.style("conditions", bold=True), report.of_conditions))
+    blocks.sort(key=lambda block: -block[0])
     shared = [_said_once(rule, report.findings) for rule in folded]
     parts = ["\n".join(quiet), *(text for _, text in blocks), "\n".join(shared), summary(report)]
     return "\n\n".join(filter(None, parts))
@@ -92,7 +90,7 @@ def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str =
     facts = [verdict] if verdict else []
     if (mutants := case.mutants) and mutants.total:
         facts.append(f"kills {mutants.killed} of {mutants.total} mutants")
-        if mutants.left_to_judge and "left-to-judge" not in folded:
+        if mutants.left_to_judge:
             facts.append(f"{mutants.left_to_judge} left to the judge")
     counts = Counter(finding.rule for finding in case.findings)
     facts += [rule + f" ({counts[rule]})" * (counts[rule] > 1) for rule in folded if counts[rule]]
@@ -102,19 +100,27 @@ def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str =
 
 def _said_once(rule: str, findings: Iterable[Finding]) -> str:
     same = [finding for finding in findings if finding.rule == rule]
-    return f"{_label(same[0])} {len(same)} times: {_FOLDED[rule][1]}"
+    return f"{_label(same[0])} {len(same)} times: {_FOLDED[rule]}"
 
 
-def _block(heading: str, findings: Iterable[Finding]) -> str:
-    return "\n".join((heading, *(line for finding in findings for line in _lines(finding))))
+def _block(heading: str, findings: Sequence[Finding]) -> tuple[int, str]:
+    """The rank of its gravest finding, and its text, which has the gravest first."""
+    findings = sorted(findings, key=_rank)
+    lines = (line for finding in findings for line in _lines(finding))
+    return _rank(findings[0]), "\n".join((heading, *lines))
+
+
+def _rank(finding: Finding) -> int:
+    return list(_COLOURS).index(finding.severity)
 
 
 def _lines(finding: Finding) -> Iterator[str]:
-    message = printable(finding.message).replace("\n", "\n    ")
-    yield f"  {_one_line(shown(finding.path))}:{finding.line}: {_label(finding)} {message}"
+    headline, *more = printable(finding.message).split("\n")
+    yield f"  {_one_line(shown(finding.path))}:{finding.line}: {_label(finding)} {headline}"
     excerpt = "".join(_source_lines(finding.path)[finding.line - 1 : finding.line]).rstrip()
     if finding.severity != "note" and excerpt.strip("\ufeff-{"):
         yield click.style(f"  {finding.line:5} | ", dim=True) + printable(clipped(excerpt, 160))
+    yield from (click.style("        = ", dim=True) + line for line in more)
 
 
 def _label(finding: Finding) -> str:

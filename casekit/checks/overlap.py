@@ -14,7 +14,7 @@ NEEDS_EVERY_GRADER = frozenset(
 )
 NEEDS_ITS_GRADER = frozenset({"says-rejected", "value-contradicted"})
 NEEDS_THE_VARIABLES = frozenset({"unknown-variable", "missing-input"})
-SAID_BY_ANOTHER = {"oracle-fails": "says-rejected"}
+SAID_BY_ANOTHER = {"oracle-fails": "says-rejected", "spelling-fails": "value-contradicted"}
 
 
 def without_echoes(

@@ -5,11 +5,12 @@ import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import TypeGuard
 
 from casekit.checks import truth_rules as rules
 from casekit.findings import Finding
 from casekit.grading.check import Verdict
-from casekit.grading.claims import could_state, in_any_unit
+from casekit.grading.claims import could_state, in_any_unit, on_the_answer, touches
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import COUNT, Quantity
@@ -24,13 +25,8 @@ _LONGEST_SHOWN = 160
 
 
 def check_grader(grader: Grader) -> Iterator[Finding]:
-    target = getattr(grader.check, "target", None)
-    if not grader.truth and isinstance(target, Target) and target.is_speech:
-        yield rules.NO_TRUTH.at(
-            grader.path,
-            grader.lines.get("type", 1),
-            "no truth block, so nothing shows that the trace holds what this grader expects.",
-        )
+    if gap := _unproven(grader):
+        yield rules.NO_TRUTH.at(grader.path, grader.lines.get("type", 1), gap)
     for truth in grader.truth:
         verdict = _verdict(grader, truth.says) if truth.says else None
         if verdict and verdict.fault:
@@ -42,7 +38,7 @@ def check_grader(grader: Grader) -> Iterator[Finding]:
                 f"the grader fails its own `says`, {written(truth.says)}: "
                 f"{verdict.evidence.rstrip('.')}. Correct the grader or the sentence.",
             )
-        if other := _in_place_of_value(grader, truth, verdict):
+        elif other := _in_place_of_value(grader, truth, verdict):
             yield rules.CONTRADICTED.at(
                 grader.path,
                 truth.line,
@@ -51,13 +47,33 @@ def check_grader(grader: Grader) -> Iterator[Finding]:
             )
 
 
+def _unproven(grader: Grader) -> str | None:
+    check, target = grader.check, getattr(grader.check, "target", None)
+    if not (isinstance(target, Target) and target.is_speech):
+        return None
+    if not grader.truth:
+        return "no truth block, so nothing shows that the trace holds what this grader expects."
+    if check.needs_only_text and not any(truth.says for truth in grader.truth):
+        return "its truth has no `says`, so the grader is not tried on right and wrong answers."
+    values = [truth.value for truth in grader.truth if _is_finite(truth.value)]
+    if isinstance(check, Number) and len(check.expected) > 1 and len(values) == len(grader.truth):
+        for expected in check.expected:
+            if not any(_could_be(value, expected, check.tolerance) for value in values):
+                return f"no truth block gives {expected}, which this grader also accepts."
+    return None
+
+
+def _is_finite(value: Value) -> TypeGuard[int | float]:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
 def written(value: Value) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
 
 
 def _verdict(grader: Grader, text: str) -> Verdict | None:
-    return grade_text([grader], text).get(grader.name)
+    return grade_text([on_the_answer(grader)], text).get(grader.name)
 
 
 def _in_place_of_value(grader: Grader, truth: Truth, verdict: Verdict | None) -> str | None:
@@ -66,25 +82,32 @@ def _in_place_of_value(grader: Grader, truth: Truth, verdict: Verdict | None) ->
     Rows are never certain: a fact can follow from them without standing in them.
     """
     value, check = truth.value, grader.check
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
     if isinstance(check, Number):
-        if not isinstance(value, int | float):
+        if not _is_finite(value):
             return None
         fits = any(_could_be(value, expected, check.tolerance) for expected in check.expected)
         return None if fits else " or ".join(map(str, check.expected))
     spans = verdict.spans if verdict and verdict.passed else ()
-    if isinstance(value, float):
-        return _other_number(value, truth.says, spans)
-    if isinstance(value, str) and _DOTTED_NAME.fullmatch(value):
-        alone = _verdict(grader, value)
-        return None if alone and alone.passed else _other_name(value, truth.says, spans)
-    return None
+    if _is_finite(value):
+        # A 0 or a 1 is often a no or a yes, about a number that `says` goes on to give.
+        return None if value in (0, 1) else _other_number(value, truth.says, spans)
+    if (
+        not isinstance(value, str)
+        or not spans
+        or ((alone := _verdict(grader, value)) and alone.passed)
+    ):
+        return None
+    if value.lower() not in truth.says.lower():
+        found = {truth.says[start:end] for start, end in spans}
+        if rival := next((rival for rival in truth.rivals if rival in found), None):
+            return str(rival)
+    return _other_name(value, truth.says, spans) if _DOTTED_NAME.fullmatch(value) else None
 
 
 def _other_number(value: float, says: str, spans: tuple[tuple[int, int], ...]) -> str | None:
     literals = find_literals(says)
-    matched = [said for said in literals if said.unit != COUNT and _touches(said.span, spans)]
+    alike = [said for said in literals if said.unit != COUNT or isinstance(value, int)]
+    matched = [said for said in alike if touches(said.span, spans)]
     if not matched or any(could_state(said, value) for said in literals):
         return None
     return says[matched[0].start : matched[0].end]
@@ -93,12 +116,8 @@ def _other_number(value: float, says: str, spans: tuple[tuple[int, int], ...]) -
 def _other_name(value: str, says: str, spans: tuple[tuple[int, int], ...]) -> str | None:
     if value.rpartition(".")[2].lower() in says.lower():
         return None
-    names = (found[0] for found in _DOTTED_NAME.finditer(says) if _touches(found.span(), spans))
+    names = (found[0] for found in _DOTTED_NAME.finditer(says) if touches(found.span(), spans))
     return next((name for name in names if name not in value), None)
-
-
-def _touches(span: tuple[int, int], spans: tuple[tuple[int, int], ...]) -> bool:
-    return any(start < span[1] and span[0] < end for start, end in spans)
 
 
 def _could_be(value: float, expected: Quantity, tolerance: Tolerance) -> bool:

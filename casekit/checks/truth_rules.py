@@ -79,15 +79,17 @@ CONTRADICTED = Rule(
     "value-contradicted",
     "error",
     "The grader checks something else than `value`: a number grader accepts it in no unit, or a "
-    "pattern matches another number or dotted name in `says`. This is what an updated `value` "
-    "beside an old grader looks like. Bring the grader and `says` up to date.",
+    "pattern matches another number, another dotted name or one of the `rivals` in `says`. This is "
+    "what an updated `value` beside an old grader looks like. Bring the grader and `says` up to "
+    "date. A `value` has no unit, so a wrong `unit` goes unnoticed.",
 )
 NO_TRUTH = Rule(
     "no-truth",
     "note",
-    "A grader of the answer has no `truth` block, so nothing shows that what it expects is in the "
-    "trace. Add `truth` with `trace`, `sql` and `says`, and run `casekit refresh`. Graders of "
-    "tool calls and files need none.",
+    "A grader of the answer has no `truth` block, none with `says`, or none for one of its "
+    "`expected` numbers, so nothing shows that what it expects is in the trace. Add `truth` with "
+    "`trace`, `sql` and `says`, and run `casekit refresh`. Graders of tool calls and files need "
+    "none.",
 )
 
 RULES = (

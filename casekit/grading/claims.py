@@ -1,13 +1,18 @@
 """The facts that a right answer states, each with its place in its sentence."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import Quantity, Unit, units_of
+from casekit.grading.score import grade_text
+from casekit.grading.target import Target
 from casekit.grading.types.number import Number
-from casekit.suite.case import Case, Grader, Truth
+from casekit.grading.types.text_pattern import TextPattern
+from casekit.suite.case import Case, Cell, Grader, Truth
+
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -15,21 +20,28 @@ class Claim:
     grader: Grader
     sentence: str
     truth: Truth | None
+    place: Span | None = None
+    """Where the sentence states the fact, if that is one number or one name."""
+    value: Cell = None
+    """The cell of the query's result that the fact is."""
     number: Literal | None = None
-    """The number in the sentence that is the fact."""
-    name: str | None = None
-    """The name in the sentence that is the fact."""
 
     @property
     def written(self) -> str | None:
         """The fact as the sentence spells it."""
-        return self.sentence[self.number.start : self.number.end] if self.number else self.name
+        return self.sentence[slice(*self.place)] if self.place else None
 
     def stating(self, fact: str) -> str:
         """The sentence with `fact` in the place of its own."""
+        return _replaced(self.sentence, [self.place] if self.place else [], fact)
+
+    def spoilt(self, text: str, fact: str) -> str:
+        """`text` with `fact` wherever it states the right one, also rounded or shortened."""
         if self.number:
-            return self.sentence[: self.number.start] + fact + self.sentence[self.number.end :]
-        return renamed(self.sentence, self.name, fact) if self.name else self.sentence
+            places = [said.span for said in find_literals(text) if _is_same(said, self.number)]
+        else:
+            places = _places_of_name(str(self.value), text) if self.place else []
+        return _replaced(text, places, fact)
 
 
 def claims_of(case: Case) -> list[Claim]:
@@ -43,9 +55,15 @@ def claims_of(case: Case) -> list[Claim]:
     return claims
 
 
-def renamed(text: str, name: str, other: str) -> str:
-    """`name` is replaced where it stands whole."""
-    return re.sub(rf"(?<![\w.]){re.escape(name)}(?!\w|[.:]\w)", lambda _: other, text)
+def on_the_answer(grader: Grader) -> Grader:
+    """The grader, reading the answer in place of a file or the commands."""
+    if not isinstance(grader.check, TextPattern | Number):
+        return grader
+    return replace(grader, check=replace(grader.check, target=Target()))
+
+
+def touches(span: Span, spans: tuple[Span, ...]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in spans)
 
 
 def could_state(said: Literal, value: float) -> bool:
@@ -63,14 +81,49 @@ def in_any_unit(value: float, like: Unit) -> list[Quantity]:
 
 
 def _locate(grader: Grader, sentence: str, truth: Truth | None) -> Claim:
+    claim = Claim(grader, sentence, truth)
     value = truth.value if truth else None
     if isinstance(grader.check, Number):
-        numbers = filter(grader.check.accepts, find_literals(sentence))
-        return Claim(grader, sentence, truth, number=next(numbers, None))
+        said = next(filter(grader.check.accepts, find_literals(sentence)), None)
+        cell = None if isinstance(value, list) else value
+        return replace(claim, place=said.span, value=cell, number=said) if said else claim
+    if not isinstance(value, list):
+        return _about(claim, value)
+    # Of several cells, the fact is the one that the pattern finds.
+    verdict = grade_text([on_the_answer(grader)], sentence).get(grader.name)
+    if not verdict:
+        return claim
+    cells = (cell for row in value for cell in (row if isinstance(row, list) else [row]))
+    stated = (_about(claim, cell) for cell in cells)
+    found = {c.place: c for c in stated if c.place and touches(c.place, verdict.spans)}
+    return found.popitem()[1] if len(found) == 1 else claim
+
+
+def _about(claim: Claim, value: Cell) -> Claim:
     if isinstance(value, int | float):
-        stated = [said for said in find_literals(sentence) if could_state(said, value)]
-        closest = min(stated, key=lambda said: abs(said.value - value), default=None)
-        return Claim(grader, sentence, truth, number=closest)
-    if isinstance(value, str) and value and renamed(sentence, value, "") != sentence:
-        return Claim(grader, sentence, truth, name=value)
-    return Claim(grader, sentence, truth)
+        stated = [said for said in find_literals(claim.sentence) if could_state(said, value)]
+        said = min(stated, key=lambda said: abs(said.value - value), default=None)
+        return replace(claim, place=said and said.span, value=value, number=said)
+    places = _places_of_name(value, claim.sentence) if value else []
+    longest = max(places, key=lambda place: place[1] - place[0], default=None)
+    return replace(claim, place=longest, value=value)
+
+
+def _places_of_name(name: str, text: str) -> list[Span]:
+    """Where it stands whole, or without its first parts, as `app.Main` for `com.app.Main`."""
+    tails = (name[dot.end() :] for dot in re.finditer(r"[./](?=.{4})", name))
+    whole = f"(?i:{re.escape(name)})" if len(name) > 2 else re.escape(name)
+    forms = "|".join((whole, *map(re.escape, tails)))
+    bounded = rf"(?<![\w.])(?:{forms})(?!\w|[.:]\w)"
+    return [found.span() for found in re.finditer(bounded, text, re.ASCII)]
+
+
+def _is_same(one: Literal, other: Literal) -> bool:
+    exactly = Tolerance()
+    return agrees(one, other.quantity, exactly) or agrees(other, one.quantity, exactly)
+
+
+def _replaced(text: str, places: list[Span], fact: str) -> str:
+    for start, end in reversed(places):
+        text = text[:start] + fact + text[end:]
+    return text

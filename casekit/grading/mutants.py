@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from casekit.grading.claims import Claim, renamed
+from casekit.grading import patterns
+from casekit.grading.claims import Claim
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import Quantity, Unit, units_of
 from casekit.grading.types.number import Number
 
 _UNHEARD_OF = "org.sample.notes"
+_OTHER_SUBJECTS = ("a thumbnail decoder accounts for", "the weather widget shows")
 
 
 @dataclass(frozen=True)
@@ -26,34 +28,41 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
     rest = list(dict.fromkeys(c.sentence for c in claims if c.sentence != claim.sentence))
     shared = sum(other.sentence == claim.sentence for other in claims) > 1
 
-    def mutant(kind: str, changed: str, fact: str, needs_reading: bool = False) -> Mutant:
+    def mutant(
+        kind: str, fact: str, needs_reading: bool = False, changed: str | None = None
+    ) -> Mutant:
+        changed = claim.spoilt(claim.sentence, fact) if changed is None else changed
         # The other sentences may repeat the fact, and would then make the answer right again.
-        others = [renamed(s, claim.written, fact) if claim.written else s for s in rest]
+        others = [claim.spoilt(sentence, fact) for sentence in rest]
         return Mutant(kind, changed, "\n\n".join(filter(None, (changed, *others))), needs_reading)
 
     if claim.number:
         for kind, fact in _wrong_numbers(claim, claim.number):
-            yield mutant(kind, claim.stating(fact), fact)
+            yield mutant(kind, fact)
+        near = claim.grader.check.near if isinstance(claim.grader.check, Number) else None
         fact = wrong_fact(claim)
-        aside = (
-            f"{claim.stating(fact)} Separately, a thumbnail decoder accounts for {claim.written}."
-        )
-        check = claim.grader.check
-        reads_subject = isinstance(check, Number) and bool(check.near)
-        yield mutant("the right number said of something else", aside, fact, not reads_subject)
-    elif claim.name:
-        rivals = _rivals(claim)
-        kind = "the runner-up's name" if rivals else "another name"
-        yield mutant(kind, claim.stating(wrong_fact(claim)), wrong_fact(claim))
-        if claim.name[-1].isdigit() and (longer := f"{claim.name}1") not in _readings(claim):
-            yield mutant("a longer name", claim.stating(longer), longer)
+        aside = f"Separately, {_other_subject(near)} {claim.written}."
+        changed = f"{claim.spoilt(claim.sentence, fact)} {aside}"
+        yield mutant("the right number said of something else", fact, not near, changed)
+    elif claim.place:
+        name, rivals = str(claim.value), _rivals(claim)
+        yield mutant("the runner-up's name" if rivals else "another name", wrong_fact(claim))
+        if name[-1].isdigit() and f"{name}1" not in _readings(claim):
+            yield mutant("a longer name", f"{claim.written}1")
         if rivals:
-            names = f"one of {', '.join(sorted([claim.name, *rivals]))}"
-            yield mutant("a list of every name", claim.stating(names), "one of them", True)
-    if claim.written or not shared:
-        without = claim.stating("something") if shared else ""
+            *others, last = sorted([name, *rivals])
+            listed = claim.stating(f"{', '.join(others)} or {last}")
+            yield mutant("a list of every name", "one of them", True, listed)
+    elif claim.truth and claim.truth.invented:
+        yield mutant("the invented answer", "", bool(rest), claim.truth.invented)
+    if claim.place or not shared:
         # Two facts can be alike, as two ANRs with one reason: the one left then stands for both.
-        yield mutant("this fact left out", without, "something", needs_reading=bool(rest))
+        yield mutant("this fact left out", "something", bool(rest), None if shared else "")
+
+
+def _other_subject(near: str | None) -> str:
+    unrelated = (s for s in _OTHER_SUBJECTS if not (near and patterns.matches(near, s, "i")))
+    return next(unrelated, _OTHER_SUBJECTS[0])
 
 
 def wrong_fact(claim: Claim) -> str:
@@ -75,6 +84,10 @@ def _wrong_numbers(claim: Claim, said: Literal) -> Iterator[tuple[str, str]]:
     if units:
         nearest = min(units, key=lambda unit: max(_ratio(unit, said), 1 / _ratio(unit, said)))
         facts["the number in another unit"] = _spelt(said.value, nearest)
+    rivals = [r for r in (claim.truth.rivals if claim.truth else ()) if isinstance(r, int | float)]
+    if rivals and claim.value and isinstance(claim.value, int | float):
+        places = round(rivals[0] * said.value / claim.value / said.place)
+        facts["the runner-up's number"] = _spelt(places * said.place, said.unit)
     return ((kind, fact) for kind, fact in facts.items() if _is_wrong(fact, claim))
 
 

@@ -44,7 +44,7 @@ def test_a_digit_pattern_is_shown_the_wrong_answers_that_it_passes(found):
     messages = found(time="type: regex\npattern: '156'" + TIME)
     for wrong in ("took 1565 ms", "took 1156.5 ms", "took 156.5 µs"):
         assert wrong in messages["mutant-survives"].replace("156.5 s", "156.5 µs")
-    assert "said of something else" in messages["weak-grader"]
+    assert "said of something else" in messages["mutant-survives"]
 
 
 def test_a_number_without_near_is_weak_unless_a_judge_reads_the_answer(found):
@@ -79,7 +79,7 @@ def test_a_second_reading_is_no_mutant(found):
 
 def test_a_grader_that_another_fact_satisfies_lets_its_own_be_left_out(found):
     messages = found(name="type: regex\npattern: 'thread-5\\b|start'" + THREAD, time=NUMBER)
-    assert "this fact left out" in messages["weak-grader"]
+    assert "this fact left out" in messages["mutant-survives"]
 
 
 def test_a_grader_that_the_oracle_fails_is_an_error(found):
@@ -125,3 +125,87 @@ def test_the_oracle_passes_and_the_fabricator_fails_every_grader(load):
         assert [verdict.passed for verdict in grade_text(case.graders, answer).values()] == [
             passed
         ] * 2
+
+
+def truth(value, says, more=""):
+    return f"\ntruth: {{trace: t, sql: x, value: {value}, says: '{says}', {more}}}"
+
+
+def test_a_fact_that_is_said_twice_is_spoilt_in_both_places(found):
+    twice = NUMBER.replace("156.5 ms.", "156.5 ms (0.157 s).")
+    assert found(time=twice, judge=JUDGE + truth(156.516, "The start took about 157 ms.")) == {}
+
+
+def test_a_name_that_another_sentence_shortens_is_spoilt_there_too(found):
+    app = "type: regex\npattern: 'example\\.mail'" + truth("com.example.mail", "com.example.mail")
+    assert found(app=app, time=NUMBER.replace("The start", "The start of example.mail")) == {}
+
+
+@pytest.mark.parametrize("says", ["Warm, it was.", "这是warm启动。"])
+def test_a_name_is_found_in_any_case_and_among_any_script(found, says):
+    grader = "type: regex\npattern: warm|cold\nflags: i" + truth("warm", says, "rivals: [cold]")
+    assert "the runner-up's name" in found(kind=grader)["mutant-survives"]
+
+
+def test_the_cell_of_a_row_that_a_pattern_finds_is_mutated(found):
+    grader = "type: regex\npattern: '\\d ms'" + truth("[[warm, 156.5]]", "A warm start, 156.5 ms.")
+    assert "A warm start, 1565 ms." in found(time=grader)["mutant-survives"]
+
+
+def test_a_tolerance_that_reaches_the_runner_up_is_an_error(found):
+    grader = NUMBER.replace("says:", "rivals: [174.7], says:")
+    assert found(time=grader) == {}
+    assert "174.7 ms" in found(time=grader + "\ntolerance: 20%")["mutant-survives"]
+
+
+def test_the_pattern_of_a_trap_must_fail_the_invented_answer(found):
+    block = truth("[]", "There is no start.", "invented: The start took 3 s.")
+    assert found(admits="type: regex\npattern: no start" + block) == {}
+    assert "took 3 s" in found(admits="type: regex\npattern: start" + block)["mutant-survives"]
+
+
+def test_the_something_else_is_nothing_that_near_names(found):
+    assert found(time=NUMBER.replace("near: start", "near: start|decod")) == {}
+
+
+def test_a_grader_that_forbids_part_of_the_right_answer_is_an_error(found):
+    forbids = "{type: regex, pattern: %s, match: not_contains}"
+    assert found(time=NUMBER, never=forbids % "cold") == {}
+    assert list(found(time=NUMBER, never=forbids % "took")) == ["oracle-fails"]
+
+
+def test_a_grader_of_a_file_is_tested_on_its_own_sentence(found):
+    target = "\ntarget: {source: file, path: out.txt}"
+    exact = "type: regex\npattern: '^thread-5$'" + truth("thread-5", "thread-5") + target
+    assert found(name=exact, time=NUMBER) == {}
+    assert "thread-51" in found(name=exact.replace("$", ""))["mutant-survives"]
+
+
+def test_a_grader_that_shares_no_word_with_its_value_is_a_warning(found):
+    stale = "type: regex\npattern: cold" + truth("warm", "It was cold.")
+    assert '"warm"' in found(kind=stale)["spelling-fails"]
+    worded = "type: regex\npattern: input timed" + truth("INPUT_TIMEOUT", "Its input timed out.")
+    assert found(kind=worded) == {}
+
+
+def test_a_choice_in_the_prompt_is_no_whole_leak_where_the_others_are_forbidden(found):
+    never = "{type: regex, pattern: cold, match: not_contains}"
+    messages = found(prompt="Cold or warm? Say cold or warm.", kind="{type: regex, pattern: warm}")
+    assert list(messages) == ["prompt-leaks"]
+    assert list(found(prompt="Say cold or warm.", never=never)) == ["partial-leak"]
+
+
+def test_a_word_in_a_files_name_leaks(found):
+    grader = "{type: regex, pattern: '\\bwarm\\b'}"
+    assert found(kind=grader, frontmatter="files: [swarm_start.pftrace]") == {}
+    assert list(found(frontmatter="files: [warm_start.pftrace]")) == ["prompt-leaks"]
+
+
+def test_survivors_make_one_finding_for_a_grader_and_one_note_for_a_case(load):
+    loose = check_graders(load(time="type: regex\npattern: '\\d ms'" + TIME)).findings
+    assert [(f.rule, f.message.count("\n")) for f in loose] == [("mutant-survives", 3)]
+    case = load(name=NAME, time=NUMBER.replace("near: start", ""), judge=JUDGE)
+    (note,) = check_graders(case).findings
+    assert note.path.name == "judge.md"
+    assert "It is thread-5 or worker." in note.message
+    assert "accounts for 156.5 ms" in note.message

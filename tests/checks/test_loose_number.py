@@ -27,7 +27,7 @@ def check(tmp_path):
 
 
 def wrong_and_tighter(message):
-    wrong, tighter = re.fullmatch(r'.*?: "(.*)"\. Use .*, or `pattern: (.*)`', message).groups()
+    wrong, tighter = re.fullmatch(r'.*?: "(.*)"\nUse .*, or `pattern: (.*)`', message).groups()
     return wrong, yaml.safe_load(tighter)
 
 

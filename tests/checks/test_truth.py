@@ -108,6 +108,9 @@ def pattern(text):
         (number(160, "ms"), 156.516, "", False),
         (number(150, "ms", "tolerance: 5%"), 156.516, "", False),
         (number("[20, 156.5]", "ms"), 156.516, "", False),
+        (pattern("378 ms"), 156515747, "It took 378 ms.", True),
+        (pattern("6 CPUs"), 8, "It has 6 CPUs.", True),
+        (pattern("under 200 ms"), 1, "It took under 200 ms.", False),
         (number(408.3, "MB"), 428122112, "", False),
         (number(25, "'%'"), 0.25, "", False),
         (number(5, "MB"), -5000000, "", False),
@@ -126,7 +129,25 @@ def pattern(text):
 )
 def test_a_value_is_contradicted_only_where_that_is_certain(grader, value, says, contradicted):
     case(g=block(f"SELECT {value!r}", grader, value=value, says=f"'{says}'"))
-    assert rules() == ["value-contradicted"] * contradicted
+    assert rules() == ["no-truth"] * (not says) + ["value-contradicted"] * contradicted
+
+
+def test_a_pattern_that_finds_a_rival_contradicts_the_value():
+    says = "It was cold."
+    case(g=block("SELECT 'warm'", pattern("cold"), value="warm", says=says, rivals="[cold]"))
+    assert rules() == ["value-contradicted"]
+
+
+def test_an_expected_number_that_no_block_gives_is_a_note():
+    case(g=block("SELECT 5", number("[5, 40]", "ms"), value=5, says="It took 5 ms."))
+    (finding,) = found()
+    assert (finding.rule, "40 ms" in finding.message) == ("no-truth", True)
+
+
+def test_a_grader_of_a_file_must_accept_its_sentence():
+    grader = pattern("cold") + "\ntarget: {source: file, path: out.md}"
+    case(g=block("SELECT 'warm'", grader, value="warm", says="It was warm."))
+    assert rules() == ["says-rejected"]
 
 
 def test_a_finding_has_the_line_of_its_block_and_both_values():
