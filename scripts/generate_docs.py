@@ -34,7 +34,7 @@ def commands_page() -> str:
 
 
 def _sections(program: str, group: click.Group) -> Iterator[str]:
-    parent = click.Context(group, info_name=program, terminal_width=100)
+    parent = click.Context(group, info_name=program, terminal_width=100, **group.context_settings)
     for name in group.list_commands(parent):
         command = group.get_command(parent, name)
         assert command
