@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -113,7 +114,11 @@ class Arm:
     def answering_models(self) -> set[str]:
         """An alias such as `opus` moves on with time, so the first and last trials tell."""
         ends = {cell.trials[end].folder for cell in self.cells.values() for end in (0, -1)}
-        return {model for folder in ends if (model := read_meta(folder).answering_model)}
+        models = set()
+        for folder in ends:
+            with suppress(CasekitError):  # Damage there takes nothing from the trial's score.
+                models.add(read_meta(folder).answering_model)
+        return {model for model in models if model}
 
     def cell(self, case: str) -> Cell:
         return self.cells.get(case) or Cell()

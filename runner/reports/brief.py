@@ -50,7 +50,8 @@ def _failed_graders(study: Study, cases: Sequence[str]) -> Iterator[Block]:
         gradings = [grading for arm in study.arms for grading in arm.cell(case).scored]
         failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
         rates = [own.get(case, {}).get("graders", {}) for own in study.figures.values()]
-        rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
+        if any(len(own) > 1 for own in rates):  # The rate of an only grader is the score.
+            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
     if rows:
         yield Heading(2, "Pass rate of the graders that failed a trial")
         yield Table(["case", "grader", *study.figures], rows[:ROWS])

@@ -65,7 +65,7 @@ def _rule(comparison: Comparison, margin: float) -> tuple[Status, str]:
     if lost := _lost(comparison):
         return Status.TOO_LITTLE_DATA, lost
     if these.low < -margin and these.detectable > 1:
-        reason = "so few scored runs could miss even a drop from 1 to 0. Add runs or cases."
+        reason = "so few scored runs cannot tell a large drop from noise. Add runs or cases."
         return Status.TOO_LITTLE_DATA, reason
     return Status.PASSED, f"{interval} does not lie wholly below {-margin:zg}."
 

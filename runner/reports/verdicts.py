@@ -86,15 +86,19 @@ def _at_an_end(comparison: Comparison) -> str | None:
 
 def _finding(difference: Difference) -> str:
     found = f"{difference.verdict}, {signed(difference.value)} (95% interval {span(difference)})."
-    if difference.detectable <= 1:
-        smallest = f"{difference.detectable:.2f}"
-        return f"{found} The smallest effect that such a run reliably detects is {smallest}."
+    limit = f"{difference.detectable:.2f}"
+    smallest = f"The smallest effect that such a run reliably detects is {limit}"
     if difference.verdict == "no detectable difference":
-        return f"{found} A run this small could miss an effect of any size."
-    return f"{found} A run this small shows the direction, but hardly the size."
+        too_few = "These runs are too few to tell even a large effect from noise"
+        return f"{found} {too_few if difference.detectable > 1 else smallest}."
+    if difference.detectable > 1:
+        return f"{found} So few runs show the direction, but hardly the size."
+    # Of effects near the limit, it is the overestimated ones that get detected.
+    lucky = abs(difference.value) < difference.detectable
+    return f"{found} {smallest}{', so this one may well be overestimated' if lucky else ''}."
 
 
 def _advice(difference: Difference, more: str) -> str:
     if not difference.more:
         return ""
-    return f" To detect one of {difference.sought:.2f}, add about {more}."
+    return f" To detect an effect of {difference.sought:.2f}, add about {more}."

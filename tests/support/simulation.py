@@ -107,11 +107,46 @@ def detected(before, after, design, rounds):
     return fmean(found.verdict == "better" for found in at_rates(before, after, design, rounds))
 
 
+def coverage_with_rare_traces(design, rounds):
+    """Of the mean and on cases like these, where one trace in five is unlike the rest.
+
+    Both conditions pass 95% of runs, but on those traces the reference passes 5%.
+    """
+    rng = random.Random(4)
+    held = []
+    for _ in range(rounds):
+        rates = [0.05 if rng.random() < 0.2 else 0.95 for _ in design.clusters]
+        pairs = [
+            Pair(scores(rng, rate, design), scores(rng, 0.95, design), cluster)
+            for cluster, rate in enumerate(rates)
+            for _ in range(design.clusters[cluster])
+        ]
+        mean = mean_score([p.reference for p in pairs], [p.cluster for p in pairs])
+        change = on_cases_like_these(pairs)
+        held.append([mean.low <= 0.77 <= mean.high, change.low <= 0.18 <= change.high])
+    return tuple(map(fmean, zip(*held, strict=True)))
+
+
+RARE_TRACE_DESIGNS = {
+    "10 cases × 3 runs": Design(),
+    "the same, on 4 traces": Design(clusters=(4, 3, 2, 1)),
+    "30 cases × 10 runs, on 3 traces": Design(clusters=(10,) * 3, runs=(10,)),
+    "30 cases × 3 runs, on 30 traces": Design(clusters=(1,) * 30),
+}
+
+
 def main(rounds=10_000):
     for name, design in DESIGNS.items():
         power = detected(0.2, 0.8, design, rounds)
         figures = (*coverage(design, rounds), false_alarms(design, rounds), power)
-        print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
+        print_row(name, figures)
+    print()
+    for name, design in RARE_TRACE_DESIGNS.items():
+        print_row(name, coverage_with_rare_traces(design, rounds))
+
+
+def print_row(name, figures):
+    print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,15 @@ const rows = [...byId("matrix").tBodies[0].rows];
 const dialog = byId("trials");
 const OPEN_TRIALS = 3;
 
+/** These would not show, or would make an answer read otherwise than it was graded. */
+const CONTROL = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const spelt = (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const visible = (child) => (typeof child === "string" ? child.replace(CONTROL, spelt) : child);
+
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
   element.className = className;
-  element.append(...children.filter(Boolean));
+  element.append(...children.filter(Boolean).map(visible));
   return element;
 }
 
@@ -50,7 +55,7 @@ function answerOf(trial) {
     return mark;
   });
   const answer = make("pre", "answer");
-  pieces.forEach((piece) => answer.append(piece));
+  pieces.forEach((piece) => answer.append(visible(piece)));
   return answer;
 }
 

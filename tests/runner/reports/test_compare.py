@@ -200,8 +200,10 @@ def test_pooling_never_hides_that_folders_disagree(suite):
     [
         ([0] * 3, [0] * 3, "Every trial in both scored 0", "add about"),
         ([1] * 3, [1] * 3, "Every trial in both scored 1", "add about"),
-        ([0] * 3, [1] * 3, "shows the direction, but hardly the size", "miss an effect"),
-        ([0, 0, 1], [0, 1, 1], "To detect one of 0.33, add about", "Every trial"),
+        ([0] * 3, [1] * 3, "show the direction, but hardly the size", "too few"),
+        ([0] * 10, [0, 1] * 5, "may well be overestimated", "add about"),
+        ([0] * 10, [1] * 10, "reliably detects is 0.40.", "overestimated"),
+        ([0, 0, 1], [0, 1, 1], "To detect an effect of 0.33, add about", "Every trial"),
     ],
 )
 def test_the_advice_fits_the_scores(edit, before, after, said, unsaid):

@@ -155,3 +155,15 @@ def test_what_a_large_page_leaves_out_is_said(open_page, monkeypatch):
     assert page.locator(".answer").text_content() == ANSWER[:15]
     expect(page.locator(".trial")).to_contain_text(f"{len(ANSWER) - 15} more characters are in")
     expect(page.locator(".trial")).to_contain_text("Its tool calls are in transcript.jsonl")
+
+
+def test_an_answer_cannot_be_shown_backwards(open_page, results):
+    write_trial(results, "skill", "startup", 0, 0, "It took \u202e5.651 ms")
+    page = open_page()
+    cell(page, "startup", 1).click()
+    expect(page.locator(".answer")).to_have_text("It took \\u202e5.651 ms")
+
+
+def test_with_no_known_cost_the_plot_has_no_axis_of_dollars(open_page, results):
+    shutil.rmtree(results / "baseline")
+    expect(open_page().locator(".plot .axis")).to_have_text(["cost unknown"])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import runner.reports
+from casekit.evidence.records import GraderResult
 from runner.reports import write_report
 from tests.support.parts import shared
 from tests.support.results import describe, write_results, write_trial
@@ -91,6 +92,11 @@ def test_a_damaged_record_is_named(suite, text):
     assert "r/skill/a/run-0/grading.json: damaged" in result.stderr
 
 
+def test_a_damaged_meta_does_not_keep_the_scores_from_being_reported(suite):
+    (write_trial(suite / "r", "skill", "a", 0, 1) / "meta.json").write_text("{")
+    assert "| a | 1.00 / 100% (n=1) |" in run_runner("report", "r").stdout
+
+
 def test_partial_scores_limits_and_controls_are_marked(suite):
     write_results(suite / "r", "baseline", {"a": [1, 1]}, agent="oracle", partial=True)
     write_results(suite / "r", "skill", {"a": [0]}, limit="time")
@@ -153,11 +159,12 @@ def test_a_run_prints_briefly_and_is_stored_whole(suite, conditions):
 
 def test_the_brief_form_has_failed_graders_and_only_the_indicators_that_were_seen(suite):
     used = {"tp_invocations": 2, "sql_errors": 0}
-    write_results(suite / "r", "skill", {"a": [1, 0], "b": [1, 1]}, indicators=used)
+    graders = [GraderResult(name, "regex", True, name == "x", "") for name in "xy"]
+    write_results(suite / "r", "skill", {"a": [0.5]}, indicators=used, graders=graders)
     brief = write_report(suite / "r")
-    assert "| a | fact | 50% |" in brief
+    assert "| a | y | 0% |" in brief
     assert "| tp invocations | 2 |" in brief
-    assert "| b | fact" not in brief
+    assert "| a | x" not in brief
     assert "sql errors" not in brief
 
 
