@@ -1,5 +1,7 @@
 """The check `baseline`: does a measured baseline fail the case often enough to show a change?"""
 
+import glob
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,7 +83,8 @@ def _check_case(case: Case, suite: Suite, trials: Sequence[Trial]) -> Iterator[F
         yield DAMAGED.at(baseline_path(case), 1, error.message)
         return
     if not evidence:
-        message = f"no baseline has been measured. Run `runner calibrate --cases {case.id}`."
+        only = shlex.quote(glob.escape(case.id))
+        message = f"no baseline has been measured. Run `runner calibrate --cases {only}`."
         yield UNMEASURED.at(case.prompt_path, 1, message)
     path = case.prompt_path if trials else baseline_path(case)
     valid = []

@@ -11,9 +11,11 @@ from casekit.engine.errors import EngineError, LimitError, TraceError, TraceLimi
 from casekit.engine.evaluate import NotStaged, Outcome, Result, evaluate, queries_of, staged_as
 from casekit.engine.tracefile import absence
 from casekit.engine.values import exact_value_of, same_value, value_of
+from casekit.files import shown
 from casekit.findings import Finding
 from casekit.hashing import file_sha256
 from casekit.suite.case import Case, Grader, InputFile, Truth
+from casekit.suite.variables import Variables
 
 __all__ = ["RULES", "TRANSIENT", "check_truth"]
 
@@ -44,7 +46,9 @@ def _check_case(
     changed = set()
     for file in case.files:
         if file.path in absent:
-            message = f"{file.src}: {absent[file.path]}"
+            unset = Variables({}).unset(str(file.path))
+            cause = f"{unset[0]} is not set. Set it." if unset else absent[file.path]
+            message = f"{file.src if unset else shown(file.path)}: {cause}"
             yield rules.MISSING_INPUT.at(case.prompt_path, file.line, message)
         elif file.sha256 and file.sha256.lower() != digests[file.path]:
             changed.add(file)
@@ -126,7 +130,7 @@ def _check_result(grader: Grader, truth: Truth, result: Result, pinned: bool) ->
             f"the SQL returns {_found(result)}, not {written(truth.value)}. Correct the SQL, or "
             "run `casekit refresh` and check the grader."
         )
-    return rule.at(grader.path, truth.line, message)
+    return rule.at(grader.path, truth.lines["value" if result.table.columns else "sql"], message)
 
 
 def _found(result: Result) -> str:
@@ -139,6 +143,7 @@ def _failure(case: Case, grader: Grader, truth: Truth, error: EngineError) -> Fi
         rule = rules.UNCHECKED if isinstance(error, TraceLimitError) else rules.BAD_TRACE
         return rule.at(case.prompt_path, file.line, f"{file.src}: {error.cause}")
     if isinstance(error, NotStaged):
-        return rules.NOT_STAGED.at(grader.path, truth.line, error.cause)
+        return rules.NOT_STAGED.at(grader.path, truth.lines["trace"], error.cause)
     rule = rules.UNCHECKED if isinstance(error, LimitError) else rules.FAILING_SQL
-    return rule.at(grader.path, truth.line, f"{file.dst if file else 'the join'}: {error.cause}")
+    message = f"{file.dst if file else 'the join'}: {error.cause}"
+    return rule.at(grader.path, truth.lines["sql"], message)

@@ -30,18 +30,20 @@ def check_grader(grader: Grader) -> Iterator[Finding]:
     for truth in grader.truth:
         verdict = _verdict(grader, truth.says) if truth.says else None
         if verdict and verdict.fault:
-            yield rules.UNCHECKED.at(grader.path, truth.line, f"`says`: {verdict.evidence}")
+            yield rules.UNCHECKED.at(
+                grader.path, truth.lines["says"], f"`says`: {verdict.evidence}"
+            )
         elif verdict and not verdict.passed:
             yield rules.SAYS_REJECTED.at(
                 grader.path,
-                truth.line,
+                truth.lines["says"],
                 f"the grader fails its own `says`, {written(truth.says)}: "
                 f"{verdict.evidence.rstrip('.')}. Correct the grader or the sentence.",
             )
         elif other := _in_place_of_value(grader, truth, verdict):
             yield rules.CONTRADICTED.at(
                 grader.path,
-                truth.line,
+                truth.lines["value"],
                 f"`value` is {written(truth.value)}, but the grader looks for {other}. "
                 "Bring the grader and `says` in line with the value.",
             )

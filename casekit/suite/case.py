@@ -37,7 +37,8 @@ class Truth:
     """What else the trace holds in the place of `value`, the runner-up first."""
     invented: str
     """A plausible answer that the trace does not support."""
-    line: int
+    lines: Mapping[str, int]
+    """The line of `trace`, `sql`, `value` and `says`, or of the block where one is absent."""
 
     @property
     def is_absence(self) -> bool:

@@ -12,7 +12,7 @@ from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import parse_check
 from casekit.suite.case import Case, Grader, InputFile, TraceQuery, Truth
 from casekit.suite.conditions import Condition, parse_condition
-from casekit.suite.document import Document, read_markdown
+from casekit.suite.document import Document, Keys, read_markdown
 from casekit.suite.json_nodes import read_json
 from casekit.suite.lenient import tidied
 from casekit.suite.schema import SCHEMA, require_schema
@@ -141,9 +141,9 @@ def parse_grader(document: Document) -> Grader:
         raise InvalidFile([SCHEMA.at(document.path, line, str(error))]) from error
     blocks = data.get("truth", [])
     if isinstance(blocks, list):
-        truth = [_truth(block, document.line_of("truth", i)) for i, block in enumerate(blocks)]
+        truth = [_truth(block, document, ("truth", i)) for i, block in enumerate(blocks)]
     else:
-        truth = [_truth(blocks, document.line_of("truth"))]
+        truth = [_truth(blocks, document, ("truth",))]
     examples = data.get("examples", {})
     return Grader(
         name=document.path.stem,
@@ -160,7 +160,7 @@ def parse_grader(document: Document) -> Grader:
     )
 
 
-def _truth(block: Mapping[str, Any], line: int) -> Truth:
+def _truth(block: Mapping[str, Any], document: Document, keys: Keys) -> Truth:
     tables = {
         name: TraceQuery(posixpath.normpath(table["trace"]), table["sql"])
         for name, table in block.get("tables", {}).items()
@@ -175,5 +175,5 @@ def _truth(block: Mapping[str, Any], line: int) -> Truth:
         engine=block.get("engine"),
         rivals=tuple(block.get("rivals", ())),
         invented=block.get("invented", "").strip(),
-        line=line,
+        lines={key: document.line_of(*keys, key) for key in ("trace", "sql", "value", "says")},
     )

@@ -150,6 +150,22 @@ def test_a_grader_of_a_file_must_accept_its_sentence():
     assert rules() == ["says-rejected"]
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "key"),
+    [("SELECT 5", "SELECT 6", "value"), ("SELECT", "SELEC", "sql"), ("took 5", "took 6", "says")],
+)
+def test_a_finding_points_at_the_key_of_the_block_that_is_at_fault(right, wrong, key):
+    grader = block("SELECT 5", number(5, "ms"), value=5, says="It took 5 ms.")
+    case(g=grader.replace(right, wrong))
+    (finding,) = found()
+    assert finding.path.read_text().split("\n")[finding.line - 1].startswith(f"  {key}:")
+
+
+def test_an_input_behind_a_variable_that_is_not_set_names_the_variable(suite):
+    write_case(suite, "case", frontmatter="files: [$NO_SUCH_FOLDER/t]", g=LLM)
+    assert "$NO_SUCH_FOLDER is not set" in found()[0].message
+
+
 def test_a_finding_has_the_line_of_its_block_and_both_values():
     readings = "".join(f'\n  - {{trace: t, sql: "{DURATION}", value: {v}}}' for v in (156.516, 9))
     case(g=f"{LLM}\ntruth:{readings}")

@@ -199,10 +199,11 @@ UNSEEN_CHARACTER = Rule(
     "unseen-character",
     "warning",
     """A pattern holds something that is easy to overlook, and that an answer would need too: a
-    no-break or zero-width space between words, curly quotes around it, or spaces at the end of a
-    block. These come with text that was pasted.""",
+    no-break or zero-width space between words, spaces at the end of a block, or around it curly
+    quotes, Python's `r'…'` or JavaScript's `/…/i`. These come with text that was pasted.""",
 )
 _INVISIBLE = re.compile(r"(?<=[^\W\d_])[\xa0\u200b\ufeff](?=[^\W\d_]|\Z)")
+_FOREIGN_QUOTES = re.compile(r"""r'(.+)'|r"(.+)"|/([^/]+)/(?:i|gi|ig|g)""")
 
 
 def unseen_character(field: Field) -> Problem | None:
@@ -214,6 +215,9 @@ def unseen_character(field: Field) -> Problem | None:
         meant = _INVISIBLE.sub(lambda each: " " * (each[0] == "\xa0"), pattern)
     elif field.style == "" and len(pattern) > 2 and pattern[0] + pattern[-1] in ("“”", "‘’"):
         what, meant = "the curly quotes around it", pattern[1:-1]
+    elif found := _FOREIGN_QUOTES.fullmatch(pattern):
+        what, meant = "the marks around it", next(filter(None, found.groups()))
+        meant = f"(?i){meant}" if pattern.endswith(("i", "ig")) else meant
     elif field.style in ("|", ">") and pattern.endswith(" "):
         what, meant = "the spaces at its end", pattern.rstrip()
     else:

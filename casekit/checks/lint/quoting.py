@@ -126,8 +126,10 @@ def not_text(field: Field) -> Problem | None:
         return None
     start = field.node.start_mark.index
     certain = certain and not _is_tight(field.file.document.source.head[start + len(typed) :])
+    is_choice = field.is_pattern and isinstance(field.value, list) and not certain
+    meant = "|".join(map(str, field.value)) if is_choice and len(field.value) > 1 else typed
     return Problem(
-        f"{field.name} must be text, but `{clipped(typed)}` is read as {read}. {write(typed)}",
+        f"{field.name} must be text, but `{clipped(typed)}` is read as {read}. {write(meant)}",
         Edit(start, start + len(typed), quote(typed)) if certain and "\n" not in typed else None,
     )
 

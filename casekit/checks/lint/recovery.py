@@ -81,7 +81,8 @@ def recover(source: Source) -> Recovery:
             if diagnosis is None:
                 # What goes wrong after a line was left out may only follow from that.
                 finding = faults.yaml_error(source, error)
-                guessed += [finding] if complete else []
+                is_new = all(finding.line != other.line for other in guessed)
+                guessed += [finding] if complete and is_new else []
                 complete, edit = False, _left_out(source, finding.line)
                 if edit is None:
                     break

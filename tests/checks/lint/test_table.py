@@ -51,6 +51,7 @@ EXAMPLES = {
         [
             (("prompt.md", "\n---\nname: x\nWhy?"), 2, "never closed"),
             (prompt("files:\n\t- a.pb\n\t- b.pb"), 3, "tab"),
+            (prompt("name: x\n\truns: 3"), 3, "tab"),
             (prompt("tags: [a, b\nruns: 3"), 2, "not valid YAML"),
             (prompt("name: é\nruns: \x07"), 3, "U+0007"),
             (prompt("name: x\nruns:\xa03\ntags: []"), 3, "no-break space"),
@@ -161,6 +162,7 @@ EXAMPLES = {
             (regex("2024-01-31"), 3, "a date"),
             (regex("null"), 3, "'null'"),
             (regex("[abc]"), 3, "a list"),
+            (regex("[cold, warm]"), 3, "'cold|warm'"),
             (regex("&mut self"), 3, "read as `self`"),
             (prompt("files:\n  - src: {repo}"), 3, "'{repo}'"),
             (regex("x", "examples:\n  pass:\n    - Reason: x"), 6, "'Reason: x'"),
@@ -310,9 +312,11 @@ EXAMPLES = {
         [
             (regex("Signal\xa0Catcher"), 3, "NO-BREAK SPACE"),
             (regex("“ANR”"), 3, "'ANR'"),
+            (regex("r'ANR'"), 3, "Write 'ANR'"),
+            (regex("/anr/i"), 3, "'(?i)anr'"),
             (regex("|-\n  ANR  "), 3, "'ANR'"),
         ],
-        [regex("5[ \xa0]ms"), regex("can’t"), regex("'ANR '"), regex("5\xa0?ms")],
+        [regex("5[ \xa0]ms"), regex("can’t"), regex("'ANR '"), regex("5\xa0?ms"), regex("/data/")],
     ),
     "empty-scored": ([(regex("x", "scored:"), 4, "no value")], [regex("x", "scored: no")]),
     "misspelt-tool": (
