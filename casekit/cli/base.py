@@ -1,6 +1,7 @@
 """What the `casekit` and `runner` commands share."""
 
 import errno
+import gc
 import importlib
 import io
 import re
@@ -58,6 +59,9 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Commands keep what they load, and at Python's default a fifth of their time on a large
+        # suite goes to collections that find nothing.
+        gc.set_threshold(100_000)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

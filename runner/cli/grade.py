@@ -1,6 +1,5 @@
 """`runner grade`."""
 
-import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -37,9 +36,7 @@ def grade(results: Path, **options: Any) -> None:
     Uses today's graders, and the judge that the run used unless another is named. Lists the
     verdicts that changed, and prints the report. Exits 1 if a fault leaves trials without a score.
     """
-    # A large grading is short enough for these to show: collections that find nothing among
-    # freshly imported modules, and threads that spin when the statistics load.
-    gc.set_threshold(100_000)
+    # A large grading is short enough for it to show that threads spin when the statistics load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from runner.grade import grade_folder
