@@ -17,8 +17,11 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def spent(timing: Timing) -> str:
-    wall = f"{timing.wall * 1e3:.0f} ms" if timing.wall < 1 else f"{timing.wall:.2f} s"
-    return f"{wall}, {timing.peak_mib:.0f} MiB"
+    return f"{_duration(timing.wall)} (CPU {_duration(timing.cpu)}, {timing.peak_mib:.0f} MiB)"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
 
 
 def met(is_met: bool) -> str:
