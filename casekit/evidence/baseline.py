@@ -1,7 +1,7 @@
 """baseline.json: how often a baseline failed a case, and for which version of the case."""
 
+import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -21,7 +21,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     model: str | None
     condition: str
     judge: str | None
-    date: date
+    date: datetime.date
     test: Hypotheses
     graded: int
     """Trials of any condition that `passes` rests on."""
@@ -91,7 +91,9 @@ def weigh(trials: Sequence[Trial], condition: str, wanted: Hypotheses) -> Eviden
         model=last.model,
         condition=condition,
         judge=last.judge,
-        date=date.fromtimestamp(max((t.folder / "grading.json").stat().st_mtime for t in alike)),
+        date=datetime.date.fromtimestamp(
+            max((t.folder / "grading.json").stat().st_mtime for t in alike)
+        ),
         test=wanted,
         graded=len(graded_alike),
         passes=_passes(graded_alike),
