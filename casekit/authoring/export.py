@@ -17,6 +17,7 @@ from casekit.checks.lint.pattern_tree import parsed
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.numbers.bounded import bounded_pattern
+from casekit.grading.numbers.literals import find_literals
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
 from casekit.hashing import file_sha256
@@ -107,6 +108,10 @@ def _grader_page(export: Export, grader: Grader, place: str) -> Page:
         pattern = bounded_pattern(check)
         rest = {key: value for key, value in settings.items() if key not in _NUMBER_KEYS}
         settings = {"type": "regex", "pattern": pattern, **rest}
+        blocks = settings.get("truth", [])
+        for block in blocks if isinstance(blocks, list) else [blocks]:
+            if "says" in block and not re.search(pattern, block["says"]):
+                block["says"] = _in_digits(block["says"], check)
         if "examples" in settings:
             settings["examples"] = _examples_that_hold(grader, pattern)
             if settings["examples"] != {"pass": [], "fail": [], **rest["examples"]}:
@@ -114,6 +119,12 @@ def _grader_page(export: Export, grader: Grader, place: str) -> Page:
         expected = " or ".join(map(str, check.expected))
         body += f"\n\nThe pattern stands for {expected} ± {check.tolerance}."
     return Page(settings, body)
+
+
+def _in_digits(says: str, check: Number) -> str:
+    """The pattern reads no "one start", and `says` must pass it."""
+    said = next(filter(check.accepts, find_literals(says)), None)
+    return f"{says[: said.start]}{said.quantity}{says[said.end :]}" if said else says
 
 
 def _examples_that_hold(grader: Grader, pattern: str) -> dict[str, list[str]]:

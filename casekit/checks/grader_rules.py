@@ -5,8 +5,8 @@ from casekit.findings import Rule
 ORACLE_FAILS = Rule(
     "oracle-fails",
     "error",
-    "The oracle's answer, which is every grader's `says` in a row, fails this grader. No agent can "
-    "be expected to pass it.",
+    "The oracle's answer, which is every grader's `says` in a row, fails this grader, or holds "
+    "what it forbids. No agent can be expected to pass it.",
 )
 SPELLING_FAILS = Rule(
     "spelling-fails",
@@ -52,9 +52,9 @@ WEAK_GRADER = Rule(
 LEFT_TO_JUDGE = Rule(
     "left-to-judge",
     "note",
-    "A mutant that takes reading to reject, such as a list of every name, passes every grader that "
-    "needs only the text. The case relies on its `llm` grader for it, which `validate` cannot "
-    "test.",
+    "Mutants that take reading to reject, such as a list of every name or a trap's `invented`, "
+    "pass every grader that needs only the text. The case relies on its `llm` grader for them, "
+    "which `validate` cannot test. The note stands at that grader, and shows each mutant.",
 )
 EXAMPLE_FAILS = Rule(
     "example-fails",

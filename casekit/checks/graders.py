@@ -12,11 +12,12 @@ from casekit.findings import Finding, Rule
 from casekit.grading.answers import spellings_of
 from casekit.grading.check import GraderFault, Verdict, Work
 from casekit.grading.claims import Claim, claims_of, on_the_answer
-from casekit.grading.mutants import Mutant, mutants_of
+from casekit.grading.mutants import Mutant, invented, mutants_of
 from casekit.grading.transcript import Transcript
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
 from casekit.suite.case import Case, Grader
+from casekit.suite.spelling import clipped
 
 RULES = (*rules.RULES, *loose_number.RULES)
 
@@ -46,12 +47,12 @@ def check_graders(case: Case) -> GraderTest:
         test.findings += _empty_and_echo(case)
         judge = next((g for g in case.graders if g.scored and g.type == "llm"), None)
         relied_on: list[str] = []
-        for claims in _texts(case):
-            failing = list(_oracle(case, claims))
+        for claims, graders in _texts(case):
+            failing = list(_oracle(claims, graders))
             test.findings += failing
             # Every mutant of an answer that fails would fail too, and show nothing.
             if not any(finding.rule == rules.ORACLE_FAILS.id for finding in failing):
-                relied_on += _try_mutants(claims, judge is not None, test)
+                relied_on += _try_mutants(claims, graders, judge is not None, test)
         if judge and relied_on:
             message = "\n".join(("relied on, and not tested, to fail:", *relied_on))
             test.findings.append(rules.LEFT_TO_JUDGE.at(judge.path, _line(judge), message))
@@ -98,22 +99,26 @@ def _as_read(name: str) -> str:
     return f"{name}\n{' '.join(words)}" if len(words) > 1 else name
 
 
-def _texts(case: Case) -> Iterator[list[Claim]]:
-    """The claims that stand in one text: those of the answer, then each one of a file alone."""
+def _texts(case: Case) -> Iterator[tuple[list[Claim], list[Grader]]]:
+    """The claims in one text, and the graders that it must pass: the answer's, then a file's."""
     claims = claims_of(case)
     apart = [c for c in claims if c.truth and _reads_text(c.grader) and not _reads_answer(c.grader)]
-    yield [claim for claim in claims if claim not in apart]
-    yield from ([claim] for claim in apart)
+    spoken = [claim for claim in claims if claim not in apart]
+    named = {claim.grader.name for claim in spoken}
+    oracle = "\n\n".join(dict.fromkeys(claim.sentence for claim in spoken))
+
+    def is_due(grader: Grader) -> bool:
+        # One that asks for a fact that no sentence states would fail all mutants, and show nothing.
+        return grader.name in named or (
+            grader.scored and bool(spoken) and (_passes(grader, "") or _passes(grader, oracle))
+        )
+
+    yield spoken, [grader for grader in case.graders if _reads_answer(grader) and is_due(grader)]
+    yield from (([claim], [on_the_answer(claim.grader)]) for claim in apart)
 
 
-def _oracle(case: Case, claims: list[Claim]) -> Iterator[Finding]:
+def _oracle(claims: list[Claim], graders: list[Grader]) -> Iterator[Finding]:
     sentences = list(dict.fromkeys(claim.sentence for claim in claims))
-    graders = _graders_of(claims)
-    if any(_reads_answer(claim.grader) for claim in claims):
-        # One that only forbids needs no sentence of its own, and must let the others' through.
-        named = {grader.name for grader in graders}
-        silent = [g for g in case.graders if g.name not in named and g.scored and _reads_answer(g)]
-        graders += [grader for grader in silent if _passes(grader, "")]
     plain, own = "\n\n".join(sentences), {claim.grader.name: claim for claim in claims}
     for grader in graders:
         tries = [(rules.ORACLE_FAILS, "the oracle's answer", plain, plain)]
@@ -121,7 +126,9 @@ def _oracle(case: Case, claims: list[Claim]) -> Iterator[Finding]:
             tries += _spellings(claim, sentences)
         for rule, what, shown, answer in tries:
             if not (verdict := _grade(grader, answer)).passed:
-                message = f"{what} fails: {_quoted(shown)}\n{verdict.evidence}"
+                message = (
+                    f"{what} fails: {_quoted(shown)}\n{clipped(verdict.evidence, _LONGEST_QUOTED)}"
+                )
                 yield rule.at(grader.path, _line(grader), message)
                 break
 
@@ -146,17 +153,20 @@ def _is_unmentioned(claim: Claim) -> bool:
     return bool(words) and not any(word[:4].lower() in claim.sentence.lower() for word in words)
 
 
-def _try_mutants(claims: list[Claim], judged: bool, test: GraderTest) -> list[str]:
+def _try_mutants(
+    claims: list[Claim], graders: list[Grader], judged: bool, test: GraderTest
+) -> list[str]:
     """Returns the survivors that are fairly left to the judge, a line for each."""
-    # A grader with no sentence in the oracle's answer fails every mutant, for the wrong reason.
-    graders = {grader.name: grader for grader in _graders_of(claims) if grader.scored}
+    scored = [grader for grader in graders if grader.scored]
     relied_on = []
-    for claim in claims:
-        grader = graders.get(claim.grader.name)
-        if not (claim.truth and grader) or _passes(grader, ""):
-            continue
-        mutants = list(mutants_of(claim, claims))
-        every = (grader, *graders.values())
+    for claim in (claim for claim in claims if claim.truth and claim.grader.scored):
+        grader = claim.grader
+        own = [each for each in scored if each.name == grader.name]
+        if own and not _passes(own[0], ""):
+            mutants = list(mutants_of(claim, claims))
+        else:
+            mutants = list(invented(claim)) if grader.type == "llm" else []
+        every = (*own, *scored)
         survivors = [m for m in mutants if all(_passes(each, m.answer) for each in every)]
         test.mutants += len(mutants)
         test.killed += len(mutants) - len(survivors)
@@ -187,11 +197,6 @@ def _shown(mutant: Mutant) -> str:
     return f"{mutant.kind}: {_quoted(mutant.changed or mutant.answer)}"
 
 
-def _graders_of(claims: list[Claim]) -> list[Grader]:
-    testable = (c for c in claims if _reads_answer(c.grader) or (c.truth and _reads_text(c.grader)))
-    return [on_the_answer(claim.grader) for claim in testable]
-
-
 def _reads_text(grader: Grader) -> bool:
     return isinstance(grader.check, TextPattern | Number)
 
@@ -216,5 +221,4 @@ def _line(grader: Grader) -> int:
 
 
 def _quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return f'"{text}"' if len(text) <= _LONGEST_QUOTED else f'"{text[:_LONGEST_QUOTED]}…"'
+    return f'"{clipped(" ".join(text.split()), _LONGEST_QUOTED)}"'

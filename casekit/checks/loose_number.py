@@ -102,7 +102,8 @@ def check_loose_number(grader: Grader) -> list[Finding]:
             return []
         wrong.sort(key=lambda longer: (longer.number.unit == COUNT, len(longer.text)))
         # `count:N` passes a text that says it N times.
-        shown = "; ".join([wrong[0].text.strip()] * min(check.count or 1, 10))
+        text = wrong[0].text.strip() if matcher.spans(wrong[0].text.strip()) else wrong[0].text
+        shown = "; ".join([text] * min(check.count or 1, 10))
         found = len(matcher.spans(shown))
     except (GraderFault, TimeoutError):
         return []

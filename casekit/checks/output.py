@@ -74,7 +74,9 @@ def summary(report: Report) -> str:
     sentences = [f"{_counted(len(report.cases), 'case')}: {found or 'no findings'}."]
     tested = [case.mutants for case in report.cases if case.mutants]
     if total := sum(mutants.total for mutants in tested):
-        sentences.append(f"{sum(each.killed for each in tested)} of {total} mutants killed.")
+        left = sum(each.left_to_judge for each in tested)
+        rest = f", {left} left to the judge" if left else ""
+        sentences.append(f"{sum(each.killed for each in tested)} of {total} mutants killed{rest}.")
     if repairable := sum(case.repairable for case in report.cases):
         sentences.append(f"--fix repairs {repairable}.")
     if report.fixed:
@@ -88,10 +90,8 @@ def _counted(count: int, noun: str) -> str:
 
 def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str = "") -> str:
     facts = [verdict] if verdict else []
-    if (mutants := case.mutants) and mutants.total:
+    if (mutants := case.mutants) and mutants.total > mutants.left_to_judge:
         facts.append(f"kills {mutants.killed} of {mutants.total} mutants")
-        if mutants.left_to_judge:
-            facts.append(f"{mutants.left_to_judge} left to the judge")
     counts = Counter(finding.rule for finding in case.findings)
     facts += [rule + f" ({counts[rule]})" * (counts[rule] > 1) for rule in folded if counts[rule]]
     name = click.style(_one_line(case.folder.name).ljust(width), bold=True)

@@ -28,8 +28,10 @@ def check_truth(
     cases = list(cases)
     with cache.bypassed(not use_cache):
         paths = {file.path for case in cases for file in case.files}
-        absent = {path: reason for path in paths if (reason := absence(path))}
         pinned = {file.path for case in cases for file in case.files if file.sha256}
+        # A folder is staged whole, but has no hash.
+        files = (path for path in paths if path in pinned or not path.is_dir())
+        absent = {path: reason for path in files if (reason := absence(path))}
         digests = {path: file_sha256(path) for path in pinned - absent.keys()}
         asked = [(case, truth) for case in cases for g in case.graders for truth in g.truth]
         outcomes = iter(evaluate(asked, native))

@@ -72,6 +72,11 @@ class Commands(click.Group):
             ctx.exit(INTERRUPTED)
         except CasekitError as error:
             raise CasekitError(printable(error.message)) from error
+        except UnicodeEncodeError as error:
+            if error.encoding.startswith("utf"):
+                raise
+            advice = "cannot be a name in this locale. Set PYTHONUTF8=1."
+            raise CasekitError(printable(f"{error.object[:200]}: {advice}")) from error
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise

@@ -25,6 +25,8 @@ class Claim:
     value: Cell = None
     """The cell of the query's result that the fact is."""
     number: Literal | None = None
+    is_evidence: bool = False
+    """The pattern looks for words, such as "GPU-bound", and the number only supports them."""
 
     @property
     def written(self) -> str | None:
@@ -87,23 +89,24 @@ def _locate(grader: Grader, sentence: str, truth: Truth | None) -> Claim:
         said = next(filter(grader.check.accepts, find_literals(sentence)), None)
         cell = None if isinstance(value, list) else value
         return replace(claim, place=said.span, value=cell, number=said) if said else claim
-    if not isinstance(value, list):
-        return _about(claim, value)
-    # Of several cells, the fact is the one that the pattern finds.
     verdict = grade_text([on_the_answer(grader)], sentence).get(grader.name)
-    if not verdict:
-        return claim
+    spans = verdict.spans if verdict else ()
+    if not isinstance(value, list):
+        return _about(claim, value, spans)
+    # Of several cells, the fact is the one that the pattern finds.
     cells = (cell for row in value for cell in (row if isinstance(row, list) else [row]))
-    stated = (_about(claim, cell) for cell in cells)
-    found = {c.place: c for c in stated if c.place and touches(c.place, verdict.spans)}
+    stated = (_about(claim, cell, spans) for cell in cells if spans)
+    found = {each.place: each for each in stated if each.place and touches(each.place, spans)}
     return found.popitem()[1] if len(found) == 1 else claim
 
 
-def _about(claim: Claim, value: Cell) -> Claim:
+def _about(claim: Claim, value: Cell, spans: tuple[Span, ...]) -> Claim:
     if isinstance(value, int | float):
         stated = [said for said in find_literals(claim.sentence) if could_state(said, value)]
-        said = min(stated, key=lambda said: abs(said.value - value), default=None)
-        return replace(claim, place=said and said.span, value=value, number=said)
+        sought = [said for said in stated if touches(said.span, spans)]
+        said = min(sought or stated, key=lambda said: abs(said.value - value), default=None)
+        place = said and said.span
+        return replace(claim, place=place, value=value, number=said, is_evidence=not sought)
     places = _places_of_name(value, claim.sentence) if value else []
     longest = max(places, key=lambda place: place[1] - place[0], default=None)
     return replace(claim, place=longest, value=value)
@@ -112,10 +115,10 @@ def _about(claim: Claim, value: Cell) -> Claim:
 def _places_of_name(name: str, text: str) -> list[Span]:
     """Where it stands whole, or without its first parts, as `app.Main` for `com.app.Main`."""
     tails = (name[dot.end() :] for dot in re.finditer(r"[./](?=.{4})", name))
-    whole = f"(?i:{re.escape(name)})" if len(name) > 2 else re.escape(name)
-    forms = "|".join((whole, *map(re.escape, tails)))
+    forms = "|".join(map(re.escape, (name, *tails)))
     bounded = rf"(?<![\w.])(?:{forms})(?!\w|[.:]\w)"
-    return [found.span() for found in re.finditer(bounded, text, re.ASCII)]
+    flags = re.ASCII | (re.IGNORECASE if len(name) > 2 else 0)
+    return [found.span() for found in re.finditer(bounded, text, flags)]
 
 
 def _is_same(one: Literal, other: Literal) -> bool:

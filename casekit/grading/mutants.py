@@ -1,5 +1,6 @@
 """Nearly right answers: the oracle's, with one fact spoilt."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -38,7 +39,7 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
 
     if claim.number:
         for kind, fact in _wrong_numbers(claim, claim.number):
-            yield mutant(kind, fact)
+            yield mutant(kind, fact, claim.is_evidence)
         near = claim.grader.check.near if isinstance(claim.grader.check, Number) else None
         fact = wrong_fact(claim)
         aside = f"Separately, {_other_subject(near)} {claim.written}."
@@ -47,7 +48,7 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
     elif claim.place:
         name, rivals = str(claim.value), _rivals(claim)
         yield mutant("the runner-up's name" if rivals else "another name", wrong_fact(claim))
-        if name[-1].isdigit() and f"{name}1" not in _readings(claim):
+        if re.search(r"(?<!\d)[1-9]\d*\Z", name) and f"{name}1" not in _readings(claim):
             yield mutant("a longer name", f"{claim.written}1")
         if rivals:
             *others, last = sorted([name, *rivals])
@@ -58,6 +59,12 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
     if claim.place or not shared:
         # Two facts can be alike, as two ANRs with one reason: the one left then stands for both.
         yield mutant("this fact left out", "something", bool(rest), None if shared else "")
+
+
+def invented(claim: Claim) -> Iterator[Mutant]:
+    """What a trap's judge is there to fail."""
+    if claim.truth and claim.truth.is_absence and (answer := claim.truth.invented):
+        yield Mutant("the invented answer", answer, answer, needs_reading=True)
 
 
 def _other_subject(near: str | None) -> str:

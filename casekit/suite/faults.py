@@ -1,6 +1,7 @@
 """Why a file cannot be read at all."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ SYNTAX = Rule(
     indented with spaces, never tabs. JSON has no comments (use a `_doc` key) and no comma after the
     last item.""",
 )
+
+_AFTER_TIGHT_KEY = re.compile(r"(?m)^[ -]*(?P<key>[\w-]+):[^ \t\r\n].*\n[^\n]*\Z")
 
 
 def not_utf8(path: Path, content: bytes, offset: int) -> Finding:
@@ -62,6 +65,11 @@ def yaml_error(source: "Source", error: yaml.YAMLError) -> Finding:
             index = error.context_mark.index
     else:
         problem = f"it holds the control character U+{ord(source.head[index]):04X}"
+    # With no space after its colon a key is text, and YAML stumbles only on the next one.
+    if problem.startswith("mapping values are not allowed") and (
+        tight := _AFTER_TIGHT_KEY.search(source.head, max(index - 2000, 0), index)
+    ):
+        index, problem = tight.start("key"), "simple key"
     if source.head[index : index + 1] == "\t":
         problem = "a tab stands where YAML takes only spaces"
     elif "\xa0" in source.head[index:].partition("\n")[0]:

@@ -201,3 +201,12 @@ def test_a_broken_or_empty_suite_is_refused(source, out, tmp_path):
     write_case(source, "c", fact="type: regexp")
     assert "fact.md:2" in export(source, out, code=2)
     assert not out.exists()
+
+
+def test_a_number_in_words_is_put_in_digits_for_the_pattern(source, out):
+    truth = "truth: {trace: t, sql: x, value: 1, says: There is one start.}"
+    write_case(source, "c", fact=f"type: number\nexpected: 1\nunit: count\n{truth}")
+    export(source, out)
+    settings, _ = read(out / "cases" / "c" / "graders" / "fact.md")
+    assert settings["truth"]["says"] == "There is 1 start."
+    assert re.search(settings["pattern"], settings["truth"]["says"])

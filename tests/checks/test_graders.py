@@ -209,3 +209,37 @@ def test_survivors_make_one_finding_for_a_grader_and_one_note_for_a_case(load):
     assert note.path.name == "judge.md"
     assert "It is thread-5 or worker." in note.message
     assert "accounts for 156.5 ms" in note.message
+
+
+def test_a_grader_with_no_truth_helps_to_kill_mutants(found):
+    never = "{type: regex, pattern: worker, match: not_contains}"
+    assert list(found(name=NAME)) == ["weak-grader"]
+    assert found(name=NAME, never=never) == {}
+
+
+def test_the_judge_of_a_trap_is_reported_as_relied_on(load):
+    block = truth("[]", "There is no start.", "invented: It took 3 s.")
+    test = check_graders(load(judge=JUDGE + block))
+    assert (test.mutants, test.left_to_judge) == (1, 1)
+    assert "It took 3 s." in test.findings[0].message
+
+
+def test_the_number_that_the_pattern_finds_is_the_fact(found):
+    block = truth(156515747, "It took 157 ms, from second 157479 s on.")
+    grader = "type: regex\npattern: '(?<!\\d)157 ms'" + block
+    assert list(found(time=grader, judge=JUDGE)) == ["left-to-judge"]
+
+
+def test_a_loose_number_that_needs_its_spaces_is_shown_with_them(load):
+    (finding,) = check_graders(load(time="type: regex\npattern: '\\D378\\D'")).findings
+    assert '" 1,378 "' in finding.message
+
+
+def test_a_number_that_only_supports_the_words_of_a_pattern_is_no_error(found):
+    grader = "type: regex\npattern: GPU-bound" + truth(97.2, "It is GPU-bound, at 97.2% busy.")
+    assert list(found(bound=grader)) == ["weak-grader"]
+    assert list(found(bound=grader, judge=JUDGE)) == ["left-to-judge"]
+
+
+def test_no_name_goes_on_after_a_leading_zero(found):
+    assert found(name="type: regex\npattern: kswapd0" + truth("kswapd0", "It is kswapd0.")) == {}

@@ -161,6 +161,14 @@ def test_a_finding_points_at_the_key_of_the_block_that_is_at_fault(right, wrong,
     assert finding.path.read_text().split("\n")[finding.line - 1].startswith(f"  {key}:")
 
 
+def test_a_folder_is_an_input_but_no_trace(suite):
+    (suite / "data").mkdir()
+    case(src="data", pinned=False, g=LLM)
+    assert rules() == ["no-truth"]
+    case(src="data", pinned=False, g=block(value=1))
+    assert rules() == ["bad-trace"]
+
+
 def test_an_input_behind_a_variable_that_is_not_set_names_the_variable(suite):
     write_case(suite, "case", frontmatter="files: [$NO_SUCH_FOLDER/t]", g=LLM)
     assert "$NO_SUCH_FOLDER is not set" in found()[0].message

@@ -4,7 +4,10 @@ import json
 import os
 import random
 import re
+import subprocess
+import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 import yaml
@@ -318,3 +321,17 @@ def test_the_hooks_run_on_the_files_of_a_suite(suite):
         passed = [name for name in names if re.search(hook["files"], name)]
         result = run_casekit(*hook["entry"].split()[1:], *passed)
         assert (len(passed), result.exit_code, result.stdout.count("[backspace]")) == (2, 1, 1)
+
+
+def test_a_fault_in_the_conditions_does_not_make_their_variables_unknown(suite):
+    text = '{"vars": {"v": "/x"}, "conditions": {"a": {"path": "x", "plugin_dirs": ["{v}/p"]}}}'
+    case_with(suite, "conditions.json", text)
+    assert places(lint()) == [("schema", 1)]
+
+
+def test_a_name_that_the_locale_cannot_hold_gets_a_message(suite):
+    case_with(suite, "prompt.md", "---\nfiles: [启动.pb]\n---\nWhy?")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [Path(sys.executable).with_name("casekit"), "validate"]
+    ran = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=False)
+    assert (ran.returncode, b"PYTHONUTF8=1" in ran.stderr) == (2, True)

@@ -63,9 +63,14 @@ def load_gradable(folder: Path, variables: Variables) -> Case:
 
 def lint_conditions(path: Path, variables: Variables) -> tuple[Finding, ...]:
     try:
-        return lint_json("conditions", read_json(path), variables).findings
+        document = read_json(path)
     except InvalidFile as error:
         return error.findings
+    # Where a fault keeps the file from loading, `variables` lacks the file's own.
+    declared = document.data.get("vars") if isinstance(document.data, dict) else None
+    own = dict.fromkeys(declared, "") if isinstance(declared, dict) else {}
+    variables = replace(variables, values={**own, **variables.values})
+    return lint_json("conditions", document, variables).findings
 
 
 def lint_case(snapshot: Snapshot, variables: Variables) -> LintedCase:

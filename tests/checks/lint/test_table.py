@@ -52,6 +52,8 @@ EXAMPLES = {
             (("prompt.md", "\n---\nname: x\nWhy?"), 2, "never closed"),
             (prompt("files:\n\t- a.pb\n\t- b.pb"), 3, "tab"),
             (prompt("name: x\n\truns: 3"), 3, "tab"),
+            (prompt("name:\xa0x\nruns: 3"), 2, "no-break space"),
+            (prompt("name:x\nruns: 3"), 2, "a space after the colon"),
             (prompt("tags: [a, b\nruns: 3"), 2, "not valid YAML"),
             (prompt("name: é\nruns: \x07"), 3, "U+0007"),
             (prompt("name: x\nruns:\xa03\ntags: []"), 3, "no-break space"),
