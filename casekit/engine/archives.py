@@ -39,7 +39,7 @@ def unpacked(stream: Stream) -> Iterator[Stream]:
     """Each file in `stream` that is not an archive itself."""
     head = _peek(stream)
     if head.startswith(GZIP):
-        with gzip.GzipFile(fileobj=stream) as content:
+        with gzip.GzipFile(fileobj=stream, mode="rb") as content:
             yield from unpacked(content)
     elif head.startswith(ZIP):
         with zipfile.ZipFile(stream) as archive:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+# Events from before the start are stale in one recording. In an archive they may be all of another.
 STATS_SQL = """
 SELECT name, sum(value) FROM stats
-WHERE severity IN ('error', 'data_loss') AND value > 0
+WHERE value > 0 AND (severity IN ('error', 'data_loss')
+  OR name = 'ftrace_packet_before_tracing_start'
+    AND (SELECT count(*) FROM __intrinsic_trace_file WHERE trace_type = 'proto') > 1)
 GROUP BY name ORDER BY name
 """
 
@@ -16,6 +19,7 @@ SELECT 1 FROM slice WHERE name GLOB '*\u[0-9a-fA-F][0-9a-fA-F][0-9a-fA-F][0-9a-f
 _LOSSES = {
     "ftrace_cpu_has_data_loss": "kernel events were lost during recording",
     "traced_buf_trace_writer_packet_loss": "packets were lost during recording",
+    "ftrace_packet_before_tracing_start": "merging the archive's recordings dropped events",
     "hprof_class_errors": "the heap dump is cut off or damaged",
     "heap_graph_non_finalized_graph": "a heap dump is incomplete",
     "heap_graph_missing_packet": "part of a heap dump was lost during recording",
@@ -27,7 +31,7 @@ _LOSSES = {
 @dataclass(frozen=True)
 class Health:
     stats: Mapping[str, int]
-    """The non-zero rows of `stats` whose severity is `error` or `data_loss`."""
+    """The rows of STATS_SQL."""
     undecoded_names: bool
     """Names from a JSON trace still hold its escapes, as v52 leaves them."""
 

@@ -78,7 +78,8 @@ def test_packed_and_padded_traces_load(path):
     assert rows(zipped(path, a=data, **{"b.gz": gzip.compress(packet())})) == [(20,)]
     from_a_mac = {"d/": "", "d/a": data, "__MACOSX/d/._a": "x", "d/.DS_Store": "x"}
     assert rows(zipped(path, **from_a_mac)) == [(20,)]
-    for content in (gzip.compress(data), data + bytes(7), data + field(2, b"other field")):
+    once = gzip.compress(data)
+    for content in (once, gzip.compress(once), data + bytes(7), data + field(2, b"other field")):
         path.write_bytes(content)
         assert rows(path) == [(20,)]
 
