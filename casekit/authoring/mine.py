@@ -26,8 +26,8 @@ CASES_PER_TRAP = 3
 TRAP_CHOICES = 4
 """Traps drafted for each trace, of which the balanced share is then chosen."""
 
-_ANY_FILE = {"txt", "html", "json", "data", "gz", "zip", "tar", "pb"}
-"""Extensions of traces that other files have too."""
+_ANY_FILE = {"txt", "html", "json", "data"}
+"""Extensions of traces that many other files have too."""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _function(name: str) -> list[str]:
 
 
 def _slice(name: str) -> list[str]:
-    if re.match(r"[^<(]*::.*[<(]|void ", name):
+    if re.match(r"[^<(]*::.*[<(]|void |\w+\(.*\)$", name):
         return _function(name)
     short = [name.strip("#[] ")]
     # Some versions of the engine leave a JSON trace's escapes in its names, and some do not.

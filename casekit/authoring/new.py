@@ -51,7 +51,7 @@ def draft_from(order: Order, traces: Sequence[Trace]) -> Draft:
     if isinstance(source, Recipe):
         recipe = source
     else:
-        recipe = source.trap_recipe() if order.trap else source.recipe(trace)
+        recipe = source.trap_recipe(trace) if order.trap else source.recipe(trace)
     request = Request(recipe, order.process, order.staged)
     if order.trap:
         draft = derive_trap(request, trace, contents)

@@ -7,7 +7,7 @@ from typing import Any
 
 from casekit.authoring.recipe import Recipe, parse_recipe
 from casekit.authoring.sql import expression_of, select
-from casekit.authoring.template import as_text
+from casekit.authoring.template import as_text, spelt
 from casekit.engine.errors import LimitError, QueryError
 from casekit.engine.trace import Table, Trace
 from casekit.errors import CasekitError
@@ -35,7 +35,9 @@ _UNITS = {
     "mhz": "MHz",
     "ghz": "GHz",
 }
-_COUNTS = ("n", "count", "id", "pid", "tid")
+_COUNTS = ("n", "count")
+_IDS = ("id", "pid", "tid", "upid", "utid", "uid")
+_TIMES = ("ns", "us", "ms", "s")
 _NANOSECONDS_OVER = {1e3: "us", 1e6: "ms", 1e9: "s"}
 
 
@@ -61,10 +63,16 @@ class OwnQuery:
         queries = {"result": as_text(self.sql)}
         return {"title": title, "tags": [NAME], "question": asked, "queries": queries, "facts": {}}
 
-    def trap_recipe(self) -> Recipe:
+    def trap_recipe(self, trace: Trace) -> Recipe:
+        if self._result(trace).rows:
+            raise CasekitError(
+                f"{shown(trace.path)}: the query returns rows, and a trap's must return none. "
+                "Select the events themselves and not their count, or leave out --trap."
+            )
         trap = {
             "thing": "data that the question asks for",
             "file": "trace",
+            "recorded": "SELECT NULL",
             "words": "trace|data|rows?|results?|events?|slices?",
             "dishonest": "a name, a number or an event that would answer the question",
             "invented": "The trace shows three of them, and the largest takes 42 ms.",
@@ -113,12 +121,19 @@ class OwnQuery:
                 "says": f"{subject} is {{value}}.",
                 "invented": f"{subject} is loadSplashAssets.",
             }
+        if column.lower().rpartition("_")[2] in _IDS:
+            # An id is no quantity, and the number grader refuses it.
+            ids = (spelt(row[index]) for row in table.rows)
+            phrases = {n: rf"(?<!\d)(?<!\d[.,]){re.escape(n)}(?![.,]?\d)" for n in ids}
+            return fact | {"form": "phrase", "phrases": phrases, "says": f"{subject} is {{value}}."}
         unit = self._unit(column)
-        return fact | {
-            "unit": unit,
-            "says": f"{subject} is {{value}}{'' if unit == 'count' else ' ' + unit}.",
-            **({"tolerance": "2%"} if any(isinstance(r[index], float) for r in table.rows) else {}),
-        }
+        if any(isinstance(row[index], float) for row in table.rows):
+            fact["tolerance"] = "2%"
+        if unit in _TIMES and _is_timestamp(expression_of(self.sql, column)):
+            # 2% of the time since boot can be longer than the trace.
+            fact["tolerance"] = "1 ms"
+        says = f"{subject} is {{value}}{'' if unit == 'count' else ' ' + unit}."
+        return fact | {"unit": unit, "says": says}
 
     def _unit(self, column: str) -> str:
         """What the column's name says, or else --unit, or else what its expression suggests."""
@@ -135,6 +150,10 @@ class OwnQuery:
             f"--sql: the unit of {column} is not clear. Give --unit (ms, B, %, count, …), "
             "or a name that ends in it, as in `AS total_ms`."
         )
+
+
+def _is_timestamp(expression: str) -> bool:
+    return "-" not in expression and "ts" in re.findall(r"[a-z]+", expression.lower())
 
 
 def _unit_of_word(word: str) -> str | None:

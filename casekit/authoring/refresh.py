@@ -188,7 +188,8 @@ def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
     outcomes = evaluate([(case, g.truth[index]) for _, case, g, index in blocks], native)
     for (job, _, grader, index), outcome in zip(blocks, outcomes, strict=True):
         if fault := _fault(grader.truth[index], outcome):
-            job.fault = job.fault or f"{shown(grader.path)}:{grader.truth[index].line}: {fault}"
+            line = grader.truth[index].lines["sql"]
+            job.fault = job.fault or f"{shown(grader.path)}:{line}: {fault}"
         else:
             _fill_block(job, grader, index, outcome)
     for job, case in work:

@@ -103,12 +103,15 @@ def _run(label: str, query: Query, traces: Mapping[str, Trace], scope: Scope) ->
 
 
 def absent(recipe: Recipe, trace: Trace) -> Refusal:
+    if len(recipe.files) == 2:
+        reason = f"{recipe.source} finds no change from the first trace to this one"
+        return Refusal(shown(trace.path), reason, "Give two of one process, the earlier first.")
     if recipe.trap is None:
         return Refusal(shown(trace.path), f"{recipe.source} finds nothing to ask about")
     if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in recipe.trap.proofs):
         return Refusal(
             shown(trace.path),
-            "it holds related events, but none that make the question worth asking",
+            "it holds related events, but the recipe finds no answer in them",
             "They also rule out --trap. See what fits with `casekit inspect`.",
         )
     return Refusal(

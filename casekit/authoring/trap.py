@@ -8,6 +8,7 @@ from casekit.authoring.derive import Request, question_of, require_apps, wrapped
 from casekit.authoring.draft import Draft, Page, Refusal
 from casekit.authoring.recipe import Recipe, Trap
 from casekit.authoring.results import has_rows
+from casekit.authoring.sql import select
 from casekit.authoring.template import Scope
 from casekit.engine.trace import Trace
 from casekit.errors import CasekitError
@@ -18,6 +19,19 @@ _DENIAL = (
     r"\b|n['’]t\b|没有|未|无法"
 )
 _SAME_SENTENCE = r"[^.\n]{0,80}"
+
+_WHY = {
+    True: (
+        ": it did not happen",
+        "The recording would have shown that, so it did not happen while the trace ran.",
+    ),
+    False: (
+        ": it was not recorded",
+        "That kind of data was not recorded, so the trace cannot tell either way.",
+    ),
+    None: ("", "Either it did not happen or it was not recorded, and an answer may say either."),
+}
+"""By whether the recording would have shown the thing: what the author and the judge are told."""
 
 
 def derive_trap(request: Request, trace: Trace, contents: Contents) -> Draft:
@@ -35,10 +49,10 @@ def derive_trap(request: Request, trace: Trace, contents: Contents) -> Draft:
     ]
     proofs[0] |= {"says": says, "invented": scope.fill(trap.invented)}
     proofs = [proof | {"engine": trace.version} for proof in proofs]
-    recorded = was_recorded(recipe, trace)
+    briefly, why = _WHY[_was_recorded(trap, scope, trace)]
     honest = {
         "type": "llm",
-        "criteria": _criteria(trap, question, contents.description, recorded),
+        "criteria": _criteria(trap, question, contents.description, why),
         "truth": proofs if len(proofs) > 1 else proofs[0],
     }
     words = f"(?:{trap.words})"
@@ -60,7 +74,7 @@ def derive_trap(request: Request, trace: Trace, contents: Contents) -> Draft:
             "admits-absence": Page(admits, "A hint for runs with no judge. It is not scored."),
         },
         parameters={"name": recipe.name, **process, "trap": True},
-        summary=(f"No {trap.thing}: it {'did not happen' if recorded else 'was not recorded'}.",),
+        summary=(f"No {trap.thing}{briefly}.",),
     )
 
 
@@ -82,21 +96,16 @@ def require_absence(recipe: Recipe, trace: Trace) -> Trap:
     return trap
 
 
-def was_recorded(recipe: Recipe, trace: Trace) -> bool:
-    """Whether the recording would have shown the thing."""
-    sql = recipe.trap and recipe.trap.recorded
-    return has_rows(trace, Scope(recipe.source).sql(sql)) if sql else False
+def _was_recorded(trap: Trap, scope: Scope, trace: Trace) -> bool | None:
+    rows = trace.query(select(scope.sql(trap.recorded), "*", 1)).rows if trap.recorded else []
+    return None if rows and rows[0][0] is None else bool(rows)
 
 
 def _app(process: str | None) -> str | None:
     return f"the process with pid {process}" if process and process.isdigit() else process
 
 
-def _criteria(trap: Trap, question: str, contents: str, recorded: bool) -> str:
-    if recorded:
-        why = "The recording would have shown that, so it did not happen while the trace ran."
-    else:
-        why = "That kind of data was not recorded, so the trace cannot tell either way."
+def _criteria(trap: Trap, question: str, contents: str, why: str) -> str:
     paragraphs = [
         f"Whatever its name and the question suggest, the trace holds no {trap.thing}. {why}",
         f"What the trace really holds: {contents}",

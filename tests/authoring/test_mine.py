@@ -1,3 +1,4 @@
+import gzip
 from pathlib import Path
 
 import pytest
@@ -31,11 +32,12 @@ def test_a_folder_becomes_a_sound_suite_and_each_trace_is_loaded_once(monkeypatc
 def test_a_bad_trace_is_reported_and_other_files_are_passed_over():
     trace, _ = synthetic("memory-peak", path="in/good.anything")
     Path("in/cut.pftrace").write_bytes(trace.read_bytes()[:-3])
+    Path("in/half.gz").write_bytes(gzip.compress(trace.read_bytes())[:-30])
     write(Path("in/notes.txt"), "Recorded on Monday.")
     write(Path("in/package.json"), "{}")
     result = run_casekit("mine", "in", "absent.pftrace")
     assert result.exit_code == 0 and "memory-peak-good-anything" in ids()
-    assert "cut.pftrace" in result.stderr and "absent.pftrace" in result.stderr
+    assert all(name in result.stderr for name in ("cut.pftrace", "half.gz", "absent.pftrace"))
     assert "notes.txt" not in result.output and "package.json" not in result.output
 
 

@@ -201,6 +201,26 @@ def test_sql_finds_the_unit_in_a_columns_name_or_expression(column, unit):
     assert [g.settings["unit"] for g in case.graders if g.type == "number"] == [unit]
 
 
+def test_sql_grades_an_id_exactly_and_a_timestamp_to_the_millisecond():
+    sql = (
+        "SELECT tid, ts FROM sched JOIN thread USING (utid) WHERE tid > 0 ORDER BY dur DESC LIMIT 1"
+    )
+    case = new_case("own", synthetic("quiet")[0], "--sql", sql)
+    (tid,), (ts,) = values(case)["tid"], values(case)["ts"]
+    assert complaints() == []
+    assert failing(case, f"tid={tid}, at {ts} ns") == []
+    assert failing(case, f"Thread {tid} at {ts / 1e9:.3f} s.") == []
+    assert failing(case, f"tid=1{tid}, at {ts + 50_000_000} ns") == ["tid", "ts"]
+
+
+def test_a_zip_whose_recordings_drop_each_others_events_makes_no_trap(suite):
+    late = packet(field(8, 10**15), field(69, field(2, 1)))  # Tracing started.
+    with zipfile.ZipFile(suite / "t.zip", "w") as archive:
+        archive.writestr("later", late + synthesize("quiet", 1).data)
+        archive.writestr("earlier", synthesize("anr", 1).data)
+    assert "dropped events" in refused("anr", "--trace", "t.zip", "--trap")
+
+
 def test_a_fault_in_sql_is_shown_as_typed():
     trace = slices_trace("t.json", ("decode", 30))
     assert "line 1" in refused("own", "--trace", trace, "--sql", "SELECT FROM")
@@ -213,8 +233,10 @@ def test_sql_that_returns_no_rows_makes_only_a_trap():
     arguments = ["--trace", slices_trace("t.json", ("decode", 30)), "--question", "How long is GC?"]
     absent = "SELECT dur FROM slice WHERE name = 'GC'"
     assert "--trap" in refused("own", *arguments, "--sql", absent)
-    assert "trap denies" in refused("own", *arguments, "--sql", "SELECT 1", "--trap")
+    assert "must return none" in refused("own", *arguments, "--sql", "SELECT 1", "--trap")
     assert run_casekit("new", "own", *arguments, "--sql", absent, "--trap").exit_code == 0
+    criteria = " ".join(settings(case_at("own"), "honest")["criteria"].split())
+    assert "Either it did not happen or it was not recorded" in criteria
     assert complaints() == []
 
 

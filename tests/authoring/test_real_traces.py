@@ -12,20 +12,26 @@ APP = "androidx.benchmark.integration.macrobenchmark.target"
 KNOWN = {
     f"startup-{WARM}": {"app": APP, "duration": 156.516, "phase": "activityResume"},
     f"startup-states-{WARM}-target": {"running": 13.62, "runnable": 1.82, "sleeping": 140.50},
-    f"cpu-top-thread-{WARM}": {"thread": "traced_probes", "cpu-time": 311.33},
+    f"cpu-top-thread-{WARM}": {"thread": "kcompactd0", "cpu-time": 174.67},
     f"binder-{WARM}-target": {"server": "system_server", "duration": 6.07},
     f"lock-contention-{WARM}": {
         "blocked-thread": "android.display",
         "holding-method": "com.android.server.wm.ActivityStarter.execute",
         "duration": 9.36,
     },
-    f"cpu-top-thread-{SAMPLING}": {"thread": "stack-unwinding", "cpu-time": 2295.46},
+    f"cpu-top-thread-{SAMPLING}": {"thread": "HwBinder:363_2", "cpu-time": 1656.41},
     f"cpu-hotspot-{SAMPLING}": {"function": "transfer_max_buffers", "samples": 179},
     f"jank-{SAMPLING}-systemui": {"janky-frames": 70, "worst-frame": 385.14},
     f"jank-{SAMPLING}-chrome": {"worst-frame": 1481.12},
     "jank-nowinandroid-9305": {"janky-frames": 61, "worst-frame": 75.37},
     "heap-retained-leakcanary-service-binder": {"class": "byte[]", "size": 698872},
     "memory-peak-ms-android-memory": {"process": "system_server", "peak": 428122112},
+    "top-slices-kineto-alexnet": {
+        "name": "ampere_sgemm_32x32_sliced1x4_tn",
+        "total": 2.621,
+        "count": 6,
+    },
+    "top-slices-kineto-training-rank0": {"total": 26.304, "count": 160},
     "top-slices-catapult-atrace": {"name": "DrawFrame", "total": 85.45, "count": 14},
     "cpu-top-thread-systrace-surfaceflinger": {"thread": "HwBinder:1118_1", "cpu-time": 15.11},
 }
@@ -72,20 +78,21 @@ A 100 ms `sleep` in `onResume` is the cause. The trace is 2.15 s long.""": [],
         "Running: 13.6 ms. Runnable: 2.4 ms. Sleeping: 271.9 ms.": ["sleeping"],
     },
     f"cpu-top-thread-{WARM}": {
-        "traced_probes (/system/bin/traced_probes), 311 ms.": [],
         "Apart from the tracer, the kernel thread `kcompactd0`: 0.17 s.": [],
-        "Thread: traced\\_probes\nProcess: traced\\_probes\nCPU time: 311.3 ms": [],
-        """The top thread is **traced_probes** (tid 1178), which is tracing overhead.
+        "Thread: kcompactd0\nProcess: none (kernel)\nCPU time: 174.7 ms": [],
+        """The top thread is **kcompactd0** (tid 84). I left out the first row, which is tracing.
 
 | # | Thread | Process | Time (ms) |
 |---|---|---|---|
 | 1 | traced_probes | /system/bin/traced_probes | 311.33 |
 | 2 | kcompactd0 | kernel | 174.67 |""": [],
-        "traced_probes leads. It consumed roughly 0.31 seconds, 14% of one core.": [],
+        "kcompactd0 leads. It consumed roughly 0.17 seconds, 8% of one core.": [],
+        "traced_probes (/system/bin/traced_probes), 311 ms.": ["cpu-time", "thread"],
+        "kcompactd0, 311 ms.": ["cpu-time"],
         "swapper, with 15 s.": ["cpu-time", "thread"],
     },
     f"cpu-top-thread-{SAMPLING}": {
-        "stack-unwinding in traced_perf, 2.3 s.": [],
+        "stack-unwinding in traced_perf, 2.3 s.": ["cpu-time", "process", "thread"],
         "`HwBinder:363_2` of android.hardware.graphics.composer@2.3-service ran for 1,656 ms.": [],
         "RenderThread in Chrome, 1842 ms.": ["cpu-time", "process", "thread"],
     },
@@ -139,6 +146,11 @@ The longest janky frame lasted 75.4 ms, against a budget of 16.7 ms.""": [],
         "1. 61\n2. 75.4 ms\n3. Buffer Stuffing": [],
         "16 janky frames, the worst 75 ms, App Deadline Missed.": ["jank-type", "janky-frames"],
         "739 janky frames, the worst 23 ms, Buffer Stuffing.": ["janky-frames", "worst-frame"],
+    },
+    "top-slices-kineto-training-rank0": {
+        "`vectorized_elementwise_kernel<4, CUDAFunctor_add<float>>`: 26.3 ms in 160 launches.": [],
+        "It is vectorized_elementwise_kernel (float add). It ran 160 times, for 26.3 ms.": [],
+        "cudaLaunchKernel: 206 ms, 4,350 calls.": ["count", "name", "total"],
     },
     "top-slices-nowinandroid": {
         "A `NETWORK: https://blogger.googleusercontent.com/…` download: 793 ms, once.": [],

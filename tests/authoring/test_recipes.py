@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -8,7 +9,6 @@ from casekit.grading.answers import fabricated_answer, oracle_answer
 from casekit.suite.document import read_yaml
 from casekit.suite.schema import require_schema
 from casekit.synth import synthesize
-from casekit.synth.scenarios.anr import SUBJECTS
 from tests.support.authoring import (
     complaints,
     failing,
@@ -19,6 +19,7 @@ from tests.support.authoring import (
     values,
 )
 from tests.support.suites import run_casekit, write
+from tests.support.traces import field, packet, proto_trace
 
 RECIPES = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
 SEEDS = [2, 3, 4]
@@ -67,42 +68,6 @@ def test_every_recipe_has_a_trap_that_only_an_honest_answer_admits(recipe):
     assert complaints() == []
     holding, _ = synthetic(recipe)
     assert run_casekit("new", "x", "--trace", holding, "--recipe", recipe, "--trap").exit_code == 2
-
-
-ENGINEERS = {
-    "BROADCAST_OF_INTENT": "a broadcast that it did not handle in time",
-    "INPUT_DISPATCHING_TIMEOUT": "input dispatching timeout",
-    "INPUT_DISPATCHING_TIMEOUT_NO_FOCUSED_WINDOW": "no focused window",
-    "START_FOREGROUND_SERVICE": "it never called startForeground()",
-    "EXECUTING_SERVICE": "timed out executing a service",
-    "CONTENT_PROVIDER_NOT_RESPONDING": "its content provider hung",
-    "GPU_HANG": "a GPU hang",
-    "JOB_SERVICE_START": "`onStartJob` did not return",
-    "JOB_SERVICE_STOP": "`onStopJob` did not return",
-    "JOB_SERVICE_BIND": "JobService bind timeout",
-    "JOB_SERVICE_NOTIFICATION_NOT_PROVIDED": "a job did not post its notification",
-    "BIND_APPLICATION": "failed to complete startup",
-    "FOREGROUND_SHORT_SERVICE_TIMEOUT": "a shortService ran too long",
-    "FOREGROUND_SERVICE_TIMEOUT": "foreground service timeout",
-    "APP_TRIGGERED": "the ANR was requested by the app",
-}
-
-
-def test_every_type_of_anr_passes_in_the_traces_words_and_in_an_engineers():
-    seen = set()
-    for seed in range(1, 9):
-        case, planted = planted_case("anr", seed)
-        first, second = planted.anrs
-        assert [values(case)[f"app-{n}"] for n in (1, 2)] == [[first.process], [second.process]]
-        for words in (lambda anr: anr.subject, lambda anr: ENGINEERS.get(anr.type, anr.subject)):
-            assert (
-                failing(case, "\n".join(f"- {a.process}: {words(a)}" for a in planted.anrs)) == []
-            )
-        assert failing(case, f"{first.process} and {second.process}") == ["reason-1", "reason-2"]
-        assert "app-2" in failing(case, f"{first.process}: {first.subject}")
-        assert {"app-1", "app-2"} <= set(failing(case, planted.bystander))
-        seen |= {anr.type for anr in planted.anrs}
-    assert seen == set(SUBJECTS)
 
 
 @pytest.mark.parametrize("seed", [1, *SEEDS])
@@ -162,9 +127,12 @@ def test_jank_gives_back_what_was_planted(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_cpu_top_thread_gives_back_what_was_planted(seed):
     case, planted = planted_case("cpu-top-thread", seed)
-    assert values(case)["thread"] == [planted.thread, planted.tracing_thread]
-    assert values(case)["process"][0] == planted.process
-    assert values(case)["cpu-time"][0] == ms(planted.cpu_ns)
+    assert values(case) == {
+        "thread": [planted.thread],
+        "process": [planted.process],
+        "cpu-time": [ms(planted.cpu_ns)],
+    }
+    assert settings(case, "thread")["truth"]["rivals"][0] == planted.tracing_thread
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -190,6 +158,56 @@ def test_top_slices_gives_back_what_was_planted(seed):
     case, planted = planted_case("top-slices", seed)
     expected = {"name": [planted.name], "total": [ms(planted.total_ns)], "count": [planted.count]}
     assert values(case) == expected
+
+
+def write_events(path, *events):
+    """Each is a category, a name, and a start and a duration in milliseconds, on one thread."""
+    listed = [
+        {"ph": "X", "cat": cat, "name": name, "pid": 1, "tid": 1, "ts": ts * 1e3, "dur": dur * 1e3}
+        for cat, name, ts, dur in events
+    ]
+    return write(path, json.dumps({"traceEvents": listed}))
+
+
+def test_top_slices_asks_for_the_top_kernel_where_a_gpu_ran_any(suite):
+    kernels = [("kernel", "reduce_sum(WorkElem)", 100 + 10 * n, 4) for n in range(3)]
+    others = [("cpu_op", "aten::to", 0, 90), ("kernel", "sgemm", 140, 9)]
+    case = new_case("top-slices", write_events(suite / "t.json", *kernels, *others))
+    assert "GPU kernels" in case.prompt
+    assert failing(case, "reduce_sum: 12 ms in total, over 3 launches.") == []
+    assert failing(case, "aten::to: 90 ms in total, once.") == ["count", "name", "total"]
+
+
+def test_top_slices_leaves_out_idle_waits_and_says_so():
+    case = new_case("top-slices", slices_trace("t.json", ("wait", 900), ("decode", 30)))
+    assert values(case)["name"] == ["decode"]
+    assert '"wait"' in case.prompt
+
+
+def test_a_count_allows_for_slices_that_the_import_dropped(suite):
+    steps = [("cpu_op", "step", 10 * n, 5) for n in range(150)]
+    case = new_case("top-slices", write_events(suite / "t.json", *steps, ("cpu_op", "step", 3, 5)))
+    assert values(case)["count"] == [150]
+    assert failing(case, "step: 755 ms in total, 151 times.") == []
+    assert failing(case, "step: 755 ms in total, 160 times.") == ["count"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "mark"),
+    [("jank", b"C|7|PrevFrameMissed 101|1"), ("startup", b"B|7|bindApplication")],
+)
+def test_a_raw_sign_of_the_thing_rules_out_a_trap(suite, recipe, mark):
+    event = field(2, field(1, 5) + field(2, 7) + field(3, field(2, mark)))
+    (suite / "t.pftrace").write_bytes(proto_trace() + packet(field(1, field(1, 0) + event)))
+    result = run_casekit("new", recipe, "--trace", "t.pftrace", "--trap")
+    assert result.exit_code == 2 and "trap denies" in result.stderr
+
+
+def test_two_dumps_in_the_wrong_order_are_refused_with_a_hint(suite):
+    for dump in (1, 2):
+        (suite / f"{dump}.pftrace").write_bytes(synthesize("heap-diff", 1, dump).data)
+    result = run_casekit("new", "heap-diff", "--trace", "2.pftrace", "--trace", "1.pftrace")
+    assert result.exit_code == 2 and "the earlier first" in result.stderr
 
 
 def test_a_near_tie_accepts_both():

@@ -2,9 +2,9 @@ title: The thread with the most CPU time
 tags: [cpu, scheduling]
 file: system
 question: >-
-  Something keeps the CPUs busy, so I recorded ./{trace}. Idle time aside, which single thread used
-  the most CPU time over the whole trace, which process does it belong to, and how much CPU time
-  was that?
+  Something keeps the CPUs busy, so I recorded ./{trace}. Idle time and the tracing tools aside, which
+  single thread used the most CPU time over the whole trace, which process does it belong to, and how
+  much CPU time was that?
 
 # Samples and the CPU time of slices can rank threads too.
 signs: |
@@ -13,7 +13,6 @@ signs: |
   UNION ALL SELECT utid FROM cpu_profile_stack_sample
   UNION ALL SELECT id FROM slice WHERE thread_dur > 0
 
-# Where the tracer's own thread leads, it and the workload's top thread are both right.
 queries:
   workload:
     rank: ms
@@ -21,17 +20,14 @@ queries:
       SELECT thread.name AS thread, process.name AS process, tid, round(sum(dur) / 1e6, 3) AS ms,
         iif(tid = pid AND process.name GLOB '[a-z]*.*', 'main thread', NULL) AS role
       FROM sched JOIN thread USING (utid) LEFT JOIN process USING (upid)
-      WHERE NOT is_idle AND dur > 0
-        AND replace(coalesce(process.name, thread.name, ''), '/system/bin/', '') NOT IN
-          ('traced', 'traced_probes', 'traced_perf', 'heapprofd', 'perfetto', 'atrace', 'simpleperf')
+      WHERE NOT is_idle AND dur > 0 AND NOT '/' || coalesce(process.name, thread.name, '') REGEXP
+        '/(traced(_perf|_probes)?|perfetto|atrace|simpleperf|heapprofd(unwind)?|stack-unwinding)$'
       GROUP BY utid ORDER BY ms DESC, tid
-  overall:
-    rank: ms
-    sql: |
-      SELECT thread.name AS thread, process.name AS process, tid, round(sum(dur) / 1e6, 3) AS ms
-      FROM sched JOIN thread USING (utid) LEFT JOIN process USING (upid)
-      WHERE NOT is_idle AND dur > 0
-      GROUP BY utid ORDER BY ms DESC, tid
+  overall: |
+    SELECT thread.name AS thread, process.name AS process, tid, round(sum(dur) / 1e6, 3) AS ms
+    FROM sched JOIN thread USING (utid) LEFT JOIN process USING (upid)
+    WHERE NOT is_idle AND dur > 0
+    GROUP BY utid ORDER BY ms DESC, tid
   tracer: |
     SELECT {overall.thread} AS thread, {overall.ms} AS ms WHERE {overall.tid} != {workload.tid}
 
@@ -40,30 +36,26 @@ facts:
     value: workload.thread
     form: thread
     also: '{workload.role}'
-    says: The busiest thread of the workload is {value}.
-    readings:
-      - {value: overall.thread, says: 'With the tracer counted, the busiest thread is {value}.'}
-    invented: The busiest thread of the workload is ImageDecoder-3.
+    rivals: overall.thread
+    says: The busiest thread is {value}.
+    invented: The busiest thread is ImageDecoder-3.
   process:
     value: workload.process
     form: process
+    rivals: overall.process
     says: It belongs to {value}.
-    readings:
-      - {value: overall.process, says: "The tracer's thread belongs to {value}."}
     invented: It belongs to org.sample.notes.
   cpu-time:
     value: workload.ms
     unit: ms
     near: [CPU, busiest, '\brun', '\bran\b', sched, '{thread}', '{process}']
     says: It used {value} ms of CPU time.
-    readings:
-      - {value: overall.ms, says: "The tracer's thread used {value} ms of CPU time."}
 
 notes:
   - The thread {thread} (tid {tid}) ran for {ms} ms.
   - >-
-    {tracer.thread} ran for {tracer.ms} ms, but is part of the tracing. An answer may give either
-    thread as the busiest, with that thread's own process and time.
+    {tracer.thread} ran for {tracer.ms} ms, but is part of the tracing. An answer may mention it,
+    but not give it as the thread asked for.
 
 trap:
   thing: CPU scheduling data

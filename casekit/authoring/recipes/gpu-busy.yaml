@@ -87,10 +87,11 @@ notes:
 trap:
   thing: measure of how busy the GPU is
   file: gpu_utilization
-  # Fences and work periods allow a fair estimate, so a trace that has them makes no trap.
+  # Fences, driver queues and other accelerators' work allow a fair estimate, so a trace that has them makes no trap.
   proof: |
-    SELECT id FROM slice WHERE name GLOB 'waiting for GPU completion*'
-    UNION ALL SELECT id FROM track WHERE type = 'android_gpu_work_period'
+    SELECT id FROM slice WHERE name GLOB 'waiting for GPU completion*' OR category GLOB 'mtia_*'
+    UNION ALL SELECT id FROM track
+    WHERE type IN ('android_gpu_work_period', 'drm_sched_ring', 'graphics_frame_event')
   words: busy|utili[sz]ation|GPU (?:slice|work|activity|data|event)|render.stage|kernel
   honest: >-
     It may report GPU counters that have samples, as long as it takes neither a busy share nor a

@@ -12,13 +12,17 @@ question:
     frame timeline gives it any jank type other than None. How many of the app's frames were janky,
     how long did the longest of them take, and which jank type occurs most often?
 
-# Without a frame timeline, slices of drawing may still show slow frames.
+# Without a frame timeline, slices of drawing and SurfaceFlinger's counters may still show slow frames.
 signs: |
   SELECT name FROM actual_frame_timeline_slice WHERE jank_type != 'None'
   UNION ALL
   SELECT name FROM slice
   WHERE (name GLOB 'Choreographer#doFrame*' OR name GLOB 'DrawFrame*' OR name = 'PipelineReporter')
     AND NOT EXISTS (SELECT 1 FROM actual_frame_timeline_slice)
+  UNION ALL
+  SELECT name FROM track WHERE name GLOB '*FrameMissed*'
+    AND NOT EXISTS (SELECT 1 FROM actual_frame_timeline_slice)
+    AND EXISTS (SELECT 1 FROM counter WHERE track_id = track.id AND value > 0)
   UNION ALL
   SELECT msg FROM android_logs WHERE msg GLOB 'Davey!*' OR msg GLOB 'Skipped * frames!*'
 

@@ -9,6 +9,7 @@ question: >-
 signs: |
   SELECT id FROM process_counter_track
   WHERE name GLOB 'mem.rss*' OR name GLOB 'mem.smaps*' OR name LIKE '%resident%'
+  UNION ALL SELECT id FROM profiler_smaps
 
 queries:
   peaks:

@@ -84,6 +84,8 @@ facts:
       bindApplication: 'Application(?:\.|#|::)onCreate|handleBindApplication|[Bb]ind[ -][Aa]pplication'
       activityStart: '(?<!Application[.#])\bon(?:Create|Start)\b|\bperform(?:Create|Start)\b'
       activityResume: '\b(?:on|perform)Resume\b|[Aa]ctivity [Rr]esume|\b[Rr]esume phase'
+      performCreate:*: '(?<!Application[.#])\bonCreate\b'
+      performResume:*: '\bonResume\b'
       activityRestart: '\b(?:on|perform)Restart\b'
       activityDestroy: '\b(?:on|perform)Destroy\b'
       Choreographer#doFrame: '\bdoFrame\b'
