@@ -200,7 +200,8 @@ def _pattern(
     also = [name for answer in answers for name in answer.scope.every(fact.also) if name.strip()]
     also = [name for name in also if name.casefold() not in question.casefold()]
     whole = names.name_pattern([*own, *also], form, held, question)
-    return names.NamePattern("|".join([whole.pattern, *choices]), whole.ignores_case)
+    guarded = names.not_after(fact.not_after) + whole.pattern
+    return names.NamePattern("|".join([guarded, *choices]), whole.ignores_case)
 
 
 def _phrases(fact: Fact, value: str) -> list[str]:

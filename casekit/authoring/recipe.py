@@ -46,6 +46,7 @@ class Fact:
     near: Texts
     form: str
     also: Texts
+    not_after: Texts
     phrases: Mapping[str, str]
 
 
@@ -135,6 +136,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> Fact:
         near=_texts(data.get("near", ())),
         form=data.get("form", "name"),
         also=_texts(data.get("also", ())),
+        not_after=_texts(data.get("not_after", ())),
         phrases={str(value): pattern for value, pattern in data.get("phrases", {}).items()},
     )
 

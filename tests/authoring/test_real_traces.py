@@ -123,6 +123,10 @@ The next two took 5.80 ms and 5.38 ms.""": [],
 
 There are 109 contentions in all.""": [],
         "binder:1858_20 held it in ActivityStarter#execute, so android.display lost 9.4 ms.": [],
+        "binder:1858_20 waited 9.4 ms for a lock held by `android.display`, which was in "
+        "ActivityStarter.execute.": ["blocked-thread"],
+        "android.display was blocked: binder:1858_20 was in ActivityStarter.execute. "
+        "The wait took 9.4 ms.": [],
         "android.anim waited 8.7 ms on binder:1858_2, in ActivityStarter.execute().": [
             "blocked-thread",
             "duration",

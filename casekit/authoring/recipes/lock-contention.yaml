@@ -28,6 +28,7 @@ facts:
     value: waits.blocked
     form: thread
     also: '{blocked_role}'
+    not_after: [held by, owned by]
     says: The blocked thread was {value}.
     invented: The blocked thread was ImageDecoder-3.
   holder:
