@@ -178,9 +178,18 @@ def _text(
         ) from error
     # What another grader of the fact asks for is no wrong answer, and nor is a synonym.
     rivals = [n for n in dict.fromkeys(held) if n not in right and not pattern.finds(n)]
-    flags = {"flags": "i"} if pattern.ignores_case else {}
-    truth = _truth(fact, answers, rivals)
-    return {"type": "regex", "pattern": pattern.pattern, **flags, "truth": truth}
+    settings = {"type": "regex", "pattern": pattern.pattern}
+    if pattern.ignores_case:
+        settings["flags"] = "i"
+    if fact.headline and rivals:
+        settings["unless_after"] = _wrong_headline(fact, rivals[:RIVALS])
+    return {**settings, "truth": _truth(fact, answers, rivals)}
+
+
+def _wrong_headline(fact: Fact, rivals: Sequence[str]) -> str:
+    """`The most common type is RIVAL`, after which the right name is only said in passing."""
+    named = "|".join(map(names.mention, rivals))
+    return rf"(?i)(?:{fact.headline})\W{{1,8}}(?:(?:is|was|the)\W{{1,4}}){{0,2}}(?:{named})"
 
 
 def _pattern(

@@ -89,6 +89,7 @@ facts:
       activityRestart: '\b(?:on|perform)Restart\b'
       activityDestroy: '\b(?:on|perform)Destroy\b'
       Choreographer#doFrame: '\bdoFrame\b'
+    headline: '(?:largest|biggest|longest|dominant)(?: main.thread)? phase(?: on the main thread)?'
     says: The largest phase on the main thread is {value}.
     invented: The largest phase on the main thread is loadSplashAssets.
 

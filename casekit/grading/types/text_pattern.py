@@ -19,18 +19,24 @@ class TextPattern:
     count: int | None
     """The exact number of matches that passes. None for one or more."""
     target: Target
+    unless_after: str | None
+    """A match of this fails the text, if it ends before the first match of `pattern`."""
 
     @property
     def needs_only_text(self) -> bool:
         return self.target.is_speech
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
-        found = patterns.spans(self.pattern, self.target.read(work), self.flags)
-        return Verdict(
-            passed=bool(found) if self.count is None else len(found) == self.count,
-            evidence=f"{len(found)} match(es) for /{self.pattern}/ in {self.target}",
-            spans=tuple(found[:MARKED]) if self.target.is_answer else (),
-        )
+        text = self.target.read(work)
+        found = patterns.spans(self.pattern, text, self.flags)
+        passed = bool(found) if self.count is None else len(found) == self.count
+        evidence = f"{len(found)} match(es) for /{self.pattern}/ in {self.target}"
+        if passed and found and self.unless_after:
+            for start, end in patterns.spans(self.unless_after, text, self.flags)[:1]:
+                if end <= found[0][0]:
+                    passed, found = False, [(start, end)]
+                    evidence += f', but only after "{text[start:end][:200]}"'
+        return Verdict(passed, evidence, tuple(found[:MARKED]) if self.target.is_answer else ())
 
 
 def parse(settings: Mapping[str, Any]) -> TextPattern:
@@ -41,4 +47,5 @@ def parse(settings: Mapping[str, Any]) -> TextPattern:
         flags="".join(flag for flag in "is" if flag in settings.get("flags", "")),
         count=counts[match] if match in counts else int(match.removeprefix("count:")),
         target=Target.parse(settings),
+        unless_after=settings.get("unless_after"),
     )
