@@ -1,5 +1,6 @@
 """The speed goals, each a command against a baseline."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -138,6 +139,8 @@ def _measuring_suite(root: Path, input_bytes: int) -> Path:
     block, case = Random(1).randbytes(10**6), suites.empty_suite(root) / "cases/size"
     with (root / "trace.pftrace").open("wb") as trace:
         trace.writelines([block] * (input_bytes // len(block)))
+        # Or else the disk would still be writing it while trials are timed.
+        os.fsync(trace.fileno())
     write_atomic(root / "agent.sh", "read -r prompt\nwc -c < trace.pftrace\n")
     files = "files: [{src: '{repo}/trace.pftrace', dst: trace.pftrace}]"
     write_atomic(case / "prompt.md", f"---\n{files}\n---\n{_PROMPT}\n")
