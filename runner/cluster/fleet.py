@@ -116,9 +116,14 @@ class Fleet:
                     return result
                 except TimeoutError:
                     self._require_workers()
-            raise Cancelled
+                # Dask gives no new worker a task that prefers a lost one.
+                if near and self.client.run_on_scheduler(_has_no_worker, future.key):
+                    break
+            else:
+                raise Cancelled
         finally:
             future.release()
+        return self._result(task)
 
     def _require_workers(self) -> None:
         now = time.monotonic()
@@ -169,6 +174,10 @@ class Fleet:
                 f"The cluster failed: {cause}. Finished trials are kept, "
                 "so check the scheduler and resume the run."
             ) from error
+
+
+def _has_no_worker(key: str, dask_scheduler: Any) -> bool:
+    return key in dask_scheduler.tasks and dask_scheduler.tasks[key].state == "no-worker"
 
 
 def _checked_for_graders(placed: Placed, spec: AttemptSpec) -> Placed:

@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -77,9 +79,14 @@ class Cluster:
         self.wait_for_workers()
         return self.lab.runner(*self.arguments(*options))
 
+    @contextmanager
     def start_run(self, *options):
         self.wait_for_workers()
-        return self.lab.start(*RUNNER, *self.arguments(*options))
+        with self.lab.start(*RUNNER, *self.arguments(*options)) as run:
+            try:
+                yield run
+            finally:
+                run.kill()
 
 
 @pytest.fixture
@@ -110,7 +117,7 @@ def test_a_lost_workers_trials_run_elsewhere_and_count_once(cluster, suite):
     with cluster.start_run(*command(suite, "sleep 0.1; tool | tee kept.txt")) as run:
         wait_until(lambda: finished(suite) >= 10 or run.poll() is not None)
         cluster.workers[0].kill()
-        stderr = run.communicate()[1]
+        stderr = run.communicate(timeout=240)[1]
     assert run.returncode == 0, stderr
     assert scores(suite / "out") == [0] * 20 + [1] * 20
     metas = [read(path) for path in suite.glob("out/**/meta.json")]
@@ -139,8 +146,9 @@ def test_a_worker_may_be_lost_while_it_is_sent_a_trace_and_another_may_join(clus
         (store,) = lab.folder.glob("worker-0/*/*/store")
         wait_until(lambda: any(store.glob("*.tar")))
         cluster.workers[0].kill()
+        time.sleep(1.5)  # The trial is handed in again while there is no worker at all.
         cluster.add_worker()
-        stderr = run.communicate()[1]
+        stderr = run.communicate(timeout=240)[1]
     assert run.returncode == 0, stderr
     assert scores(suite / "out") == [1, 1, 1]
 
@@ -178,7 +186,7 @@ def test_a_lost_scheduler_stops_the_run_and_loses_no_result(cluster, suite):
     with cluster.start_run("--agent", "oracle", "--runs", 5000) as run:
         wait_until(lambda: finished(suite) >= 5 or run.poll() is not None)
         cluster.scheduler.kill()
-        stderr = run.communicate()[1]
+        stderr = run.communicate(timeout=240)[1]
     assert run.returncode == 2
     assert "The cluster failed" in stderr and "Traceback" not in stderr, stderr
     assert set(scores(suite / "out")) == {1}
@@ -195,6 +203,6 @@ def test_an_interrupt_ends_the_agents_on_the_workers(cluster, suite):
     with cluster.start_run(*command(suite, "sleep 300")) as run:
         wait_until(lambda: (suite / "out/baseline/a/run-0/meta.json").exists() and children())
         run.terminate()
-        run.communicate()
+        run.communicate(timeout=240)
     assert run.returncode == 130
     wait_until(lambda: not children())
