@@ -9,7 +9,7 @@ from msgspec import structs
 
 from casekit.checks.lint import load_checked
 from casekit.errors import CasekitError
-from casekit.evidence.records import Meta, RunConfig
+from casekit.evidence.records import RunConfig
 from casekit.evidence.results import read_run_config, trial_folders, write_record
 from casekit.files import shown
 from casekit.suite.load import load_suite
@@ -65,6 +65,9 @@ def grade_folder(results: Path, settings: GradeSettings) -> Regrading:
                 f"{shown(results)}: no trial could be graded by the cases in "
                 f"{shown(suite.cases_folder)}. Give their suite with --suite, or run them again."
             )
+        # A judge that stopped the grading must not become the one that is asked by default.
+        if judge and judge.kind != "none" and not fault:
+            config = with_judge(config, judge)
         _note_in_config(regrader, config, {trial.id.case for trial in graded})
         return Regrading(graded, write_report(results, quick=True), fault)
 
@@ -90,12 +93,7 @@ def _grade(
         return list(regrader.without_asking(trials)), None
     for note in preflight((), judge):
         say(note)
-    asking = {
-        trial: None
-        for trial in trials
-        if trial.case in judged
-        and not regrader.obstacle(trial, regrader.folder(trial).meta() or Meta())
-    }
+    asking = {t: None for t in trials if t.case in judged and regrader.is_gradable(t)}
     done = list(regrader.without_asking([trial for trial in trials if trial not in asking]))
     work, limits = Rejudging(regrader, judge), Limits(settings.jobs, settings.retries, None)
     with shown_progress(len(asking), Cost()) as progress:
@@ -111,8 +109,6 @@ def _note_in_config(regrader: Regrader, config: RunConfig, graded: set[str]) -> 
         if case in graded
     }
     config = structs.replace(config, case_facts={**config.case_facts, **facts})
-    if (judge := regrader.judge) and judge.kind != "none":
-        config = with_judge(config, judge)
     # The file of Perfetto's runner stays as it is.
     if config.format_version is not None:
         write_record(regrader.results / "run_config.json", config)

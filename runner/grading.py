@@ -13,7 +13,7 @@ from casekit.grading.target import Target
 from casekit.suite.case import Case, Grader
 from runner.agents import read_session
 from runner.agents.session import Session
-from runner.contamination import exposure
+from runner.contamination import exposure, grader_seen
 from runner.cost import Cost
 from runner.indicators import indicators
 from runner.outcome import RULES, Ending, Then, reason
@@ -40,6 +40,8 @@ class StoredAttempt:
     session: Session
     settled: Mapping[str, Verdict] = field(default_factory=dict)
     """By grader, verdicts that are taken as they are."""
+    sandboxed: bool = True
+    """False where a path in a command may have led to hidden material, and nobody has looked."""
 
     @classmethod
     def read(cls, folder: TrialFolder, meta: Meta) -> "StoredAttempt":
@@ -75,7 +77,7 @@ def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
     """Writes the verdicts that a judge gives, and then grading.json."""
     folder, meta, session = attempt.folder, attempt.meta, attempt.session
     graders = rubric.case.graders
-    ending, detail, looked_outside = _ending(attempt, rubric.hidden)
+    ending, detail, looked_outside = _ending(attempt, rubric)
     rule = RULES[ending]
     outcome, then, why = rule.outcome, rule.then, None
     docket = Docket(folder, rubric.judging)
@@ -112,16 +114,18 @@ def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
     return Graded(grading, docket.cost, then)
 
 
-def _ending(attempt: StoredAttempt, hidden: Sequence[str]) -> tuple[Ending, str, bool]:
+def _ending(attempt: StoredAttempt, rubric: Rubric) -> tuple[Ending, str, bool]:
     """How it ended, what was said about that, and the indicator `contaminated`."""
     meta, session = attempt.meta, attempt.session
     ending, detail = session.ending, session.detail
-    if meta.ending:
+    looked = exposure(session.transcript, meta.assets, rubric.hidden, attempt.sandboxed)
+    reached = looked.reached
+    if meta.ending:  # What one of our own attempts could reach was settled when it ended.
         ending, detail = Ending(meta.ending), meta.detail
-    # What one of our own attempts could reach was settled when it ended.
-    looked = exposure(session.transcript, meta.assets, hidden, sandboxed=bool(meta.ending))
-    if looked.reached and RULES[ending].outcome is Outcome.SCORED:
-        ending, detail = Ending.CONTAMINATED, looked.reached
+    else:
+        reached = reached or grader_seen(session.transcript, rubric.case)
+    if reached and RULES[ending].outcome is Outcome.SCORED:
+        ending, detail = Ending.CONTAMINATED, reached
     return ending, detail, looked.attempted or ending is Ending.CONTAMINATED
 
 

@@ -112,9 +112,16 @@ def _completion(text: str, asked: int) -> Reply:
             cut = f"the server read {read} tokens of {asked} characters. Raise its context length."
             return Reply(None, cost, Ending.JUDGE_FAILED, cut)
         found = _WRAPPED.fullmatch(completion["choices"][0]["message"]["content"])
-        return Reply(json.loads(found[1] or found[2]) if found else None, cost)
+        said = found and json.loads(found[1] or found[2], object_pairs_hook=_each_key_once)
+        return Reply(said, cost)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Reply(None, cost, Ending.JUDGE_FAILED, f"its reply was {text}")
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key stands twice")
+    return dict(pairs)
 
 
 CALLS = {"claude": ask_claude, "openai-compatible": ask_endpoint}

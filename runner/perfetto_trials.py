@@ -22,6 +22,8 @@ JUDGE = "perfetto"
 """The name of its judge, whose model it does not record."""
 JUDGED_CHARACTERS = 20_000
 
+_SANDBOXES = ("bwrap", "sandbox-exec")
+
 
 class _Command(Struct):
     cmd: list[str] = []
@@ -29,14 +31,20 @@ class _Command(Struct):
 
 def was_asked(folder: Path, prompt: str) -> bool:
     """The prompt is an argument of the stored command, for Codex after the system prompt."""
-    path = folder / "command.json"
-    words = [word.strip() for word in read_record(path, _Command).cmd] if path.exists() else []
+    words = _command(folder)
     return not words or any(word == prompt or word.endswith(f"\n\n{prompt}") for word in words)
+
+
+def _command(folder: Path) -> list[str]:
+    path = folder / "command.json"
+    return [word.strip() for word in read_record(path, _Command).cmd] if path.exists() else []
 
 
 def taken_over(attempt: StoredAttempt, stored: Grading | None, case: Case) -> StoredAttempt:
     """Keeps the original grading beside ours, and brings along the verdicts that still hold."""
     folder = attempt.folder
+    sandboxed = all(Path(word).name in _SANDBOXES for word in _command(folder.path)[:1])
+    attempt = replace(attempt, sandboxed=sandboxed)
     path = folder.path / ORIGINAL
     if stored and stored.format_version is None:
         write_atomic(path, (folder.path / "grading.json").read_bytes())

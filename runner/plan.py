@@ -27,6 +27,11 @@ from runner.sandbox.policy import Sandbox
 from runner.schedule import TrialId
 from runner.settings import Settings
 
+HOW_TO_GET_ASSETS = (
+    "Build the assets with `runner setup --out DIR` and set EVAL_ASSETS=DIR, "
+    "or correct conditions.json."
+)
+
 _RESULT_FILES = ("run_config.json", "aggregate.json", "report.md", "report.html")
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
@@ -94,7 +99,7 @@ def make_plan(settings: Settings) -> Plan:
     hide = filter(None, (*settings.hide_paths, settings.tls_cert, settings.tls_key))
     sandbox = Sandbox.around(suite, out, hide, enabled=not settings.no_sandbox)
     model = settings.model or default_model(settings.agent, suite.model)
-    agent_key = _agent_key(settings.agent, command)
+    agent_key = key_of_agent(settings.agent, command)
     case_keys = {case.id: keys.case_key(case) for case in cases}
     cells = {}
     for condition in conditions:
@@ -141,7 +146,7 @@ def script_in(word: str) -> Path | None:
         return path if path.suffix in _SCRIPTS or file.read(2) == b"#!" else None
 
 
-def _agent_key(agent: str, command: Sequence[str]) -> str:
+def key_of_agent(agent: str, command: Sequence[str]) -> str:
     """Another command, or an edit to its script, makes another agent."""
     words = [file_sha256(script) if (script := script_in(word)) else word for word in command]
     return f"{agent}:{value_sha256(words)[:12]}" if command else agent
@@ -172,9 +177,7 @@ def _conditions(
     skipped = tuple(condition for condition in chosen if condition.unavailable)
     if (names and skipped) or len(skipped) == len(chosen):
         reasons = [f"Condition {c.name} cannot run: {c.unavailable}.\n" for c in skipped]
-        raise CasekitError(
-            f"{''.join(reasons)}Build the assets with `runner setup`, or correct conditions.json."
-        )
+        raise CasekitError(f"{''.join(reasons)}{HOW_TO_GET_ASSETS}")
     return tuple(condition for condition in chosen if not condition.unavailable), skipped
 
 

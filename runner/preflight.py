@@ -117,14 +117,13 @@ def _check_agent(
 
 def _check_claude_judge(judge: JudgeSpec) -> list[str]:
     agent = load_agent("claude")
+    otherwise = "Or choose --judge openai-compatible, or --judge none to skip `llm` graders."
     try:
         require_shell(judge.sandbox)
-        return _check_agent(agent, (), agent.access(os.environ), judge.sandbox)
+        notes = _check_agent(agent, (), agent.access(os.environ), judge.sandbox)
     except CasekitError as error:
-        raise CasekitError(
-            f"The judge cannot run. {error.message}\n"
-            "Or choose --judge openai-compatible, or --judge none to skip `llm` graders."
-        ) from error
+        raise CasekitError(f"The judge cannot run. {error.message}\n{otherwise}") from error
+    return [f"The judge is Claude Code. {note}\n{otherwise}" for note in notes]
 
 
 def tool_notes(sandbox: Sandbox) -> list[str]:

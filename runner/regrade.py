@@ -82,7 +82,7 @@ class Regrader:
     def _unasked(self, trial: TrialId) -> Regraded:
         folder = self.folder(trial)
         meta = folder.meta() or Meta()
-        if why := self.obstacle(trial, meta):
+        if why := self._obstacle(trial, meta):
             return Regraded(trial, left=why)
         before = folder.grading()
         if self.judge:
@@ -98,7 +98,17 @@ class Regrader:
     def folder(self, trial: TrialId) -> TrialFolder:
         return TrialFolder(self.results / str(trial))
 
-    def obstacle(self, trial: TrialId, meta: Meta) -> str | None:
+    def is_gradable(self, trial: TrialId) -> bool:
+        """Where it is not, `without_asking` says why."""
+        folder = self.folder(trial)
+        try:
+            meta = folder.meta() or Meta()
+            folder.verdicts()
+            return not self._obstacle(trial, meta) and bool(StoredAttempt.read(folder, meta))
+        except CasekitError:
+            return False
+
+    def _obstacle(self, trial: TrialId, meta: Meta) -> str | None:
         case, folder = self.cases.get(trial.case), self.folder(trial)
         if case is None:
             return f"the suite has no case {trial.case}"

@@ -27,6 +27,8 @@ class Holdings:
     """Whole attempts whose grading is missing, stale or without a verdict."""
     cost: Cost = field(default_factory=Cost)
     """Of everything in the folder."""
+    hurried: list[TrialId] = field(default_factory=list)
+    """They ran out of less time than they would have now."""
 
 
 def require_ours(results: Path) -> None:
@@ -64,6 +66,9 @@ def survey(plan: Plan, without: Container[Path] = ()) -> Holdings:
         clashes |= dict.fromkeys(_clashes(trial, meta, plan, case_keys, condition_keys))
         if case not in keys or (control and _says_otherwise(folder, meta, answers[case])):
             continue
+        cell = plan.cells.get((condition, case))
+        if cell and meta.timed_out and (meta.wall_seconds or 0) < cell.spec.timeout - 0.1:
+            holdings.hurried.append(trial)
         if grading and _is_current(grading, keys[case]):
             holdings.finished[trial] = Trial(path, *trial, grading)
         elif folder.transcript.exists():

@@ -13,10 +13,10 @@ from casekit.evidence.results import read_run_config
 from casekit.files import shown
 from runner.cost import Cost
 from runner.machines import Machines, ThisMachine
-from runner.plan import Plan
+from runner.plan import HOW_TO_GET_ASSETS, Plan
 from runner.progress import count, say, shown_progress
 from runner.reports import write_report
-from runner.resume import require_ours, survey
+from runner.resume import Holdings, require_ours, survey
 from runner.run_config import write_run_config
 from runner.schedule import Limits, Listed, Scheduler, Source, TrialId
 from runner.store import writing
@@ -63,6 +63,8 @@ def execute(plan: Plan, source: Source) -> Summary:
 def say_skipped(plan: Plan) -> None:
     for condition in plan.skipped:
         say(f"Skipping the condition {condition.name}: {condition.unavailable}.")
+    if plan.skipped:
+        say(HOW_TO_GET_ASSETS)
 
 
 def _machines(plan: Plan) -> AbstractContextManager[Machines]:
@@ -81,7 +83,7 @@ def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
     holdings = survey(plan)
     say(f"Results go to {shown(plan.out)}.")
     if holdings.finished or holdings.to_grade:
-        _say_other_limits(plan)
+        _say_other_limits(plan, holdings)
     write_run_config(plan)
     limits = Limits(settings.jobs or machines.jobs, settings.retries, settings.max_cost)
     trials = Trials(plan, holdings, machines, limits.jobs)
@@ -115,7 +117,7 @@ def _schedule(trials: Trials, source: Source, limits: Limits, cost: Cost) -> Sch
     return scheduler
 
 
-def _say_other_limits(plan: Plan) -> None:
+def _say_other_limits(plan: Plan, holdings: Holdings) -> None:
     """They are in no key, so that raising one does not make a whole run be paid for again."""
     earlier, settings = read_run_config(plan.out), plan.settings
     limits = {
@@ -126,6 +128,11 @@ def _say_other_limits(plan: Plan) -> None:
         if then != now:
             had = f"{option} {then:g}" if then else f"no {option}"
             say(f"The stored trials had {had}. They are kept, and count beside the new ones.")
+    if hurried := holdings.hurried:
+        say(
+            f"{count(len(hurried), 'stored trial')} ran out of a shorter time than this run gives, "
+            f"such as {hurried[0]}. Delete a trial's folder to have it run again."
+        )
 
 
 def _say_totals(plan: Plan, scheduler: Scheduler) -> None:

@@ -18,13 +18,13 @@ from runner.cost import Cost
 from runner.grading import Rubric, StoredAttempt, asks_judge, grade_attempt, is_gradable
 from runner.machines import Machines, Placed
 from runner.outcome import Ending
-from runner.plan import Cell, Plan
+from runner.plan import Cell, Plan, key_of_agent
 from runner.resume import Holdings
 from runner.schedule import Step, TrialId
 from runner.store import TrialFolder, reserved_space
 from runner.verdicts import Judging
 
-_EDITED = "an input or asset was edited during the run"
+_EDITED = "an input, an asset or the agent's script was edited during the run"
 
 
 class Trials:
@@ -104,6 +104,8 @@ class Trials:
             return False
         case, condition = cell.spec.case, cell.spec.condition
         try:
+            if key_of_agent(cell.spec.agent, cell.spec.command) != self.plan.agent_key:
+                return True
             stamp = _stamp((*(file.path for file in case.files), *condition.assets))
             if stamp == self.stamps.get((condition.name, case.id)):
                 return False

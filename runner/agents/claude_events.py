@@ -55,6 +55,7 @@ class Event(msgspec.Struct, gc=False):
     errors: list[Any] = []
     structured_output: Any = None
     terminal_reason: str | None = None
+    stop_reason: str | None = None
     api_error_status: int | None = None
     num_turns: int | None = None
     duration_ms: float | None = None
@@ -156,11 +157,15 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
         return faults.out_of_time(bool(models), _retrying(stream))
     if not last.type:
         return faults.unfinished(output)
+    if last.model_usage == {} and not models:  # It took the prompt for a slash command, say.
+        return Ending.CRASH, f"it asked no model, and said: {last.result}"
     return Ending.ANSWERED, ""
 
 
 def _failure(result: Event, replied: bool) -> faults.Fault:
     said = result.result or "; ".join(map(str, result.errors)) or result.subtype
+    if result.stop_reason == "refusal":
+        return Ending.REFUSED, said
     if replied and result.terminal_reason in ("prompt_too_long", "blocking_limit"):
         return Ending.TOKENS, said
     if result.subtype == "success" or result.terminal_reason == "api_error":

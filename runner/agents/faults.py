@@ -31,7 +31,7 @@ _BY_WORDS = {
 }
 
 _REFUSED = re.compile(
-    r"safeguards flagged|usage policy|content.filter|flagged for possible|response was blocked",
+    r"usage policy|content.filter|flagged for possible|response was blocked",
     re.IGNORECASE,
 )
 _REPLY_TOO_LONG = re.compile(r"output token maximum|reason: max_output_tokens|was truncated")

@@ -124,6 +124,22 @@ def test_a_damaged_trial_is_named_and_the_others_are_graded(agent, suite):
     assert scores(agent.out) == [1, 1, 0]
 
 
+def test_a_damaged_trial_does_not_keep_the_judge_from_the_others(judged, suite):
+    judged("run", "--agent", "oracle", "--out", "out", "--runs", 4)
+    for run, name in enumerate(["meta.json", "transcript.jsonl", "verdicts.json"]):
+        (suite / f"out/baseline/a/run-{run}" / name).write_text("{")
+    judged("grade", "out", "--judge-model", "another")
+    assert read(suite / "out/baseline/a/run-3/grading.json")["judge"].endswith("another")
+
+
+def test_a_mistyped_judge_is_forgotten_and_the_paid_verdicts_come_back(judged, lab, suite):
+    judged("run", "--agent", "oracle", "--out", "out")
+    lab.model.judge = lambda _: error(404)
+    assert judged("grade", "out", "--judge-model", "typo") == (2, 2)
+    assert judged("grade", "out") == (0, 2)
+    assert outcomes(suite / "out") == ["scored"]
+
+
 def test_a_verdict_is_paid_for_again_only_for_other_criteria_or_another_judge(judged, suite):
     assert judged("run", "--agent", "oracle", "--out", "out") == (0, 1)
     write_case(suite, "a", says="type: regex\npattern: never")
@@ -182,6 +198,31 @@ def test_skip_llm_keeps_perfettos_verdict_until_the_criteria_change(sample, suit
     write(suite / "cases/anr-why/graders/more.md", "---\ntype: llm\ncriteria: Other.\n---\n")
     run_runner("grade", sample, "--skip-llm")
     assert verdict_of(sample, ANSWERED, "more") is None
+
+
+@pytest.mark.parametrize(
+    ("first_word", "printed", "outcome"),
+    [
+        ("bwrap", "total 0", "scored"),
+        ("claude", "src tools ui", "contaminated"),
+        ("bwrap", "criteria: It says that the app hung.", "contaminated"),
+    ],
+)
+def test_a_look_that_perfettos_sandbox_blocked_costs_no_score(sample, first_word, printed, outcome):
+    add_to_sample(sample, JUDGED, True, "judge: it does")
+    command = read(sample / ANSWERED / "command.json")
+    command["cmd"][0] = first_word
+    (sample / ANSWERED / "command.json").write_text(json.dumps(command))
+    look = {"name": "Bash", "input": {"command": "ls -l /home/user/perfetto/"}}
+    with (sample / ANSWERED / "transcript.jsonl").open("a") as transcript:
+        for block in (
+            {"type": "tool_use", "id": "look", **look},
+            {"type": "tool_result", "tool_use_id": "look", "content": printed},
+        ):
+            print(json.dumps({"type": "user", "message": {"content": [block]}}), file=transcript)
+    run_runner("grade", sample, "--skip-llm")
+    grading = gradings(sample)[ANSWERED]
+    assert (grading["outcome"], grading["indicators"]["contaminated"]) == (outcome, True)
 
 
 def test_perfettos_dead_judge_is_no_fail(sample):

@@ -91,6 +91,14 @@ def test_anything_but_a_well_formed_verdict_is_no_score(lab, judge, reply):
     assert stored(lab).passed == {"honest": None}
 
 
+def test_a_verdict_that_says_both_is_none():
+    both = '{"pass": false, "evidence": "x", "pass": true}'
+
+    reply = _completion(json.dumps({"choices": [{"message": {"content": both}}]}), 100)
+
+    assert reply.ending is Ending.JUDGE_FAILED
+
+
 @pytest.mark.parametrize("votes", [2, 3])
 def test_votes_take_the_majority_and_report_disagreement(lab, votes):
     replies = [verdict(True, "for"), verdict(False, "against"), verdict(False, "against")]

@@ -18,7 +18,7 @@ def refusal(lab, result):
         ("codex", {}, ("--budget", 1), "codex cannot take --budget"),
         ("gemini", {"effort": "high"}, (), "gemini cannot take `effort` of condition baseline"),
         ("claude", {"effort": "huge"}, (), "claude has no effort 'huge'"),
-        ("claude", {"plugin_dirs": ["/usr/share"]}, (), "holds no skills/NAME/SKILL.md"),
+        ("claude", {"plugin_dirs": ["cases/ask/graders"]}, (), "holds no skills/NAME/SKILL.md"),
         ("claude", {"env": {"TMPDIR": "/absent"}}, (), "A shell does not work in the sandbox"),
         ("claude", {"env": {"HOME": "/usr"}}, (), "Remove HOME"),
         ("command", {"model": "m"}, ("--agent-command", "cat"), "command cannot take `model`"),

@@ -96,6 +96,15 @@ def test_another_time_limit_is_pointed_out(agent):
     assert "The stored trials had" not in agent.run("--runs", 3).stderr
 
 
+def test_trials_that_had_less_time_than_their_case_now_gives_are_pointed_out(agent, suite):
+    write_case(suite, "a", frontmatter="timeout_seconds: 1")
+    agent.does("sleep 60")
+    agent.run("--runs", 1)
+    assert "shorter time" not in agent.run("--runs", 1).stderr
+    write_case(suite, "a", frontmatter="timeout_seconds: 600")
+    assert "1 stored trial ran out of a shorter time" in agent.run("--runs", 1).stderr
+
+
 def test_a_moved_suite_resumes(suite, monkeypatch):
     write(write_case(suite, "a", frontmatter="files: [t.txt]", says=SAYS_YES) / "t.txt", "input")
     run_runner("run", "--agent", "nop", "--out", "out")

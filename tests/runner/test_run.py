@@ -3,6 +3,8 @@ import pty
 import subprocess
 from contextlib import suppress
 
+import pytest
+
 from casekit.suite.schema import validator
 from tests.support.lab import MODELS
 from tests.support.model import error, say, verdict
@@ -102,10 +104,11 @@ def test_no_verdict_is_given_on_a_file_that_was_cut(agent, suite):
     assert (outcomes(agent.out), len(agent.prompts)) == (["ungraded"], 1)
 
 
-def test_editing_an_asset_during_the_run_stops_it(agent, suite):
-    tool = write(suite / "bin/tool", "old")
+@pytest.mark.parametrize("edited", ["bin/tool", "agent.sh"])
+def test_editing_an_asset_or_the_agent_during_the_run_stops_it(agent, suite, edited):
+    write(suite / "bin/tool", "old")
     write_conditions(suite, {"tool": {"path": ["bin"]}})
-    agent.does(f"[ $(wc -l < {agent.log}) = 2 ] && echo new > {tool}; echo yes")
+    agent.does(f"[ $(wc -l < {agent.log}) = 2 ] && echo ' #' >> {suite / edited}; echo yes")
     result = agent.run("--jobs", 1)
     assert result.exit_code == 2
     assert "edited during the run" in result.stderr

@@ -7,6 +7,7 @@ own process, on a socket that was made inside that network.
 import importlib.util
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -128,6 +129,13 @@ class Lab:
                 stream_max_retries = 0
             """
             write(self.home / ".codex/config.toml", config)
+
+    def leave_retries_on(self):
+        """The CLIs retry as they do for users. Call it after `need`."""
+        del self.env["CLAUDE_CODE_MAX_RETRIES"]
+        (self.home / ".gemini/settings.json").unlink(missing_ok=True)
+        if (config := self.home / ".codex/config.toml").exists():
+            config.write_text(re.sub(r".*_max_retries.*\n", "", config.read_text()))
 
     def start(self, *argv, **options):
         """Any program inside the network, as a Popen whose pid is the program's own."""

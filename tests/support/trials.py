@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,6 +69,12 @@ def run_arguments(lab, agent, *flags):
 
 def run_agent(lab, agent, *flags):
     return lab.runner(*run_arguments(lab, agent, *flags))
+
+
+def run_hurried(lab, agent, jumps, *flags):
+    """With 1,000 s for a trial, of which each text in `jumps` takes so many when it is printed."""
+    arguments = run_arguments(lab, agent, "--timeout", 1000, *flags)
+    return lab.run(sys.executable, "-m", "tests.support.hurried", json.dumps(jumps), *arguments)
 
 
 def run_script(lab, script, *flags):

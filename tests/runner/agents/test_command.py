@@ -1,7 +1,8 @@
+import shlex
 import sys
 
 from tests.support.suites import write, write_case
-from tests.support.trials import SAYS_DONE, run_agent, run_script, stored
+from tests.support.trials import SAYS_DONE, run_agent, run_hurried, run_script, stored
 
 
 def test_a_script_in_a_virtualenv_gets_the_prompt_and_gives_the_answer(lab):
@@ -30,6 +31,8 @@ def test_a_program_that_fails_has_no_score(lab):
 
 
 def test_a_program_that_uses_up_its_time_is_scored_on_what_it_had_said(lab):
-    run_script(lab, "printf 'done \\xff'; sleep 60; echo late", "--timeout", 2)
+    script = shlex.join(["bash", "-c", "printf 'done \\xff'; sleep 600; echo late"])
+
+    run_hurried(lab, "command", {"done": 1000}, "--agent-command", script)
 
     assert (stored(lab).answer, stored(lab).grading["limit"]) == ("done \ufffd", "time")

@@ -12,6 +12,7 @@ from tests.support.suites import run_casekit, write, write_case
 from tests.support.trials import (
     everything_in,
     run_agent,
+    run_hurried,
     stored,
     write_conditions,
     write_plugin,
@@ -160,6 +161,23 @@ def test_an_agent_that_fills_its_window_after_speaking_of_faults_is_scored(lab, 
     assert (result.returncode, grading["score"], grading["limit"]) == (0, 1, "tokens")
 
 
+def test_a_refusal_is_known_in_whichever_words_claude_gives_it(lab):
+    lab.model.script(refuse())
+
+    run_agent(lab, "claude", "--model", "haiku")
+
+    assert stored(lab).meta["ending"] == "refused"
+
+
+def test_what_claude_says_to_a_slash_command_without_a_model_is_no_answer(lab):
+    write_case(lab.suite, "ask", "/help me to read this trace", harmless=FORBIDS_ONLY)
+
+    result = run_agent(lab, "claude")
+
+    assert (result.returncode, stored(lab).grading["score"]) == (1, None)
+    assert "asked no model" in result.stderr
+
+
 def test_a_log_that_tells_of_a_failed_spawn_is_no_broken_shell(lab):
     lab.model.script(shell("echo 'E zygote: Failed to spawn child'"), say("done"))
 
@@ -168,21 +186,11 @@ def test_a_log_that_tells_of_a_failed_spawn_is_no_broken_shell(lab):
     assert stored(lab).grading["score"] == 1
 
 
-def test_retries_that_took_much_of_the_time_count_though_they_were_over(lab):
-    lab.env["CLAUDE_CODE_MAX_RETRIES"] = "5"
-    lab.model.faults = [error(429, retry_after=2)]
-    lab.model.script(shell("sleep 600", "Nearly done"))
-
-    run_agent(lab, "claude", "--timeout", 6)
-
-    assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("api_wait", None)
-
-
 @every_cli
 def test_an_agent_that_uses_up_its_time_is_scored_on_what_it_had_said(lab, agent):
     lab.model.script(shell("sleep 600", "Nearly done"))
 
-    result = run_agent(lab, agent, "--timeout", 15 if agent == "gemini" else 6)
+    result = run_hurried(lab, agent, {"sleep 600": 1000})
 
     grading = stored(lab).grading
     assert (result.returncode, grading["score"], grading["limit"]) == (0, 1, "time")
@@ -190,16 +198,37 @@ def test_an_agent_that_uses_up_its_time_is_scored_on_what_it_had_said(lab, agent
 
 
 @pytest.mark.parametrize(
-    ("agent", "trouble"),
-    [("claude", error(429, retry_after=30)), ("claude", hang()), ("codex", hang())],
+    ("agent", "tool_ended"),
+    [("claude", '"tool_result"'), ("codex", '"exit_code":0'), ("gemini", '"tool_result"')],
 )
-def test_time_spent_waiting_on_the_api_is_not_the_agents(lab, agent, trouble):
-    lab.env["CLAUDE_CODE_MAX_RETRIES"] = "5"
-    lab.model.script(shell("true", "Nearly done"), trouble)
+def test_time_in_which_the_model_was_silent_is_not_the_agents(lab, agent, tool_ended):
+    lab.model.script(shell("true", "Nearly done"), hang())
 
-    run_agent(lab, agent, "--timeout", 6)
+    run_hurried(lab, agent, {tool_ended: 1000})
 
     assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("api_wait", None)
+
+
+@pytest.mark.parametrize(
+    ("agent", "notice", "seconds", "ending"),
+    [
+        ("claude", "api_retry", 1000, "api_wait"),
+        ("claude", "api_retry", 200, "api_wait"),
+        ("claude", "api_retry", 20, "time"),
+        ("codex", "Reconnecting", 200, "api_wait"),
+        ("gemini", "Attempt 1 failed", 1000, "api_wait"),
+    ],
+)
+def test_a_clis_own_retries_excuse_a_timeout_if_they_took_long(lab, agent, notice, seconds, ending):
+    lab.need(agent)
+    lab.leave_retries_on()
+    failures = [cut_off("") if agent == "codex" else error(429)]
+    steps = [shell("true", "Nearly done"), shell("sleep 600")]
+    lab.model.route = lambda r: failures.pop() if r.turn and failures else steps[min(r.turn, 1)]
+
+    run_hurried(lab, agent, {notice: seconds, "sleep 600": 1000})
+
+    assert stored(lab).meta["ending"] == ending
 
 
 @every_cli

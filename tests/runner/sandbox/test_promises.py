@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -175,11 +176,17 @@ def test_a_link_in_an_asset_reaches_a_tool_but_never_a_case(lab):
 def test_trials_that_run_together_do_not_see_each_other(lab):
     search = f"find /tmp /var/tmp {lab.temp} -name 'mine-*' -printf '%f\\n' | sort -u"
     mine = "n=mine-$(basename $(dirname $PWD)); touch $n ~/$n /tmp/$n"
-    lab.model.script(shell(f"{mine}; sleep 2; {search}"), say("done"))
+    steps, in_step = (shell(mine), shell(search), say("done")), threading.Barrier(2)
+
+    def route(request):
+        in_step.wait(120)
+        return steps[request.turn]
+
+    lab.model.route = route
 
     run_agent(lab, "claude", "--runs", 2, "--jobs", 2)
 
-    first, second = (stored(lab, run=run).calls[0].output.split() for run in (0, 1))
+    first, second = (stored(lab, run=run).calls[1].output.split() for run in (0, 1))
     assert len(first) == len(second) == 1
     assert first != second
 
