@@ -17,6 +17,9 @@ _LIMITS: dict[str, Limit] = {
     "error_max_turns": "turns",
     "error_max_budget_usd": "budget",
     "FatalTurnLimitedError": "turns",
+    "prompt_too_long": "tokens",
+    "blocking_limit": "tokens",
+    "max_output_tokens": "tokens",
 }
 _ENDINGS = ("result", "turn.completed", "turn.failed")
 
@@ -24,6 +27,9 @@ _ENDINGS = ("result", "turn.completed", "turn.failed")
 class _Event(Struct, frozen=True):
     type: str
     subtype: str | None = None
+    terminal_reason: Any = None
+    stop_reason: Any = None
+    api_error: Any = None
     is_error: bool = False
     status: Any = None
     result: Any = None
@@ -31,6 +37,11 @@ class _Event(Struct, frozen=True):
 
     def detail(self, key: str) -> str:
         return str(self.error.get(key) or "") if isinstance(self.error, dict) else ""
+
+    @property
+    def limit(self) -> Limit | None:
+        names = map(str, (self.detail("type"), self.subtype, self.terminal_reason, self.api_error))
+        return next(filter(None, map(_LIMITS.get, names)), None)
 
 
 def with_outcome(grading: Grading, meta: Meta, folder: Path) -> Grading:
@@ -75,8 +86,8 @@ def _as_ended(grading: Grading, meta: Meta, events: Sequence[_Event]) -> Grading
         if not (events or meta.exit_code or grading.indicators.get("is_error")):
             return grading
         reason = f"the agent's CLI gave no result (exit code {meta.exit_code})"
-    elif limit := _LIMITS.get(ending.detail("type") or ending.subtype or ""):
-        return structs.replace(grading, limit=limit)
+    elif ending.limit or ending.stop_reason == "refusal":
+        return structs.replace(grading, limit=ending.limit)
     elif meta.exit_code or ending.is_error or ending.status == "error" or ending.error:
         said = ending.detail("message") or (ending.is_error and ending.result)
         reason = str(said or f"the agent's CLI failed (exit code {meta.exit_code})")

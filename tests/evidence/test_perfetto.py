@@ -44,6 +44,9 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
     [
         ("time", {"type": "assistant"}, {"timed_out": True, "exit_code": -15}),
         ("turns", {"type": "result", "subtype": "error_max_turns", "is_error": True}, {}),
+        ("tokens", {"type": "result", "terminal_reason": "prompt_too_long", "is_error": True}, {}),
+        ("tokens", {"type": "result", "api_error": "max_output_tokens", "is_error": True}, {}),
+        (None, {"type": "result", "stop_reason": "refusal", "is_error": True}, {}),
         ("budget", {"type": "result", "subtype": "error_max_budget_usd", "is_error": True}, {}),
         (
             "turns",
