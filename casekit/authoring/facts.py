@@ -16,8 +16,8 @@ from casekit.errors import CasekitError
 from casekit.grading.numbers.units import unit_named
 from casekit.suite.case import Cell
 
-RIVALS = 4
-"""The most rivals that a truth block lists."""
+RIVALS = 6
+"""The most rivals that a grader lists."""
 
 
 @dataclass(frozen=True)
@@ -178,18 +178,20 @@ def _text(
         ) from error
     # What another grader of the fact asks for is no wrong answer, and nor is a synonym.
     rivals = [n for n in dict.fromkeys(held) if n not in right and not pattern.finds(n)]
-    settings = {"type": "regex", "pattern": pattern.pattern}
+    settings: dict[str, Any] = {"type": "regex", "pattern": pattern.pattern}
     if pattern.ignores_case:
         settings["flags"] = "i"
-    if fact.headline and rivals:
-        settings["unless_after"] = _wrong_headline(fact, rivals[:RIVALS])
-    return {**settings, "truth": _truth(fact, answers, rivals)}
-
-
-def _wrong_headline(fact: Fact, rivals: Sequence[str]) -> str:
-    """`The most common type is RIVAL`, after which the right name is only said in passing."""
-    named = "|".join(map(names.mention, rivals))
-    return rf"(?i)(?:{fact.headline})\W{{1,8}}(?:(?:is|was|the)\W{{1,4}}){{0,2}}(?:{named})"
+    if fact.every_row:  # Several names are right, so none is the headline.
+        return {**settings, "truth": _truth(fact, answers, rivals)}
+    # A right answer may begin with another name of the winner's row, such as the lock's holder.
+    beside = {spelt(cell) for cell in evidence.result(fact.readings[0].query).table.rows[0] if cell}
+    short = (
+        name if len(name) <= names.LONG else re.split(r"(?<=\w)[<(]", name)[0] for name in rivals
+    )
+    kept = [name for name in dict.fromkeys(short) if name not in beside and not pattern.finds(name)]
+    if kept:
+        settings["rivals"] = kept[:RIVALS]
+    return {**settings, "truth": _truth(fact, answers)}
 
 
 def _pattern(

@@ -47,7 +47,6 @@ class Fact:
     form: str
     also: Texts
     not_after: Texts
-    headline: str | None
     phrases: Mapping[str, str]
 
 
@@ -137,7 +136,6 @@ def _fact(name: str, data: Mapping[str, Any]) -> Fact:
         near=_texts(data.get("near", ())),
         form=data.get("form", "name"),
         also=_texts(data.get("also", ())),
-        headline=data.get("headline"),
         not_after=_texts(data.get("not_after", ())),
         phrases={str(value): pattern for value, pattern in data.get("phrases", {}).items()},
     )

@@ -8,7 +8,7 @@ from typing import Any
 from casekit.authoring.draft import Page
 from casekit.suite.edit import flow
 
-_ALWAYS_QUOTED = ("pattern", "near", "unless_after")
+_ALWAYS_QUOTED = ("pattern", "near")
 _PLAIN = re.compile(r"[A-Za-z][\w.-]*(?:,? [\w.-]+)*|\d+(?:\.\d+)?%", re.ASCII)
 _NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
 

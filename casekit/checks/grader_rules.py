@@ -39,8 +39,9 @@ MUTANT_SURVIVES = Rule(
     "error",
     "A plainly wrong answer gets full marks. A mutant is the oracle's answer with one fact spoilt: "
     "the number times ten, with an extra leading digit, in another unit, or said of something else "
-    "beside a wrong headline; the runner-up in `rivals`, a longer name, or a list of every name; "
-    "`invented`, where the fact is no one name or number; or the fact left out.",
+    "beside a wrong headline; the runner-up in `rivals`, alone or as the headline, a longer name, "
+    "or a list of every name; `invented`, where the fact is no one name or number; or the fact "
+    "left out.",
 )
 WEAK_GRADER = Rule(
     "weak-grader",

@@ -10,7 +10,7 @@ import yaml
 from casekit.suite.document import Document, Keys
 from casekit.suite.shape import Shape
 
-PATTERN_KEYS = ("pattern", "near", "unless_after", "input_match")
+PATTERN_KEYS = ("pattern", "near", "input_match")
 """Perfetto's runner fails on a pattern that is not text, so such a one is not let through."""
 
 _WORD_LISTS = (("tags",), ("ignore",))

@@ -173,7 +173,7 @@ def _truth(block: Mapping[str, Any], document: Document, keys: Keys) -> Truth:
         has_value="value" in block,
         says=block.get("says", "").strip(),
         engine=block.get("engine"),
-        rivals=tuple(block.get("rivals", ())),
+        rivals=tuple(block.get("rivals", document.data.get("rivals", ()))),
         invented=block.get("invented", "").strip(),
         lines={key: document.line_of(*keys, key) for key in ("trace", "sql", "value", "says")},
     )

@@ -132,7 +132,7 @@ def test_cpu_top_thread_gives_back_what_was_planted(seed):
         "process": [planted.process],
         "cpu-time": [ms(planted.cpu_ns)],
     }
-    assert settings(case, "thread")["truth"]["rivals"][0] == planted.tracing_thread
+    assert settings(case, "thread")["rivals"][0] == planted.tracing_thread
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -237,7 +237,7 @@ facts:
 def test_a_suite_can_keep_its_own_recipe(suite):
     write(suite / "recipes" / "longest.yaml", OWN)
     case = new_case("longest-one", slices_trace("t.json", ("decode", 9), ("paint", 3)))
-    assert settings(case, "name")["truth"]["rivals"] == ["paint", "end"]
+    assert settings(case, "name")["rivals"] == ["paint", "end"]
     assert complaints() == []
     assert re.search(r"longest +The longest slice \(.*this suite's", run_casekit("recipes").stdout)
     assert run_casekit("recipes", "longest").stdout == OWN.lstrip()

@@ -34,8 +34,6 @@ def graders(suite):
         ("{type: regex, pattern: 'blue.*red', flags: [i, s]}", True),
         ("{type: regex, pattern: '^not', flags: m}", False),
         ("{type: regex, pattern: red, match: not_contains}", False),
-        ("{type: regex, pattern: red, unless_after: is Blue}", False),
-        ("{type: regex, pattern: Blue, unless_after: red}", True),
         ("{type: regex, pattern: look}", False),
         ("{type: regex, pattern: look, target: all_text}", True),
         ("{type: regex, pattern: Blue, target: all_text, match: 'count:2'}", True),

@@ -61,7 +61,7 @@ facts:
     value: busy.active
     unit: '%'
     tolerance: '{slack}'
-    near: '(?<![a-z])(?:busy|utili|active|occup|share|working|kernel|GPU(?!.{{0,12}idle))|利用率|繁忙'
+    near: '(?<![a-z])(?:busy|utili|active|occup|share|working|device|kernel|GPU(?!.{{0,12}idle))|利用率|繁忙'
     says: The GPU is busy for {value}% of the time in which it has work.
     readings:
       - {value: busy.whole, says: 'The GPU is busy for {value}% of the whole trace.'}

@@ -61,7 +61,7 @@ facts:
   janky-frames:
     value: janky.frames
     unit: count
-    near: [jank, '^\W*frames\b', '\bcount', missed, dropped, 卡顿, 掉帧]
+    near: [jank, '^\W*frames\W*$', '\bcount', missed, dropped, 卡顿, 掉帧]
     says: The app had {value} janky frames.
     readings:
       - {value: janky.layers, says: 'It had {value} janky frames, counting each layer.'}
@@ -84,7 +84,6 @@ facts:
       SurfaceFlinger GPU Deadline Missed: '(?:surface.?flinger|\bSF)[\W_]{0,3}GPU[\W_]{0,3}deadline'
       SurfaceFlinger Scheduling: '(?:surface.?flinger|\bSF)[\W_]{0,3}scheduling'
       SurfaceFlinger Stuffing: '(?:surface.?flinger|\bSF)[\W_]{0,3}stuffing'
-    headline: '(?:most (?:common|frequent)|top|main|dominant)(?: single)?(?: jank)? type'
     says: The most common type is {value}.
     invented: The most common type is Thermal Throttling.
 

@@ -40,7 +40,6 @@ facts:
   holding-method:
     value: waits.method
     form: function
-    headline: '(?:holder|owner)(?:.s)? (?:method|was (?:in|executing))|holding method'
     says: The holder was in {value}.
     invented: The holder was in org.sample.NoteStore.saveAll.
   duration:

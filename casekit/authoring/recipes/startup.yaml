@@ -81,15 +81,14 @@ facts:
     form: slice
     also: '{child}'
     phrases:
-      bindApplication: 'Application(?:\.|#|::)onCreate|handleBindApplication|[Bb]ind[ -][Aa]pplication'
-      activityStart: '(?<!Application[.#])\bon(?:Create|Start)\b|\bperform(?:Create|Start)\b'
-      activityResume: '\b(?:on|perform)Resume\b|[Aa]ctivity [Rr]esume|\b[Rr]esume phase'
+      bindApplication: 'Application(?:\.|#|::)onCreate|handleBindApplication|[Bb]ind[ _-][Aa]pplication'
+      activityStart: '(?<!Application[.#])\bon(?:Create|Start)\b|\bperform(?:Create|Start)\b|activity_start'
+      activityResume: '\b(?:on|perform)Resume\b|[Aa]ctivity[ _][Rr]esume|\b[Rr]esume phase'
       performCreate:*: '(?<!Application[.#])\bonCreate\b'
       performResume:*: '\bonResume\b'
-      activityRestart: '\b(?:on|perform)Restart\b'
+      activityRestart: '\b(?:on|perform)Restart\b|activity_restart'
       activityDestroy: '\b(?:on|perform)Destroy\b'
-      Choreographer#doFrame: '\bdoFrame\b'
-    headline: '(?:largest|biggest|longest|dominant)(?: main.thread)? phase(?: on the main thread)?'
+      Choreographer#doFrame: '\bdoFrame\b|choreographer_do_frame'
     says: The largest phase on the main thread is {value}.
     invented: The largest phase on the main thread is loadSplashAssets.
 

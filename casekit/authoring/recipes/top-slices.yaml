@@ -39,6 +39,10 @@ queries:
   everything: |
     SELECT name, round(sum(dur) / 1e6, 3) AS ms FROM slice WHERE dur > 0
     GROUP BY name ORDER BY ms DESC, name
+  contenders: |
+    SELECT name FROM slice WHERE dur > 0 AND (category IN ('kernel', 'Kernel')
+      OR NOT EXISTS (SELECT 1 FROM slice WHERE category IN ('kernel', 'Kernel')))
+    GROUP BY name ORDER BY sum(dur) DESC, name
   left_out: |
     SELECT {everything.name} AS name, {everything.ms} AS ms WHERE {everything.name} != {names.name}
   # The import drops slices that overlap, so a count from the JSON itself can be a little higher.
@@ -49,12 +53,13 @@ facts:
   name:
     value: names.name
     form: slice
+    rivals: contenders.name
     says: The top slice is {value}.
     invented: The top slice is loadSplashAssets.
   total:
     value: names.ms
     unit: ms
-    near: [total, '\bsum', cumulative, combined, in all, 总, 共, '{name}']
+    near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, in all, 总, 共, '{name}']
     says: Its total is {value} ms.
   count:
     value: names.times

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from casekit.grading.numbers.layout import Passage, passages
+from casekit.grading.layout import Passage, passages
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.roles import implied_unit, lists_and_ranges, no_measurement
 

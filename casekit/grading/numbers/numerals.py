@@ -37,6 +37,7 @@ _NOT_A_COUNT = (
     "which ",
     "no ",
     "each ",
+    "every ",
     "est ",
     "first ",
     "last ",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from casekit.grading.numbers.layout import Passage
+from casekit.grading.layout import Passage
 from casekit.grading.numbers.literals import Literal
 from casekit.grading.numbers.units import BY_SPELLING, COUNT, Unit, unit_named
 
@@ -16,7 +16,7 @@ _MARKS = r"""[\s*`"'~≈+|]*"""
 _KEY = re.compile(
     rf"""([^,;:={{\n]+?){_MARKS}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_MARKS}$"""
 )
-_SENTENCE_END = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？]")
+_SENTENCE_END = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]")
 _IN_A_LABEL = re.compile(
     r"[(\[（](?:in |\w+, )?(?P<bracket>[^\W\d]+|%)[)\]）]"
     r"|(?:\bin |, ?|/ ?|单位[:：]? ?)(?P<worded>[^\W\d]+|%)[\W_]*$"
@@ -77,7 +77,7 @@ def _of_the_next(text: str, literal: Literal, following: Literal) -> Unit | None
 
 
 def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
-    if _COUNTED.match(text, literal.end):
+    if _COUNTED.match(text, literal.end) or _names_it(text, literal):
         return None
     key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
     if key and (unit := _unit_in(_SENTENCE_END.split(key[1])[-1])):

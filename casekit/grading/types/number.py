@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.headline import place_of
+from casekit.grading.layout import Cell
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.mentions import Mention, Reading, read
 from casekit.grading.numbers.roles import is_a_bound
@@ -60,7 +62,9 @@ class Number:
                 yield mention, mention.doubt
             elif mention.other_end and not self.accepts(mention.other_end):
                 yield mention, "it is one end of a wider range"
-            elif not subjects or subjects.link(mention) is Link.SUBJECT:
+            elif not subjects or (
+                subjects.link(mention) is Link.SUBJECT and not _is_in_passing(mention, reading)
+            ):
                 yield mention, None
             elif subjects.link(mention) is Link.NONE:
                 yield mention, f"it is not said of /{self.near}/"
@@ -78,7 +82,10 @@ class Number:
         roughly_right = self.accepts(mention.literal, digits=1)
         if mention.doubt or roughly_right or is_a_bound(subjects.reading.text, mention.literal):
             return False
-        return subjects.link(mention) is Link.SUBJECT
+        if subjects.link(mention) is not Link.SUBJECT:
+            return False
+        place = place_of(subjects.reading.text, subjects.reading.passages, mention.literal.span)
+        return not (place and place.is_dismissed)
 
     def _distance(self, literal: Literal) -> float:
         said = abs(literal.value * literal.unit.factor)
@@ -92,6 +99,26 @@ class Number:
     def _verdict(self, passed: bool, literal: Literal, text: str, more: str) -> Verdict:
         evidence = f"expected {self._wanted}; read {_quoted(literal, text)} as {literal.quantity}"
         return Verdict(passed, evidence + more, (literal.span,) if self.target.is_answer else ())
+
+
+def _is_in_passing(mention: Mention, reading: Reading) -> bool:
+    """As a runner-up's number is: in words that say so, or further down a ranked column."""
+    place = place_of(reading.text, reading.passages, mention.literal.span)
+    cell = mention.clause.passage.cell
+    return bool(place and place.runs_up) or bool(cell and cell.row and _heads(cell, reading))
+
+
+def _heads(cell: Cell, reading: Reading) -> bool:
+    """Whether the first number of the cell's column was said before the table too."""
+    said = set()
+    for literal in reading.literals:
+        other = reading.passage(literal).cell
+        value = f"{literal.value:.2g}", literal.unit
+        if other and (other.table, other.column) == (cell.table, cell.column):
+            return value in said
+        if not other:
+            said.add(value)
+    return False
 
 
 def _is_in_view(other: Mention, mention: Mention) -> bool:

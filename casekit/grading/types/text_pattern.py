@@ -6,6 +6,7 @@ from typing import Any
 
 from casekit.grading import patterns
 from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.headline import wrong_headline
 from casekit.grading.target import Target
 
 MARKED = 20
@@ -19,8 +20,8 @@ class TextPattern:
     count: int | None
     """The exact number of matches that passes. None for one or more."""
     target: Target
-    unless_after: str | None
-    """A match of this fails the text, if it ends before the first match of `pattern`."""
+    rivals: tuple[str, ...]
+    """Names that fail the text where it announces one of them in the place of the match."""
 
     @property
     def needs_only_text(self) -> bool:
@@ -31,11 +32,9 @@ class TextPattern:
         found = patterns.spans(self.pattern, text, self.flags)
         passed = bool(found) if self.count is None else len(found) == self.count
         evidence = f"{len(found)} match(es) for /{self.pattern}/ in {self.target}"
-        if passed and found and self.unless_after:
-            for start, end in patterns.spans(self.unless_after, text, self.flags)[:1]:
-                if end <= found[0][0]:
-                    passed, found = False, [(start, end)]
-                    evidence += f', but only after "{text[start:end][:200]}"'
+        if passed and found and self.rivals and (wrong := wrong_headline(text, found, self.rivals)):
+            passed, found = False, [wrong]
+            evidence += f', but only in passing: the answer announces "{text[slice(*wrong)]}"'
         return Verdict(passed, evidence, tuple(found[:MARKED]) if self.target.is_answer else ())
 
 
@@ -47,5 +46,5 @@ def parse(settings: Mapping[str, Any]) -> TextPattern:
         flags="".join(flag for flag in "is" if flag in settings.get("flags", "")),
         count=counts[match] if match in counts else int(match.removeprefix("count:")),
         target=Target.parse(settings),
-        unless_after=settings.get("unless_after"),
+        rivals=tuple(filter(str.strip, settings.get("rivals", ()))),
     )
