@@ -1,10 +1,8 @@
 """Building the assets that the shipped conditions name."""
 
-import io
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -75,18 +73,19 @@ def _local_skill(sources: Sources, folder: Path) -> None:
 
 
 def _published_skill(sources: Sources, folder: Path) -> None:
-    command = ["git", "archive", "--end-of-options", sources.published_ref, str(PLUGIN)]
+    archive = folder.absolute().with_name("published.tar")
+    command = ["git", "archive", "-o", str(archive), "--end-of-options", sources.published_ref]
     problem = (
         f"Cannot read {PLUGIN} at {sources.published_ref}. "
         "Fetch that branch, or give --published-ref"
     )
-    with tarfile.open(fileobj=io.BytesIO(_run(command, sources.checkout, problem))) as archive:
-        archive.extractall(folder, filter="data")
+    _run([*command, str(PLUGIN)], sources.checkout, problem)
+    folder.mkdir()
+    _run(["tar", "-xf", str(archive)], folder, "Cannot unpack the published skill")
 
 
-def _run(command: list[str], checkout: Path, problem: str) -> bytes:
+def _run(command: list[str], checkout: Path, problem: str) -> None:
     done = subprocess.run(command, cwd=checkout, capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().splitlines()
         raise CasekitError(f"{shown(checkout)}: {problem}: {said[-1] if said else 'no message'}")
-    return done.stdout

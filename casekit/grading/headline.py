@@ -30,8 +30,8 @@ _RUNS_UP = re.compile(
     r"cheaper|milder|would|treated|left(?: it| them)? out)\b|其次|第二|第三"
 )
 _DISMISSES = re.compile(
-    r"(?i)\b(?:exclu\w+|ignor\w+|aside|apart from|except|besides|dropped|treated|not(?! \w+ing)|but|"
-    r"however|(?:left|leav\w+)(?: \w+)? out|wrapper|tracer|overhead|technically|raw)\b|n't\b"
+    r"(?i)\b(?:exclu\w+|ignor\w+|aside|apart from|except|besides|dropped|treated|not(?! \w+ing)|"
+    r"but|however|(?:left|leav\w+)(?: \w+)? out|wrapper|tracer|overhead|technically|raw)\b|n't\b"
     r"|除去|除了|排除|不计|不算|但"
 )
 _STOP = re.compile(r"[.!?;][*_`]*\s|[。！？；]")

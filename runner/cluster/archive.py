@@ -48,7 +48,13 @@ def folder_as_bytes(folder: Path) -> bytes:
     return data.getvalue()
 
 
+def require_safe_unpacking() -> None:
+    if not hasattr(tarfile, "data_filter"):
+        raise CasekitError("A cluster needs Python 3.11.4 or later, to unpack its files safely.")
+
+
 def extract(file: IO[bytes], folder: Path) -> None:
+    require_safe_unpacking()
     try:
         with tarfile.open(fileobj=file, mode="r:") as archive:
             archive.extractall(folder, filter="data")

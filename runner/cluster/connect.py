@@ -21,7 +21,8 @@ def connected(plan: Plan) -> Iterator[Machines]:
     _require_safe(plan)
     if importlib.util.find_spec("distributed") is None:
         raise CasekitError("--scheduler needs Dask. Install casekit with its extra `cluster`.")
-    from runner.cluster.fleet import WORKERLESS_SECONDS, Fleet
+    from runner.cluster.archive import require_safe_unpacking
+from runner.cluster.fleet import WORKERLESS_SECONDS, Fleet
 
     with _client(plan.settings) as client:
         try:
@@ -33,6 +34,7 @@ def connected(plan: Plan) -> Iterator[Machines]:
 
 
 def _require_safe(plan: Plan) -> None:
+    require_safe_unpacking()
     settings = plan.settings
     if not (settings.scheduler or "").startswith("tls://"):
         raise CasekitError(_open(f"--scheduler {settings.scheduler}"))
