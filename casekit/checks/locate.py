@@ -12,7 +12,9 @@ def locate(paths: Sequence[Path], suite: Path | None) -> dict[Path, list[Path]]:
     """The folders of the cases, by the root of their suite."""
     found: dict[Path, set[Path]] = {}
     for given in paths or [(suite or Path()) / "cases"]:
-        path = Path(os.path.normpath(given.absolute()))
+        by_id = (suite or Path()) / "cases" / given
+        path = by_id if by_id.exists() and not given.exists() else given
+        path = Path(os.path.normpath(path.absolute()))
         folders = _cases_at(path)
         if not folders:
             raise CasekitError(

@@ -19,9 +19,7 @@ def _checks(context: click.Context, option: click.Parameter, given: tuple[str, .
 
 
 @click.command()
-@click.argument(
-    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path)
-)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--only",
     "checks",
@@ -67,8 +65,8 @@ def validate(
     graders   the graders, on right and on nearly right answers
     baseline  whether a measured baseline fails the case often enough
 
-    PATH is a suite, a folder of cases, a case, or a file in one. The default is the suite's
-    cases. Exits 1 on an error, and 2 if there is no case.
+    PATH is a suite, a folder of cases, a case or its id, or a file in one. The default is the
+    suite's cases. Exits 1 on an error, and 2 if there is no case.
     """
     from casekit.checks import validate as driver
     from casekit.checks.output import FORMATS

@@ -335,3 +335,10 @@ def test_a_name_that_the_locale_cannot_hold_gets_a_message(suite):
     command = [Path(sys.executable).with_name("casekit"), "validate"]
     ran = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=False)
     assert (ran.returncode, b"PYTHONUTF8=1" in ran.stderr) == (2, True)
+
+
+def test_a_case_can_be_named_by_its_id(suite):
+    write_case(suite, "broken", only="{type: regex, pattern: '('}")
+    write_case(suite, "sound", only="{type: regex, pattern: blue}")
+    codes = [run_casekit("validate", name).exit_code for name in ("sound", "broken", "absent")]
+    assert codes == [0, 1, 2]
