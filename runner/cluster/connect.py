@@ -9,6 +9,7 @@ from typing import Any
 
 from casekit.errors import CasekitError
 from casekit.evidence.records import CONTROL_AGENTS
+from runner.cluster.archive import require_safe_unpacking
 from runner.machines import Machines
 from runner.plan import Plan
 from runner.settings import Settings
@@ -21,8 +22,7 @@ def connected(plan: Plan) -> Iterator[Machines]:
     _require_safe(plan)
     if importlib.util.find_spec("distributed") is None:
         raise CasekitError("--scheduler needs Dask. Install casekit with its extra `cluster`.")
-    from runner.cluster.archive import require_safe_unpacking
-from runner.cluster.fleet import WORKERLESS_SECONDS, Fleet
+    from runner.cluster.fleet import WORKERLESS_SECONDS, Fleet
 
     with _client(plan.settings) as client:
         try:
