@@ -14,19 +14,20 @@ from casekit.grading.layout import Passage, Span, passages
 
 _RANKS = re.compile(
     r"(?i)\b(?:top|tops|most|leads?|leading|dominant|dominat\w+|answer|winner|culprit|verdict|"
-    r"(?:larg|long|slow|hott|busi|high|bigg|heavi|costli)est|worst|served|handled|than any)\b|最"
+    r"(?:larg|long|slow|hott|busi|high|bigg|heavi|costli)est|worst|served|handled|"
+    r"than any|commonest)\b|最|第一"
 )
 _DECLARES = re.compile(
     r"(?i)\b(?:most|top|dominant|(?:bigg|larg|high|busi|hott)est)\b[^,;]{0,50}"
     r"(?:\bis|\bwas|:|\|.*)[\W_]*$"
 )
 _LATER = (
-    r"second|third|next|runners?.up|follow(?:s|ed)|after (?:it|that|them)|others?|rest|remaining|"
-    r"why not|exclu(?:ded|sions)"
+    r"second(?! to| only)|third|next|runners?.up|follow(?:s|ed)|after (?:it|that|them)|"
+    r"others?|rest|(?<!est )remaining|why not|exclu(?:ded|sions)"
 )
 _LATER_PART = re.compile(rf"(?i)\b(?:{_LATER})\b|其次|第二|第三")
 _RUNS_UP = re.compile(
-    rf"(?i)(?<!\bany )\b(?:{_LATER}|ahead of|behind|also|too|shorter|smaller|less|fewer|lower|"
+    rf"(?i)(?<!\bany )\b(?:{_LATER}|ahead of|also|too|shorter|smaller|less|fewer|lower|"
     r"cheaper|milder|would|treated|left(?: it| them)? out)\b|其次|第二|第三"
 )
 _DISMISSES = re.compile(
@@ -59,10 +60,20 @@ class Place:
         return bool(_RANKS.search(cell.labels if cell and cell.row else self.before + self.after))
 
     @property
+    def is_announced(self) -> bool:
+        """`The largest is X, with 5 ms`."""
+        return bool(_RANKS.search(self.before)) and not self.runs_up
+
+    @property
     def runs_up(self) -> bool:
         """`The next is X`, `X comes second`, or under a heading such as `Excluded`."""
-        own = self.before + re.split(r"[,;，]|followed|ahead of", self.after)[0]
-        return bool(_RUNS_UP.search(own) or any(map(_LATER_PART.search, self.passage.above[:2])))
+        rest = re.split(r"[,，]|followed|ahead of", self.after)[0]
+        for clause in reversed(re.split(r", |，", self.before + rest)):
+            if _RUNS_UP.search(clause):
+                return True
+            if _RANKS.search(clause):
+                break
+        return any(map(_LATER_PART.search, self.passage.above[:2]))
 
     @property
     def is_dismissed(self) -> bool:

@@ -61,7 +61,7 @@ facts:
   janky-frames:
     value: janky.frames
     unit: count
-    near: [jank, '^\W*frames\W*$', '\bcount', missed, dropped, 卡顿, 掉帧]
+    near: [jank, '(?<!total )\bframes\b(?! (?:in )?(?:total|all))', flagged, definition, '\bcount', missed, dropped, 卡顿, 掉帧]
     says: The app had {value} janky frames.
     readings:
       - {value: janky.layers, says: 'It had {value} janky frames, counting each layer.'}

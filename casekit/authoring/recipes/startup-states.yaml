@@ -46,12 +46,12 @@ facts:
   running:
     value: states.running_ms
     unit: ms
-    near: ['\brunning', '\bran\b', '\bruns?\b', '(?<!wait )(?<!waiting )on.?(?:the )?CPU', executing, busy, '(?<!可)运行']
+    near: ['\brunning', '\bran\b', '\bruns?\b', '(?<!wait )(?<!waiting )on.?(?:the |a )?CPU', executing, busy, '(?<!可)运行']
     says: The main thread was running for {value} ms.
   runnable:
     value: states.runnable_ms
     unit: ms
-    near: [runnable, 'run.?queue', '\bready', 'wait\w* (?:for|on) (?:a |the )?CPU', '\bR\b', 可运行, 就绪]
+    near: [runnable, queue, '\bready', 'wait\w* (?:for|on) (?:a |the )?CPU', '\bR\b', 可运行, 就绪]
     says: It was runnable for {value} ms, preemptions included.
     readings:
       - {value: states.woken_ms, says: 'It was runnable for {value} ms, without preemptions.'}

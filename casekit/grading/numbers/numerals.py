@@ -14,6 +14,7 @@ _VALUES = {
     **{sign: value for value, sign in enumerate("零一二三四五六七八九")},
     "两": 2,
     "single": 1,
+    "lone": 1,
     "once": 1,
     "twice": 2,
 }

@@ -16,7 +16,8 @@ _MARKS = r"""[\s*`"'~≈+|]*"""
 _KEY = re.compile(
     rf"""([^,;:={{\n]+?){_MARKS}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_MARKS}$"""
 )
-_SENTENCE_END = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]")
+_BEFORE_A_KEY = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]|(?<![\w(])[0-9]+ ?[^\W\d_]+")
+"""A sentence's end, or another number with its own unit."""
 _IN_A_LABEL = re.compile(
     r"[(\[（](?:in |\w+, )?(?P<bracket>[^\W\d]+|%)[)\]）]"
     r"|(?:\bin |, ?|/ ?|单位[:：]? ?)(?P<worded>[^\W\d]+|%)[\W_]*$"
@@ -27,6 +28,8 @@ _IN_A_LABEL = re.compile(
 _WORDS_TOO = ("min", "h", "second", "micro", "nano", "mo", "fps")
 _JOINED = re.compile(rf"{_MARKS}(?:[,/、;–—-]|→|->|,? (?:and|or|to|vs\.?)|[和或到至~]){_MARKS}")
 _LISTED = re.compile(r"(?:[\W_]|\b(?:and|or|maybe|perhaps|possibly)\b|[和或]|\n\s*[0-9]+\. ){1,24}")
+_APART = re.compile(r"[|│\t→>=]| [+−×] |  +$|^,$")
+"""Cells, a change or a sum."""
 _ID_WORDS = (
     r"(?:u?[pt]?id|uid|[a-z]+(?-i:Id|ID)|port|version|seed|rank|vsync|token|进程号|线程号)s?"
 )
@@ -80,7 +83,7 @@ def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
     if _COUNTED.match(text, literal.end) or _names_it(text, literal):
         return None
     key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
-    if key and (unit := _unit_in(_SENTENCE_END.split(key[1])[-1])):
+    if key and (unit := _unit_in(_BEFORE_A_KEY.split(key[1])[-1])):
         return unit
     if cell := passage.cell:
         if unit := _unit_in(cell.header):
@@ -154,7 +157,7 @@ def lists_and_ranges(text: str, literals: list[Literal]) -> Iterator[tuple[str, 
 def _continues(text: str, first: Literal, second: Literal) -> bool:
     between = _LISTED.fullmatch(text, first.end, second.start)
     alike = first.unit.dimension == second.unit.dimension
-    return alike and between is not None and not re.search(r"[|│\t→>]|  +$|^,$", between[0])
+    return alike and between is not None and not _APART.search(between[0])
 
 
 def _is_range(text: str, low: Literal, high: Literal) -> bool:

@@ -97,9 +97,8 @@ class Subjects:
                     break
                 named = other.sentence
                 most = Link.SETTING if belongs_to_last else most
-        after = [
-            c.words for c in self._sentence(clause) if c.index > clause.index and not c.mentions
-        ]
+        later = (c for c in self._sentence(clause) if c.index > clause.index)
+        after = [c.words for c in later if not _has_like(c, mention)]
         names = [words for words in (*clause.passage.above, *after[:2]) if has_subject(words)]
         if named is None and not names and best is Link.NONE:
             return Link.SETTING  # A bare answer to the question.

@@ -75,7 +75,8 @@ class Number:
                     if not _is_in_view(other, mention):
                         break
                     claim, looked = other if self._is_wrong(other, subjects) else None, looked + 1
-                rival = _quoted(claim.literal, reading.text) if claim else None
+                overrules = claim and not _is_more_prominent(mention, claim, reading)
+                rival = _quoted(claim.literal, reading.text) if claim and overrules else None
                 yield mention, rival and f"for /{self.near}/ it gives {rival}"
 
     def _is_wrong(self, mention: Mention, subjects: Subjects) -> bool:
@@ -106,6 +107,16 @@ def _is_in_passing(mention: Mention, reading: Reading) -> bool:
     place = place_of(reading.text, reading.passages, mention.literal.span)
     cell = mention.clause.passage.cell
     return bool(place and place.runs_up) or bool(cell and cell.row and _heads(cell, reading))
+
+
+def _is_more_prominent(mention: Mention, other: Mention, reading: Reading) -> bool:
+    """As `the largest is X, with 5 ms` is than `in all they take 90 ms`."""
+    ours, theirs = (
+        place_of(reading.text, reading.passages, each.literal.span) for each in (mention, other)
+    )
+    if not (ours and theirs) or ours.passage.cell or theirs.is_bold or theirs.ranks:
+        return False
+    return ours.is_announced
 
 
 def _heads(cell: Cell, reading: Reading) -> bool:
