@@ -27,7 +27,7 @@ from casekit.suite.lenient import tidied
 from casekit.suite.load import Suite
 
 _NEAR = "`near` is dropped, so the right number passes even where it is said of something else:"
-_RIVALS = "`rivals` has no effect, so a right name passes even after a wrong headline:"
+_RIVALS = "`rivals` and `not_after` have no effect, so a right name passes wherever it stands:"
 _EXAMPLE = "An example is dropped, since the pattern does not judge it as the number grader does:"
 _WEIGHT = "`weight` is dropped, so every grader counts the same:"
 _ORDER = "Left out, since that runner has no `tool_order`:"
@@ -101,7 +101,7 @@ def _grader_page(export: Export, grader: Grader, place: str) -> Page:
     check, body = grader.check, document.body
     if settings.pop("weight", 1) != 1 and grader.scored:
         export.losses[_WEIGHT].append(place)
-    if isinstance(check, TextPattern) and check.rivals:
+    if isinstance(check, TextPattern) and (check.rivals or check.not_after):
         export.losses[_RIVALS].append(place)
     if isinstance(check, TextPattern) and "flags" in settings:
         settings["flags"] = check.flags

@@ -181,6 +181,8 @@ def _text(
     settings: dict[str, Any] = {"type": "regex", "pattern": pattern.pattern}
     if pattern.ignores_case:
         settings["flags"] = "i"
+    if fact.not_after:
+        settings["not_after"] = list(fact.not_after)
     if fact.every_row:  # Several names are right, so none is the headline.
         return {**settings, "truth": _truth(fact, answers, rivals)}
     # A right answer may begin with another name of the winner's row, such as the lock's holder.
@@ -211,8 +213,7 @@ def _pattern(
     also = [name for answer in answers for name in answer.scope.every(fact.also) if name.strip()]
     also = [name for name in also if name.casefold() not in question.casefold()]
     whole = names.name_pattern([*own, *also], form, held, question)
-    guarded = names.not_after(fact.not_after) + whole.pattern
-    return names.NamePattern("|".join([guarded, *choices]), whole.ignores_case)
+    return names.NamePattern("|".join([whole.pattern, *choices]), whole.ignores_case)
 
 
 def _phrases(fact: Fact, value: str) -> list[str]:

@@ -187,12 +187,6 @@ def name_pattern(
     return _whole([*choices, *cuts], spellings, form, ignores_case)
 
 
-def not_after(words: Sequence[str]) -> str:
-    """Fails right behind any of `words`, also with Markdown between."""
-    exact = ("".join(map(_exactly, word)) for word in words)
-    return "".join(f"(?<!{word}[ *`]{{{gap}}})" for word in exact for gap in range(1, 5))
-
-
 def mention(name: str) -> str:
     """A looser pattern, for the words that a number stands near."""
     shorts = (short for form in ("process", "class", "slice") for short in _shorts(form, name))

@@ -17,10 +17,10 @@ _RANKS = re.compile(
     r"(?:larg|long|slow|hott|busi|high|bigg|heavi|costli)est|worst|served|handled|"
     r"than any|commonest)\b|最|第一"
 )
-_DECLARES = re.compile(
-    r"(?i)\b(?:most|top|dominant|(?:bigg|larg|high|busi|hott)est)\b[^,;]{0,50}"
-    r"(?:\bis|\bwas|:|\|.*)[\W_]*$"
+_TOPS = re.compile(
+    r"(?i)\b(?:most|top|dominant|verdict|diagnosis|(?:bigg|larg|high|busi|hott)est)\b"
 )
+_DECLARES = re.compile(rf"{_TOPS.pattern}[^,;]{{0,50}}(?:\bis|\bwas|:|\|.*)[\W_]*$")
 _LATER = (
     r"second(?! to| only)|third|next|runners?.up|follow(?:s|ed)|after (?:it|that|them)|"
     r"others?|rest|(?<!est )remaining|why not|exclu(?:ded|sions)"
@@ -122,7 +122,9 @@ def wrong_headline(text: str, right: Sequence[Span], rivals: tuple[str, ...]) ->
         place = place_of(text, parts, span)
         if place is None or place.is_dismissed or _RUNS_UP.search(place.before):
             continue
-        is_declared = _DECLARES.search(place.before)
+        is_declared = _DECLARES.search(place.before) or (
+            place.is_bold and _TOPS.search(place.after)
+        )
         if (in_passing and (place.is_bold or place.ranks)) or (unranked and is_declared):
             return span
     return None

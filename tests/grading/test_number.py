@@ -128,6 +128,7 @@ def test_a_right_answer_passes_as_agents_write_it(settings, text):
         (JANKY, "## Jank\n- Total frames: 61\n- Janky frames: 12"),
         (START, "The slowest start took 300 ms. The second start took 156.5 ms."),
         (SLICE, "The total is 2.9 s.\n\n| Slice | Total |\n|-|-|\n| a | 2.9 s |\n| b | 1.84 s |"),
+        (JANKY, "12 of the app's 61 frames were janky."),
         (JANKY, "12 of 61 frames were janky."),
         (JANKY, "The janky app has pid 61."),
         (JANKY, "Frame 61 was janky."),

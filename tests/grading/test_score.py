@@ -34,6 +34,8 @@ def graders(suite):
         ("{type: regex, pattern: 'blue.*red', flags: [i, s]}", True),
         ("{type: regex, pattern: '^not', flags: m}", False),
         ("{type: regex, pattern: red, match: not_contains}", False),
+        ("{type: regex, pattern: red, not_after: [Not]}", False),
+        ("{type: regex, pattern: Blue, not_after: [not]}", True),
         ("{type: regex, pattern: look}", False),
         ("{type: regex, pattern: look, target: all_text}", True),
         ("{type: regex, pattern: Blue, target: all_text, match: 'count:2'}", True),

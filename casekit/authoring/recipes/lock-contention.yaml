@@ -28,18 +28,20 @@ facts:
     value: waits.blocked
     form: thread
     also: '{blocked_role}'
-    not_after: [held by, owned by]
+    not_after: [held by, owned by, blocked by, holder, owner, holding thread, blocking thread]
     says: The blocked thread was {value}.
     invented: The blocked thread was ImageDecoder-3.
   holder:
     value: waits.holder
     form: thread
     also: '{holder_role}'
+    not_after: [blocked thread, waiting thread, waiter]
     says: The lock was held by {value}.
     invented: The lock was held by DiskWriter-7.
   holding-method:
     value: waits.method
     form: function
+    not_after: ["waiter's method", blocked method, trying to enter, waiting to enter]
     says: The holder was in {value}.
     invented: The holder was in org.sample.NoteStore.saveAll.
   duration:

@@ -59,7 +59,7 @@ facts:
   total:
     value: names.ms
     unit: ms
-    near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, in all, 总, 共, '{name}']
+    near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, 'comes? to', 'adds? up', in all, 总, 共, '{name}']
     says: Its total is {value} ms.
   count:
     value: names.times

@@ -18,7 +18,8 @@ _BREAK = re.compile(
     r"|including|plus|because|although|though|so|then|und|et|während|tandis)(?= )|而|但|其中"
 )
 _OUT_OF = re.compile(
-    r"[ *]*(?:[a-z]+ ){0,2}(?:(?:out )?of(?: the| its| all| a total of)?|/|von|sur)[ *]*"
+    r"[ *]*(?:[a-z]+ ){0,2}"
+    r"(?:(?:out )?of(?: the| its| all| a total of|(?: the)? \S+['’]s)?|/|von|sur)[ *]*"
 )
 _CHANGE = re.compile(r"[ *]*(?:(?:[a-z]+ )?to|→|->|[降增升涨]?[到至])[ *~]*")
 _LABEL_BREAK = re.compile(r",? and |,? or |[,/、和与]")
