@@ -114,18 +114,20 @@ def validating(suite: Path, *options: str) -> Job:
     return Job([casekit("validate", *options)], suite, rf"\n{cases} cases?: ")
 
 
-def regrading(results: Path) -> Job:
+def regrading(results: Path, every_grader: bool = False) -> Job:
     """Before each timing, a grader of every case is changed so that verdicts change."""
     trials, least = len(list(results.glob("*/*/run-*"))), cycle((6, 3))
     command = runner("grade", results.name, "--skip-llm")
     transcripts.set_bash_graders(results.parent, 3)
     Job([command], results.parent, f"Graded {trials:,} trials").run()
-    return Job(
-        [command],
-        results.parent,
-        rf"Graded {trials:,} trials, and [\d,]+ verdicts? changed",
-        lambda: transcripts.set_bash_graders(results.parent, next(least)),
-    )
+
+    def change() -> None:
+        transcripts.set_bash_graders(results.parent, number := next(least))
+        if every_grader:
+            transcripts.touch_every_grader(results.parent, number)
+
+    changed = rf"Graded {trials:,} trials, and [\d,]+ verdicts? changed"
+    return Job([command], results.parent, changed, change)
 
 
 def running(suite: Path, trials: int, *options: Word) -> Job:

@@ -108,10 +108,12 @@ def mine(bench: Bench) -> Iterator[Row]:
 def grade(bench: Bench) -> Iterator[Row]:
     count = bench.sizes.transcripts
     script = Job([plain("parse", bench.results)], bench.folder, f"Parsed {count} ")
-    ours, theirs = in_turns([regrading(bench.results), script], bench.sizes.rounds)
     mean = sum(file.stat().st_size for file in bench.results.glob("*/*/*/*.jsonl")) / count
     work = f"`grade --skip-llm`, {count:,} transcripts of {mean / 1e3:.0f} KB"
-    yield _at_most(3, work, ours, "`json.loads` on every line", theirs)
+    for every_grader, what in ((False, "a `bash` grader of each case"), (True, "every grader")):
+        job = regrading(bench.results, every_grader)
+        ours, theirs = in_turns([job, script], bench.sizes.rounds)
+        yield _at_most(3, f"{work}, {what} changed", ours, "`json.loads` on every line", theirs)
 
 
 def trial(bench: Bench) -> Iterator[Row]:

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
+from casekit.checks.memory import code_identity
 from casekit.errors import CasekitError
 from casekit.evidence.records import FORMAT_VERSION, GraderResult, Grading, Meta, Outcome
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
 from casekit.grading.score import grade, score
 from casekit.grading.target import Target
+from casekit.hashing import value_sha256
 from casekit.suite.case import Case, Grader
 from runner.agents import read_session
 from runner.agents.session import Session
@@ -31,6 +34,15 @@ class Rubric:
     judging: Judging
     hidden: Sequence[str]
     """The folders that an agent was not to look in."""
+
+    @cached_property
+    def answer_graders(self) -> Mapping[str, str]:
+        """By name, a hash of each grader whose verdict depends on nothing but the final answer."""
+        return {
+            grader.name: value_sha256([grader.settings, code_identity()])
+            for grader in self.case.graders
+            if grader.check.needs_only_text and Target.parse(grader.settings).is_answer
+        }
 
 
 @dataclass(frozen=True)
@@ -73,16 +85,21 @@ def asks_judge(case: Case) -> bool:
     return any(grader.type == "llm" for grader in case.graders)
 
 
-def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
-    """Writes the verdicts that a judge gives, and then grading.json."""
+def grade_attempt(attempt: StoredAttempt, rubric: Rubric, before: Grading | None = None) -> Graded:
+    """Writes the verdicts that a judge gives, and then grading.json.
+
+    A verdict from `before` stands while its grader, the answer and casekit are the same.
+    """
     folder, meta, session = attempt.folder, attempt.meta, attempt.session
     graders = rubric.case.graders
     ending, detail, looked_outside = _ending(attempt, rubric)
     rule = RULES[ending]
     outcome, then, why = rule.outcome, rule.then, None
     docket = Docket(folder, rubric.judging)
+    answer = value_sha256(session.transcript.final_answer)[:16]
+    keys = {name: key[:16] + answer for name, key in rubric.answer_graders.items()}
     if outcome is Outcome.SCORED:
-        verdicts = _verdicts(attempt, graders, docket)
+        verdicts = _verdicts(attempt, graders, docket, _standing(before, keys))
     else:
         verdicts, why = [Verdict(None, "not run")] * len(graders), reason(ending, detail)
     total = score(graders, verdicts)
@@ -92,7 +109,7 @@ def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
         # A grader that is at fault itself would only fail again.
         outcome, then = Outcome.UNGRADED, RULES[docket.failure or Ending.ANSWERED].then
     grading = Grading(
-        graders=tuple(map(_result, graders, verdicts)),
+        graders=tuple(map(partial(_result, keys), graders, verdicts)),
         score=total.value,
         all_passed=total.all_passed,
         indicators=indicators(replace(session, ending=ending), meta.wall_seconds, looked_outside),
@@ -129,11 +146,21 @@ def _ending(attempt: StoredAttempt, rubric: Rubric) -> tuple[Ending, str, bool]:
     return ending, detail, looked.attempted or ending is Ending.CONTAMINATED
 
 
-def _verdicts(attempt: StoredAttempt, graders: Sequence[Grader], docket: Docket) -> list[Verdict]:
-    work = work_of(attempt)
+def _standing(before: Grading | None, keys: Mapping[str, str]) -> dict[str, Verdict]:
+    return {
+        result.name: Verdict(result.passed, result.evidence, result.spans)
+        for result in (before.graders if before else ())
+        if result.passed is not None and result.key and result.key == keys.get(result.name)
+    }
+
+
+def _verdicts(
+    attempt: StoredAttempt, graders: Sequence[Grader], docket: Docket, known: Mapping[str, Verdict]
+) -> list[Verdict]:
+    work, known = work_of(attempt), {**known, **attempt.settled}
     judge = docket if docket.judging.name else None
     return [
-        attempt.settled.get(grader.name) or _cut(grader, attempt.meta) or grade(grader, work, judge)
+        known.get(grader.name) or _cut(grader, attempt.meta) or grade(grader, work, judge)
         for grader in graders
     ]
 
@@ -153,7 +180,7 @@ def _cut(grader: Grader, meta: Meta) -> Verdict | None:
     return None
 
 
-def _result(grader: Grader, verdict: Verdict) -> GraderResult:
+def _result(keys: Mapping[str, str], grader: Grader, verdict: Verdict) -> GraderResult:
     return GraderResult(
         grader.name,
         grader.type,
@@ -162,6 +189,7 @@ def _result(grader: Grader, verdict: Verdict) -> GraderResult:
         verdict.evidence,
         grader.weight,
         verdict.spans,
+        keys.get(grader.name),
     )
 
 

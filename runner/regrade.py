@@ -54,7 +54,7 @@ class Regrader:
     assets: tuple[str, ...]
     """Those of Perfetto's runner, whose trials do not name their own."""
     inputs: Mapping[str, Mapping[str, str | None]] = field(init=False)
-    keys: dict[tuple[str, str | None], str] = field(default_factory=dict)
+    rubrics: dict[tuple[str, Judging], Rubric] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.inputs = {case.id: input_hashes(case) for case in self.cases.values()}
@@ -135,10 +135,10 @@ class Regrader:
             attempt = perfetto_trials.taken_over(attempt, before, case)
         else:
             attempt = StoredAttempt.read(folder, meta)
-        if (case.id, judging.name) not in self.keys:
-            self.keys[case.id, judging.name] = grading_key(case, judging.name)
-        rubric = Rubric(case, self.keys[case.id, judging.name], judging, self.hidden)
-        graded = grade_attempt(attempt, rubric)
+        if (case.id, judging) not in self.rubrics:
+            key = grading_key(case, judging.name)
+            self.rubrics[case.id, judging] = Rubric(case, key, judging, self.hidden)
+        graded = grade_attempt(attempt, self.rubrics[case.id, judging], before)
         # No fault of the attempt is mended by grading it once more.
         then = graded.then if graded.grading.outcome is Outcome.UNGRADED else Then.NOTHING
         return Step(Trial(folder.path, *trial, graded.grading), graded.judge_cost, then)

@@ -32,6 +32,8 @@ class GraderResult(Struct, frozen=True):
     weight: float = 1
     spans: tuple[tuple[int, int], ...] = ()
     """Where in final_answer.md the evidence stands, in characters."""
+    key: str | None = None
+    """Of the grader, the answer and casekit's code, where the verdict depends on nothing else."""
 
 
 class Grading(Struct, frozen=True, kw_only=True):

@@ -73,6 +73,21 @@ def test_a_changed_grader_gives_new_verdicts_which_are_listed(agent, suite):
     assert (scores(agent.out), len(agent.prompts)) == ([0, 0], 2)
 
 
+def test_a_stored_verdict_stands_only_for_the_same_grader_and_answer(agent, suite):
+    agent.run("--runs", 1)
+    path = agent.out / "baseline/a/run-0/grading.json"
+    stored = read(path)
+    stored["graders"][0]["evidence"] = "as stored"
+    path.write_text(json.dumps(stored))
+
+    run_runner("grade", "out")
+    assert read(path)["graders"][0]["evidence"] == "as stored"
+
+    transcript = path.with_name("transcript.jsonl")
+    transcript.write_text(transcript.read_text().replace("yes", "no"))
+    assert "says: pass -> fail" in run_runner("grade", "out").stdout
+
+
 def test_file_graders_work_on_a_moved_folder(agent, suite):
     agent.does("mkdir notes; echo found it > notes/r.md; echo yes")
     agent.run("--runs", 1)
