@@ -41,6 +41,7 @@ def write_run_config(plan: Plan) -> None:
         budget=settings.budget,
         hidden={"subtrees": tuple(dict.fromkeys(hidden)), "listing": ()},
         format_version=FORMAT_VERSION,
+        shards=tuple(sorted({*earlier.shards, (settings.shard.index, settings.shard.count)})),
         case_facts={**earlier.case_facts, **facts},
     )
     write_record(plan.out / "run_config.json", with_judge(config, plan.judge))

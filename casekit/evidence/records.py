@@ -153,6 +153,8 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     judge: str | None = None
     judge_model: str | None = None
     judge_votes: int | None = None
+    shards: tuple[tuple[int, int], ...] = ()
+    """The I and N of each `--shard I/N` that was run into the folder."""
     case_facts: Mapping[str, CaseFacts] = {}
 
 

@@ -39,6 +39,10 @@ def rulings(study: Study) -> list[Ruling]:
         Ruling(name, Status.TOO_LITTLE_DATA, f"no trial finished in {folder.name}. Resume the run.")
         for folder, name in study.absent
     ]
+    found += [
+        Ruling("the run", Status.TOO_LITTLE_DATA, f"the folders hold only {part}. Give them all.")
+        for part in study.absent_shards
+    ]
     alone = "there is no other condition, or other version of this one, to compare it with."
     return found or [Ruling(arm.label, Status.TOO_LITTLE_DATA, alone) for arm in study.arms]
 

@@ -1,5 +1,6 @@
 """Everything that a report says, before it has a format."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -92,6 +93,14 @@ class Study:
         ]
 
     @cached_property
+    def absent_shards(self) -> list[str]:
+        """For each split run that the folders hold only a part of, how much they hold."""
+        split = (f.config.shards for f in self.folders if (1, 1) not in f.config.shards)
+        held = {shard for shards in split for shard in shards}
+        counts = Counter(count for _, count in held)
+        return [f"{have} of {count} shards" for count, have in counts.items() if have < count]
+
+    @cached_property
     def warnings(self) -> list[str]:
         missing = [
             f"{name} has no finished trial in {folder.name}." for folder, name in self.absent
@@ -102,6 +111,7 @@ class Study:
             for folder in self.folders
             if (count := folder.unfinished)
         ]
+        missing += [f"The folders hold only {part} of a run." for part in self.absent_shards]
         return [*missing, *self._of_pooling(), *cautions(self.arms, self.comparisons, self.facts)]
 
     def _of_pooling(self) -> Iterator[str]:

@@ -184,3 +184,17 @@ def test_only_the_judge_is_asked_again_and_max_cost_counts_it(lab, suite):
     result = lab.runner(*options, "--max-cost", (agents + total) / 2)
     assert "--max-cost was reached, with 2 trials not launched" in result.stderr
     assert (result.returncode, len(lab.model.agent_requests)) == (0, 1)
+
+
+def test_a_missing_shard_is_noticed_and_fails_the_gate(suite):
+    write_case(suite, "a", says="{type: regex, pattern: blue, examples: {pass: [blue]}}")
+    write(suite / "conditions.json", '{"conditions": {"baseline": {}, "skill": {"effort": "low"}}}')
+    for shard in "123":
+        run_runner(
+            "run", "--agent", "oracle", "--runs", 12, "--shard", f"{shard}/3", "--out", shard
+        )
+
+    part, whole = (run_runner("report", *dirs, "--fail-on-regression") for dirs in ("12", "123"))
+
+    assert (part.exit_code, "only 2 of 3 shards" in part.stdout) == (2, True)
+    assert (whole.exit_code, "shards" in whole.stdout) == (0, False)
