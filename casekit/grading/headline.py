@@ -18,9 +18,8 @@ _RANKS = re.compile(
     r"than any|commonest)\b|最|第一"
 )
 _TOPS = re.compile(
-    r"(?i)\b(?:most|top|dominant|verdict|diagnosis|(?:bigg|larg|high|busi|hott)est)\b"
+    r"(?i)\b(?:most|top|peak|dominant|verdict|diagnosis|(?:bigg|larg|high|busi|hott)est)\b"
 )
-_DECLARES = re.compile(rf"{_TOPS.pattern}[^,;]{{0,50}}(?:\bis|\bwas|:|\|.*)[\W_]*$")
 _LATER = (
     r"second(?! to| only)|third|next|runners?.up|follow(?:s|ed)|after (?:it|that|them)|"
     r"others?|rest|(?<!est )remaining|why not|exclu(?:ded|sions)"
@@ -28,12 +27,13 @@ _LATER = (
 _LATER_PART = re.compile(rf"(?i)\b(?:{_LATER})\b|其次|第二|第三")
 _RUNS_UP = re.compile(
     rf"(?i)(?<!\bany )\b(?:{_LATER}|ahead of|also|too|shorter|smaller|less|fewer|lower|"
-    r"cheaper|milder|would|treated|left(?: it| them)? out)\b|其次|第二|第三"
+    r"cheaper|milder|would|treated|as well|behind it|discounted|I dropped|"
+    r"left(?: it| them)? out)\b|其次|第二|第三"
 )
 _DISMISSES = re.compile(
     r"(?i)\b(?:exclu\w+|ignor\w+|aside|apart from|except|besides|dropped|treated|not(?! \w+ing)|"
-    r"but|however|(?:left|leav\w+)(?: \w+)? out|wrapper|tracer|overhead|technically|raw)\b|n't\b"
-    r"|除去|除了|排除|不计|不算|但"
+    r"but|however|(?:left|leav\w+)(?: \w+)? out|wrapper|tracer|overhead|technically|raw|would)\b"
+    r"|n't\b|除去|除了|排除|不计|不算|但"
 )
 _STOP = re.compile(r"[.!?;][*_`]*\s|[。！？；]")
 _WINDOW = 400
@@ -57,7 +57,10 @@ class Place:
     def ranks(self) -> bool:
         """A header such as `Top slices` is said of every row, and so ranks only the first."""
         cell = self.passage.cell
-        return bool(_RANKS.search(cell.labels if cell and cell.row else self.before + self.after))
+        words = cell.labels if cell and cell.row else self.before + self.after
+        # `The top one is:` may stand on the line above.
+        lead = "" if self.is_further_down else "".join(self.passage.above[:1])
+        return bool(_RANKS.search(words) or (lead.endswith(":") and _RANKS.search(lead[-60:])))
 
     @property
     def is_announced(self) -> bool:
@@ -122,9 +125,7 @@ def wrong_headline(text: str, right: Sequence[Span], rivals: tuple[str, ...]) ->
         place = place_of(text, parts, span)
         if place is None or place.is_dismissed or _RUNS_UP.search(place.before):
             continue
-        is_declared = _DECLARES.search(place.before) or (
-            place.is_bold and _TOPS.search(place.after)
-        )
+        is_declared = _TOPS.search(place.before + place.after)
         if (in_passing and (place.is_bold or place.ranks)) or (unranked and is_declared):
             return span
     return None

@@ -43,6 +43,8 @@ def test_the_right_name_after_a_wrong_headline_fails(text):
         "- **RenderThread**: 20 ms\n- **kcompactd0**: 174 ms",
         "- RenderThread: 20 ms\n- kcompactd0: 174 ms",
         "At the top of the system trace there is little. The next thing is kcompactd0.",
+        "Merged by name, RenderThread would be the biggest. By thread it is kcompactd0.",
+        "RenderThread has the most wakeups. The top thread is:\n\n```\nkcompactd0\n```",
         "The longest slice was on RenderThread. kcompactd0 used 174 ms.",
     ],
 )
