@@ -111,7 +111,7 @@ class Bench:
 
 def validating(suite: Path, *options: str) -> Job:
     cases = len(list(suite.glob("cases/*")))
-    return Job([casekit("validate", *options)], suite, rf"\n{cases} cases?: ")
+    return Job([casekit("validate", *options)], suite, rf"\n{cases:,} cases?: ")
 
 
 def regrading(results: Path, every_grader: bool = False) -> Job:

@@ -46,7 +46,7 @@ def validate_uncached(bench: Bench) -> Iterator[Row]:
     suite = suites.part_of(bench.suite, bench.folder / "spoilt", bench.sizes.cases)
     suites.spoil_a_query(next(case for case in suites.cases_of(suite) if case.id == "own-0000"))
     cases = suites.cases_of(suite)
-    found = rf"(?s)error\[wrong-value\].*\n{len(cases)} cases: 1 error, .* mutants killed"
+    found = rf"(?s)error\[wrong-value\].*\n{len(cases):,} cases: 1 error, .* mutants killed"
     validate = replace(validating(suite, "--no-cache"), prints=found, exits=(1,))
     loads = [(suites.trace_of(case), suites.truth_queries(case)) for case in cases]
     every_result = rf"\A(\[.*\]\n){{{len(cases)}}}\Z"

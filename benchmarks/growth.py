@@ -86,7 +86,7 @@ def _on_traces(bench: Bench, times: int) -> Jobs:
     for scenario in scenarios:
         for seed in range(times):
             write_atomic(folder / f"{scenario}-{seed}.pftrace", synthesize(scenario, seed).data)
-    job = bench.authoring([casekit("mine", folder)], f"from {len(scenarios) * times} trace")
+    job = bench.authoring([casekit("mine", folder)], f"from {len(scenarios) * times:,} trace")
     yield "mine", f"{len(scenarios)} synthetic traces", job
 
 
@@ -100,11 +100,11 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     usual = f"{cases} cases"
     yield "validate --no-cache", usual, validating(suite, "--no-cache")
     yield "validate", f"{usual}, nothing changed", validating(suite)
-    yield "refresh", usual, Job([casekit("refresh")], suite, rf"\b{cases} case", bench.forget)
+    yield "refresh", usual, Job([casekit("refresh")], suite, rf"\b{cases:,} case", bench.forget)
     export = Job(
         [casekit("export", out)],
         suite,
-        rf"\b{cases} case",
+        rf"\b{cases:,} case",
         lambda: shutil.rmtree(out, ignore_errors=True),
     )
     yield "export", usual, export

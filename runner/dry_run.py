@@ -11,12 +11,13 @@ from casekit.errors import CasekitError
 from casekit.evidence.records import CONTROL_AGENTS, Outcome
 from casekit.evidence.results import read_trials
 from casekit.files import shown
+from casekit.text import counted
 from runner.agents import load_agent
 from runner.attempt import command_line
 from runner.cost import Cost
 from runner.plan import Plan
 from runner.preflight import preflight, require_settings
-from runner.progress import count, say
+from runner.progress import say
 from runner.resume import require_ours, survey
 from runner.run import say_skipped
 from runner.schedule import TrialId
@@ -50,7 +51,7 @@ def describe(plan: Plan, trials: Iterable[TrialId], without: Container[Path] = (
             for c in plan.conditions
         ),
         f"Judge: {plan.needed_judge.name if plan.needed_judge else 'none'}",
-        f"{count(missing.total(), 'trial')} to run of {len(wanted):,}, "
+        f"{counted(missing.total(), 'trial')} to run of {len(wanted):,}, "
         f"and {len(holdings.to_grade):,} to grade again, in {shown(plan.out)}.",
         f"Cost, going by earlier results: {Cost(sum(costs.values()), unpriced)}.",
     ]

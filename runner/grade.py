@@ -13,13 +13,14 @@ from casekit.evidence.records import RunConfig
 from casekit.evidence.results import read_run_config, trial_folders, write_record
 from casekit.files import shown
 from casekit.suite.load import load_suite
+from casekit.text import counted
 from runner.contamination import custom_pattern
 from runner.cost import Cost
 from runner.grading import asks_judge
 from runner.judge import JudgeSpec
 from runner.plan import choose_judge, default_judge
 from runner.preflight import preflight
-from runner.progress import count, say, shown_progress
+from runner.progress import say, shown_progress
 from runner.regrade import Regraded, Regrader, Rejudging
 from runner.reports import write_report
 from runner.run_config import case_facts, with_judge
@@ -59,7 +60,7 @@ def grade_folder(results: Path, settings: GradeSettings) -> Regrading:
         done, fault = _grade(regrader, trials, settings)
         graded = sorted((trial for trial in done if not trial.left), key=lambda trial: trial.id)
         for why, number in Counter(trial.left for trial in done if trial.left).items():
-            say(f"Left {count(number, 'trial')} as stored: {why}.")
+            say(f"Left {counted(number, 'trial')} as stored: {why}.")
         if not graded:
             raise fault or CasekitError(
                 f"{shown(results)}: no trial could be graded by the cases in "

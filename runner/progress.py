@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from casekit.cli.base import printable
 from casekit.evidence.records import Outcome, Trial
+from casekit.text import printable
 from runner.cost import Cost
 
 if TYPE_CHECKING:
@@ -25,10 +25,6 @@ LOG_SECONDS = 5.0
 def say(message: str) -> None:
     # Looked up at each call, because a live display stands in for the stream while it lasts.
     click.echo(printable(message), file=sys.stderr)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass

@@ -11,10 +11,11 @@ from casekit.errors import CasekitError
 from casekit.evidence.records import Outcome, Trial
 from casekit.evidence.results import read_run_config
 from casekit.files import shown
+from casekit.text import counted
 from runner.cost import Cost
 from runner.machines import Machines, ThisMachine
 from runner.plan import HOW_TO_GET_ASSETS, Plan
-from runner.progress import count, say, shown_progress
+from runner.progress import say, shown_progress
 from runner.reports import write_report
 from runner.resume import Holdings, require_ours, survey
 from runner.run_config import write_run_config
@@ -89,11 +90,11 @@ def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
     trials = Trials(plan, holdings, machines, limits.jobs)
     scheduler, cost = None, holdings.cost
     if backlog := list(holdings.to_grade):
-        say(f"Grading {count(len(backlog), 'stored trial')} first, without the agent.")
+        say(f"Grading {counted(len(backlog), 'stored trial')} first, without the agent.")
         scheduler = _schedule(trials, _Backlog(backlog, holdings.finished), limits, cost)
         cost = scheduler.progress.cost
         if stale := sum(trial not in holdings.finished for trial in backlog):
-            say(f"The report lacks a current grading for {count(stale, 'stored trial')}.")
+            say(f"The report lacks a current grading for {counted(stale, 'stored trial')}.")
     if not (scheduler and scheduler.fault):
         scheduler = _schedule(trials, source, limits, cost)
     _say_totals(plan, scheduler)
@@ -130,18 +131,20 @@ def _say_other_limits(plan: Plan, holdings: Holdings) -> None:
             say(f"The stored trials had {had}. They are kept, and count beside the new ones.")
     if hurried := holdings.hurried:
         say(
-            f"{count(len(hurried), 'stored trial')} ran out of a shorter time than this run gives, "
-            f"such as {hurried[0]}. Delete a trial's folder to have it run again."
+            f"{counted(len(hurried), 'stored trial')} ran out of a shorter time than this run "
+            f"gives, such as {hurried[0]}. Delete a trial's folder to have it run again."
         )
 
 
 def _say_totals(plan: Plan, scheduler: Scheduler) -> None:
     progress = scheduler.progress
     earlier = f" ({progress.kept:,} from earlier)" if progress.kept else ""
-    done = f"{count(progress.done, 'trial')} done{earlier}"
+    done = f"{counted(progress.done, 'trial')} done{earlier}"
     say(f"{done}, {progress.unscored:,} unscored, {progress.cost}.")
     if scheduler.unaffordable:
-        say(f"--max-cost was reached, with {count(scheduler.unaffordable, 'trial')} not launched.")
+        say(
+            f"--max-cost was reached, with {counted(scheduler.unaffordable, 'trial')} not launched."
+        )
     if scheduler.unaffordable or scheduler.fault or progress.unscored:
         say(_how_to_resume(plan))
 

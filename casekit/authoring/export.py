@@ -25,6 +25,7 @@ from casekit.suite.case import Case, Grader, InputFile
 from casekit.suite.document import read_markdown
 from casekit.suite.lenient import tidied
 from casekit.suite.load import Suite
+from casekit.text import counted
 
 _NEAR = "`near` is dropped, so the right number passes even where it is said of something else:"
 _RIVALS = "`rivals` and `not_after` have no effect, so a right name passes wherever it stands:"
@@ -198,8 +199,9 @@ def _write(files: Mapping[str, str | Path], out: Path) -> None:
     taken += [out / place for place, content in files.items() if _is_taken(out / place, content)]
     if taken:
         raise CasekitError(
-            f"{shown(min(taken))} is not what the export holds ({len(taken)} such file(s)), so "
-            "nothing was written. Remove what is in the way, or export to a new folder."
+            f"{shown(min(taken))} is not what the export holds "
+            f"({counted(len(taken), 'such file')}), so nothing was written. "
+            "Remove what is in the way, or export to a new folder."
         )
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".export-") as scratch:

@@ -17,7 +17,7 @@ from casekit.grading.transcript import Transcript
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
 from casekit.suite.case import Case, Grader
-from casekit.suite.spelling import clipped
+from casekit.text import clipped
 
 RULES = (*rules.RULES, *loose_number.RULES)
 

@@ -10,11 +10,10 @@ from pathlib import Path
 import click
 
 from casekit.checks.validate import CaseReport, Report
-from casekit.cli.base import printable
 from casekit.files import shown
 from casekit.findings import Finding, InvalidFile
 from casekit.suite.document import LINE_END, read_text
-from casekit.suite.spelling import clipped
+from casekit.text import clipped, counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _ANNOTATIONS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -70,8 +69,8 @@ def as_text(report: Report) -> str:
 
 def summary(report: Report) -> str:
     counts = Counter[str](finding.severity for finding in report.findings)
-    found = ", ".join(_counted(count, kind) for kind in _COLOURS if (count := counts[kind]))
-    sentences = [f"{_counted(len(report.cases), 'case')}: {found or 'no findings'}."]
+    found = ", ".join(counted(count, kind) for kind in _COLOURS if (count := counts[kind]))
+    sentences = [f"{counted(len(report.cases), 'case')}: {found or 'no findings'}."]
     tested = [case.mutants for case in report.cases if case.mutants]
     if total := sum(mutants.total for mutants in tested):
         left = sum(each.left_to_judge for each in tested)
@@ -82,10 +81,6 @@ def summary(report: Report) -> str:
     if report.fixed:
         sentences.append(f"{len(report.fixed)} fixed.")
     return " ".join(sentences)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _heading(case: CaseReport, folded: Sequence[str], width: int, verdict: str = "") -> str:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable, suite_option
+from casekit.cli.base import suite_option
+from casekit.text import counted, printable
 
 
 @click.command()
@@ -25,4 +26,4 @@ def export(out: Path, suite_root: Path) -> None:
     for loss, places in exported.losses.items():
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
         click.echo(printable(f"{loss}\n  {', '.join(places[:3])}{more}"))
-    click.echo(printable(f"Exported {exported.cases} case(s) to {shown(out)}."))
+    click.echo(printable(f"Exported {counted(exported.cases, 'case')} to {shown(out)}."))

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable, suite_option, trace_processor_option
+from casekit.cli.base import suite_option, trace_processor_option
 from casekit.errors import CasekitError
+from casekit.text import counted, printable
 
 
 @click.command()
@@ -44,7 +45,9 @@ def mine(
 
     def progress(found: Yield) -> None:
         done.append(found)
-        lines = [f"{shown(found.path)}: {len(found.cases)} case(s)"] if found.sha256 else []
+        lines = (
+            [f"{shown(found.path)}: {counted(len(found.cases), 'case')}"] if found.sha256 else []
+        )
         for line in (*lines, *(f"Skipped {fault}" for fault in found.faults)):
             click.echo(printable(f"[{len(done)}/{len(sources)}] {line}"), err=True)
 
@@ -65,8 +68,9 @@ def mine(
     counts = ", ".join(f"{outcome} {count}" for outcome, count in outcomes.items())
     skipped = sum(bool(found.faults) and not found.sha256 for found in done)
     click.echo(
-        f"{len(drafts)} case(s), {traps} of them traps, from {len(yields)} trace(s): {counts}."
-        + (f" Skipped {skipped} bad file(s)." if skipped else "")
+        f"{counted(len(drafts), 'case')}, {traps} of them traps, "
+        f"from {counted(len(yields), 'trace')}: {counts}."
+        + (f" Skipped {counted(skipped, 'bad file')}." if skipped else "")
     )
     if outcomes["kept"]:
         click.echo(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable, suite_option, trace_processor_option
+from casekit.cli.base import suite_option, trace_processor_option
+from casekit.text import printable
 
 
 @click.command()

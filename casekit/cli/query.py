@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable, trace_processor_option
+from casekit.cli.base import trace_processor_option
+from casekit.text import printable
 
 
 @click.command()

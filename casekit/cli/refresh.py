@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from casekit.cli.base import printable, suite_option, trace_processor_option
+from casekit.cli.base import suite_option, trace_processor_option
 from casekit.errors import CasekitError
+from casekit.text import counted, printable
 
 if TYPE_CHECKING:
     from casekit.authoring.revision import Change
@@ -53,9 +54,9 @@ def refresh(
     changed = sum(bool(job.revision.texts) for job in jobs if not job.fault)
     advice = " Run `casekit validate` to see that the graders still agree." * bool(changed)
     verb = "would change" if dry_run else "changed"
-    click.echo(f"{changed} of {len(jobs)} case(s) {verb}.{'' if dry_run else advice}")
+    click.echo(f"{changed} of {counted(len(jobs), 'case')} {verb}.{'' if dry_run else advice}")
     if failed := sum(bool(job.fault) for job in jobs):
-        raise CasekitError(f"{failed} case(s) could not be refreshed.")
+        raise CasekitError(f"{counted(failed, 'case')} could not be refreshed.")
 
 
 def _lines(change: "Change") -> Iterator[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable
+from casekit.text import printable
 
 
 @click.command()

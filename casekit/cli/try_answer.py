@@ -5,8 +5,9 @@ from typing import BinaryIO
 
 import click
 
-from casekit.cli.base import printable, suite_option
+from casekit.cli.base import suite_option
 from casekit.errors import CasekitError
+from casekit.text import printable
 
 
 @click.command("try")

@@ -6,10 +6,10 @@ import json
 import math
 from collections.abc import Callable, Iterator
 
-from casekit.cli.base import printable
 from casekit.engine.table import Table
 from casekit.spreadsheet import csv_cell
 from casekit.suite.case import Cell
+from casekit.text import counted, printable
 
 _WIDEST_PADDING = 80
 """A longer cell is printed whole, and pushes only its own row aside."""
@@ -22,14 +22,14 @@ def as_text(table: Table) -> Iterator[str]:
     ]
     for cells in zip(*columns, strict=True):
         yield "  ".join(cells).rstrip() + "\n"
-    yield f"({len(table.rows):,} row{'' if len(table.rows) == 1 else 's'})\n"
+    yield f"({counted(len(table.rows), 'row')})\n"
 
 
 def as_csv(table: Table) -> Iterator[str]:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in filter(None, (table.columns, *table.rows)):
-        writer.writerow([csv_cell(printable(c)) if isinstance(c, str) else c for c in row])
+        writer.writerow(map(csv_cell, row))
     yield text.getvalue()
 
 

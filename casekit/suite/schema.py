@@ -11,7 +11,8 @@ from casekit.findings import Finding, InvalidFile, Rule
 from casekit.suite import limits
 from casekit.suite.document import Document, Keys
 from casekit.suite.shape import load_schema, surely_fits
-from casekit.suite.spelling import clipped, did_you_mean, listing
+from casekit.suite.spelling import did_you_mean
+from casekit.text import clipped, listing
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

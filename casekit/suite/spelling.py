@@ -19,17 +19,5 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean `{meant}`?" if meant else ""
 
 
-def listing(words: Iterable[object], joint: str = "or") -> str:
-    """`a`, `b` or `c`."""
-    *others, last = (f"`{word}`" for word in words)
-    return f"{', '.join(others)} {joint} {last}" if others else last
-
-
-def clipped(text: str, width: int = 120) -> str:
-    """Text for a one-line message."""
-    text = text.replace("\r\n", "\n").replace("\n", "⏎")
-    return text if len(text) <= width else f"{text[: width - 1]}…"
-
-
 def _folded(word: str) -> str:
     return word[:100].casefold().replace("-", "_").replace(" ", "_")

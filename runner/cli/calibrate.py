@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from casekit.cli.base import printable
+from casekit.text import printable
 from runner.cli.options import Amount, Command, run_options
 from runner.settings import Settings
 

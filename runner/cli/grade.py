@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from casekit.cli.base import printable, suite_option
+from casekit.cli.base import suite_option
+from casekit.text import printable
 from runner.cli.options import judge_options, retries_option
 from runner.settings import GradeSettings
 
@@ -39,13 +40,13 @@ def grade(results: Path, **options: Any) -> None:
     # A large grading is short enough for it to show that threads spin when the statistics load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+    from casekit.text import counted
     from runner.grade import grade_folder
-    from runner.progress import count
 
     regrading = grade_folder(results, GradeSettings(**options))
     changes = regrading.changes
-    heading = f"Graded {count(len(regrading.trials), 'trial')}, and "
-    heading += f"{count(len(changes), 'verdict')} changed:" if changes else "no verdict changed."
+    heading = f"Graded {counted(len(regrading.trials), 'trial')}, and "
+    heading += f"{counted(len(changes), 'verdict')} changed:" if changes else "no verdict changed."
     lines = [heading, *(f"- {change}" for change in changes), ""]
     click.echo(printable("\n".join(lines)))
     click.echo(regrading.report, nl=False)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from casekit.cli.base import printable
+from casekit.text import printable
 from runner.cli.reporting import exit_by_gate, reporting_options, show
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from casekit.cli.base import printable
+from casekit.text import printable
 from runner.cli.options import run_options
 from runner.settings import Settings
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from casekit.text import counted
 from runner.reports import tables
 from runner.reports.document import Block, Heading, Paragraph, Table
 from runner.reports.metrics import METRICS, mean
-from runner.reports.phrases import GAP, UNKNOWN, counted, percent
+from runner.reports.phrases import GAP, UNKNOWN, percent
 from runner.reports.study import Study
 
 ROWS = 12

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from casekit.evidence.differences import Pair, on_these_cases
 from casekit.evidence.records import CaseFacts
+from casekit.text import counted
 from runner.reports.arms import OUTDATED, Arm
 from runner.reports.comparison import Comparison
-from runner.reports.phrases import counted, some_of, span
+from runner.reports.phrases import some_of, span
 
 LOPSIDED = 0.1
 """By this much the shares of unscored trials must differ, and by two trials, to be worth a word."""

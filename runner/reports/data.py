@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from casekit.cli.base import printable
 from casekit.evidence.records import FORMAT_VERSION, Trial
 from casekit.spreadsheet import csv_cell
 from runner.reports.arms import Arm
@@ -88,6 +87,4 @@ def _row(study: Study, arm: Arm, trial: Trial) -> dict[str, object]:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, list):
-        value = " ".join(map(str, value))
-    return csv_cell(printable(value)) if isinstance(value, str) else value
+    return csv_cell(" ".join(map(str, value)) if isinstance(value, list) else value)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from casekit.cli.base import printable
+from casekit.text import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from casekit.text import counted
 from runner.reports.comparison import Comparison
-from runner.reports.phrases import counted, span
+from runner.reports.phrases import span
 from runner.reports.study import Study
 
 

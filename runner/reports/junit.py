@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from casekit.cli.base import printable
 from casekit.evidence.records import Outcome, Trial
+from casekit.text import printable
 from runner.reports.arms import Arm
 from runner.reports.gate import Ruling, Status, rulings
 from runner.reports.phrases import trial_marks

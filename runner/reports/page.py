@@ -12,6 +12,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from casekit.text import counted
 from runner.reports import phrases, tables
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
@@ -45,6 +46,7 @@ def as_html(study: Study) -> str:
     return environment.get_template("page.html").render(
         study=study,
         verdicts=verdicts(study),
+        counted=counted,
         phrases=phrases,
         tables=tables,
         reach=_reach(study.comparisons),

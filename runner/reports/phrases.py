@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 from casekit.evidence.estimates import Estimate
 from casekit.evidence.records import Grading
+from casekit.text import counted
 
 GAP = "-"
 UNKNOWN = "unknown"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], noun: str = "case", most: int = 5) -> str:

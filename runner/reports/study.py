@@ -9,11 +9,11 @@ from typing import Literal
 
 from casekit.evidence.estimates import clusters_of
 from casekit.evidence.records import CaseFacts
+from casekit.text import counted
 from runner.reports.arms import Arm, Folder, arms_of, read_folders, require_trials
 from runner.reports.cautions import cautions, drift
 from runner.reports.comparison import Comparison, compare, matches, select
 from runner.reports.metrics import Figures, figures
-from runner.reports.phrases import counted
 from runner.reports.summary import Summary, common_k, summarise
 
 Kind = Literal["report", "compare"]

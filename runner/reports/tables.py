@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from casekit.text import counted
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison, unlike
 from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
@@ -10,7 +11,6 @@ from runner.reports.metrics import METRICS, Figures, Metric, mean
 from runner.reports.phrases import (
     GAP,
     UNKNOWN,
-    counted,
     dollars,
     number,
     percent,

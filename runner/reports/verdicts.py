@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from casekit.evidence.differences import Difference
+from casekit.text import counted
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
-from runner.reports.phrases import counted, signed, span, with_interval
+from runner.reports.phrases import signed, span, with_interval
 from runner.reports.study import Study
 from runner.reports.summary import Summary
 

@@ -157,7 +157,7 @@ def test_what_cannot_be_carried_over_is_named(source, out):
         *(("`tool_order`", "c/order"), ("`re`", "c/letters"), ("scored graders", "only-order")),
     ]:
         assert re.search(f"{loss}.*\n  {place}", said)
-    assert "Exported 1 case(s)" in said
+    assert "Exported 1 case to" in said
     assert sorted(path.stem for path in out.glob("cases/*/graders/*")) == ["fact", "took"]
     assert set(read(out / "cases/c/graders/took.md")[0]) == {"type", "pattern", "examples"}
     assert [f for f in findings("--suite", out) if f["severity"] == "error"] == []

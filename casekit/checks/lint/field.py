@@ -13,8 +13,8 @@ from casekit.suite.edit import quote
 from casekit.suite.lenient import PATTERN_KEYS
 from casekit.suite.schema import named
 from casekit.suite.shape import Shape
-from casekit.suite.spelling import clipped
 from casekit.suite.variables import Variables
+from casekit.text import clipped
 
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*\s+)*")
 

@@ -9,7 +9,8 @@ from casekit.checks.lint.field import Field, Problem
 from casekit.findings import Rule
 from casekit.grading.types import TYPES
 from casekit.suite.shape import Shape
-from casekit.suite.spelling import clipped, closest, did_you_mean, listing
+from casekit.suite.spelling import closest, did_you_mean
+from casekit.text import clipped, listing
 
 DUPLICATE_KEY = Rule(
     "duplicate-key",

@@ -9,7 +9,7 @@ from casekit.checks.lint.backtracking import REPETITIONS, find_attack
 from casekit.checks.lint.field import Field, Problem, write
 from casekit.checks.lint.pattern_tree import Tree, inside, parser, tree_of
 from casekit.findings import Rule
-from casekit.suite.spelling import clipped
+from casekit.text import clipped
 
 BAD_PATTERN = Rule(
     "bad-pattern",

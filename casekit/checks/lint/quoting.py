@@ -9,7 +9,7 @@ from casekit.checks.lint.field import Edit, Field, Problem, write
 from casekit.findings import Rule
 from casekit.suite.edit import quote
 from casekit.suite.schema import read_as
-from casekit.suite.spelling import clipped
+from casekit.text import clipped
 
 BACKSPACE = Rule(
     "backspace",

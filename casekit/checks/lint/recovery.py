@@ -14,7 +14,7 @@ from casekit.suite import faults
 from casekit.suite.document import Document, Source, load_yaml, whole
 from casekit.suite.edit import quote
 from casekit.suite.lenient import PATTERN_KEYS
-from casekit.suite.spelling import clipped
+from casekit.text import clipped
 
 INVALID_ESCAPE = Rule(
     "invalid-escape",

@@ -6,7 +6,8 @@ import re
 from casekit.checks.lint import pattern_tree
 from casekit.checks.lint.field import Field, Problem
 from casekit.findings import Rule
-from casekit.suite.spelling import clipped, closest
+from casekit.suite.spelling import closest
+from casekit.text import clipped
 
 UNKNOWN_FLAG = Rule(
     "unknown-flag",

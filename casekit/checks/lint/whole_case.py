@@ -12,7 +12,8 @@ from casekit.findings import Finding, Rule
 from casekit.suite import limits
 from casekit.suite.case import Case, Grader
 from casekit.suite.document import Source
-from casekit.suite.spelling import clipped, closest, did_you_mean, listing
+from casekit.suite.spelling import closest, did_you_mean
+from casekit.text import clipped, listing
 
 MISSING_FRONTMATTER = Rule(
     "missing-frontmatter",
