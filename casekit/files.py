@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old content or the new, and naming them."""
+"""Writing files so that a crash leaves the old content or the new, and placing them."""
 
 import os
 import stat
@@ -35,3 +35,8 @@ def write_atomic(path: Path, content: str | bytes) -> None:
 def shown(path: Path) -> str:
     """A path as messages give it: relative to the working directory."""
     return os.path.relpath(path)
+
+
+def checkout_around(folder: Path) -> Path | None:
+    """The root of the git checkout or work tree that holds `folder`."""
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)

@@ -4,11 +4,12 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from casekit import cache
 
-NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
+_NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
 _WORTH_REMEMBERING = 1 << 16
 SETTLED_NS = 3 * 10**9
 """Longer than a tick of any file system's clock. Within one tick, an edit leaves no mark."""
@@ -40,15 +41,18 @@ def tree_sha256(path: Path) -> str:
     """The hash of a file, or of a folder's relative names, contents and executable bits."""
     if not path.is_dir():
         return file_sha256(path)
-    entries = []
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = set(subfolders) - NOT_CONTENT
-        for name in set(names) - NOT_CONTENT:
-            file = Path(folder, name)
-            if file.is_file():
-                executable = bool(file.stat().st_mode & 0o100)
-                entries.append((file.relative_to(path).as_posix(), file_sha256(file), executable))
+    entries = (
+        (file.relative_to(path).as_posix(), file_sha256(file), bool(file.stat().st_mode & 0o100))
+        for file in filter(Path.is_file, tree_entries(path))
+    )
     return value_sha256(sorted(entries))
+
+
+def tree_entries(path: Path) -> Iterator[Path]:
+    """All that counts as a folder's content, at any depth and through links."""
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        subfolders[:] = set(subfolders) - _NOT_CONTENT
+        yield from (Path(folder, name) for name in (*subfolders, *(set(names) - _NOT_CONTENT)))
 
 
 def value_sha256(value: object) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+from casekit.files import checkout_around
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 _ENVIRONMENT = re.compile(r"\$\{\w+\}|\$[A-Za-z_]\w*")
 
 
@@ -18,8 +20,7 @@ class Variables:
 
     @classmethod
     def of_suite(cls, root: Path, declared: Mapping[str, str]) -> "Variables":
-        repo = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
-        built_in = {"repo": str(repo), "evals": str(root)}
+        built_in = {"repo": str(checkout_around(root) or root), "evals": str(root)}
         raw = cls({**built_in, **declared})
         expanded = {name: raw.expand(text) for name, text in declared.items()}
         return cls({**built_in, **expanded}, declared)
@@ -27,18 +28,18 @@ class Variables:
     def expand(self, text: str) -> str:
         """What is not set stays as it was written."""
         text = os.path.expandvars(text)
-        return _PLACEHOLDER.sub(lambda found: self.values.get(found[1], found[0]), text)
+        return PLACEHOLDER.sub(lambda found: self.values.get(found[1], found[0]), text)
 
     def is_path(self, text: str) -> bool:
         """Whether `text` is one path that starts with a variable, as `{assets}/bin` does."""
-        found = _PLACEHOLDER.match(text)
+        found = PLACEHOLDER.match(text)
         if found is None or os.pathsep in text:
             return False
         return self.values.get(found[1], "").startswith("/")
 
     def unknown(self, text: str) -> list[str]:
         """The `{name}`s in `text` that nothing defines."""
-        return [found[0] for found in _PLACEHOLDER.finditer(text) if found[1] not in self.values]
+        return [found[0] for found in PLACEHOLDER.finditer(text) if found[1] not in self.values]
 
     def unset(self, text: str) -> list[str]:
         """The environment variables that `text` needs, itself or through `vars`, and lacks."""

@@ -1,24 +1,20 @@
 """Files and folders as tar archives, on their way to a worker or back."""
 
 import io
-import os
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 from casekit.errors import CasekitError
-from casekit.hashing import NOT_CONTENT
+from casekit.hashing import tree_entries
 from runner.cluster.parcel import Blob
 
 
 def contents(blob: Blob) -> Iterator[Path]:
     """What its hash covers, with links followed, and its folders."""
     yield blob.source
-    for folder, subfolders, names in os.walk(blob.source, followlinks=True):
-        subfolders[:] = set(subfolders) - NOT_CONTENT
-        paths = (Path(folder, name) for name in (*subfolders, *(set(names) - NOT_CONTENT)))
-        yield from (path for path in paths if path.is_dir() or path.is_file())
+    yield from (path for path in tree_entries(blob.source) if path.is_dir() or path.is_file())
 
 
 def require_nothing_hidden(blob: Blob, hidden: Sequence[Path]) -> None:

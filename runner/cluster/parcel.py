@@ -11,7 +11,7 @@ from casekit.errors import CasekitError
 from casekit.hashing import tree_sha256, value_sha256
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import is_credential
-from casekit.suite.variables import Variables
+from casekit.suite.variables import PLACEHOLDER, Variables
 from runner.attempt import AttemptSpec
 from runner.plan import script_in
 from runner.sandbox.redact import Redactor, secrets_in_variables
@@ -145,7 +145,7 @@ def _unexpanded(
 
         # Twice, since one of the vars may name another.
         for _ in range(2):
-            text = re.sub(r"(?<!\$)\{([\w.-]+)\}", lambda at: written.get(at[1], at[0]), text)
+            text = PLACEHOLDER.sub(lambda at: written.get(at[1], at[0]), text)
         return _REFERENCE.sub(kept, text)
 
     prompt = condition.raw.get("append_system_prompt")

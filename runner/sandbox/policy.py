@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from casekit.files import checkout_around
+
 if TYPE_CHECKING:
     from casekit.suite.load import Suite
 
@@ -93,7 +95,7 @@ def _linked(asset: Path, sandbox: Sandbox) -> tuple[Path, ...]:
 
 def _checkouts(folder: Path) -> list[Path]:
     """The git checkout around a folder, and for a work tree the main checkout too."""
-    root = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), None)
+    root = checkout_around(folder)
     if root is None:
         return []
     if (root / ".git").is_dir():
