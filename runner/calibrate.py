@@ -8,14 +8,14 @@ from itertools import count
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.evidence import baseline, keys
+from casekit.evidence import baseline
 from casekit.evidence.baseline import Evidence
 from casekit.evidence.records import CONTROL_AGENTS, Trial
 from casekit.evidence.results import read_trials, trial_folders
 from casekit.evidence.sequential import Hypotheses, design
 from casekit.files import shown
 from casekit.suite.load import load_suite
-from runner.calibration import Needed
+from runner.needed import Needed
 from runner.plan import Plan, make_plan
 from runner.progress import say
 from runner.settings import Settings
@@ -59,13 +59,12 @@ class Calibration:
         plan = self.plan
         if plan.settings.out:
             return set()
-        case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
         given = {name: (c.condition_key, c.spec.model) for (name, _), c in plan.cells.items()}
         found = set()
         for condition, case, _, folder in trial_folders(plan.out):
             if meta := TrialFolder(folder).meta():
                 had = meta.case_key, (meta.condition_key, meta.model)
-                if (case_keys.get(case, had[0]), given.get(condition, had[1])) != had:
+                if (plan.case_keys.get(case, had[0]), given.get(condition, had[1])) != had:
                     found.add(folder)
         return found
 
@@ -85,20 +84,19 @@ class Calibration:
     def _current_trials(self) -> list[Trial]:
         """Not those of an earlier version, or that a run cut short has yet to grade again."""
         plan = self.plan
-        case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
-        grading_keys = {case.id: keys.grading_key(case, plan.judge.name) for case in plan.cases}
 
         def is_current(trial: Trial) -> bool:
             grading, cell = trial.grading, plan.cells.get((trial.condition, trial.case))
             return (
-                grading.case_key == case_keys[trial.case]
+                grading.case_key == plan.case_keys[trial.case]
                 and (cell is None or grading.trial_key == cell.trial_key)
                 and (
-                    grading.grading_key == grading_keys[trial.case] or not baseline.counts(grading)
+                    grading.grading_key == plan.grading_keys[trial.case]
+                    or not baseline.counts(grading)
                 )
             )
 
-        return [t for t in read_trials(plan.out) if t.case in case_keys and is_current(t)]
+        return [t for t in read_trials(plan.out) if t.case in plan.case_keys and is_current(t)]
 
 
 def plan_calibration(settings: Settings, wanted: Hypotheses) -> Calibration:
@@ -115,7 +113,7 @@ def plan_calibration(settings: Settings, wanted: Hypotheses) -> Calibration:
         plan = replace(plan, out=plan.suite.root / "results" / re.sub(r"[^\w.]+", "-", name))
     standing = {}
     for place, cell in plan.cells.items():
-        valid = cell.trial_key, keys.grading_key(cell.spec.case, plan.judge.name), place[0], wanted
+        valid = cell.trial_key, plan.grading_keys[place[1]], place[0], wanted
         for entry in baseline.read_baseline(cell.spec.case):
             if (entry.trial_key, entry.grading_key, entry.condition, entry.test) == valid:
                 standing[place] = entry

@@ -16,7 +16,6 @@ from casekit.suite.load import load_suite
 from casekit.text import counted
 from runner.contamination import custom_pattern
 from runner.cost import Cost
-from runner.grading import asks_judge
 from runner.judge import JudgeSpec
 from runner.plan import choose_judge, default_judge
 from runner.preflight import preflight
@@ -89,7 +88,7 @@ def _grade(
     regrader: Regrader, trials: Sequence[TrialId], settings: GradeSettings
 ) -> tuple[list[Regraded], CasekitError | OSError | None]:
     judge = regrader.judge
-    judged = {case.id for case in regrader.cases.values() if asks_judge(case)}
+    judged = {case.id for case in regrader.cases.values() if case.asks_judge}
     if not (judge and judged and judge.name):
         return list(regrader.without_asking(trials)), None
     for note in preflight((), judge):

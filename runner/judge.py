@@ -14,8 +14,6 @@ from casekit.grading.check import GraderFault, Question, Verdict
 from runner.outcome import Ending, reason
 from runner.sandbox.policy import Sandbox
 
-JUDGES = ("claude", "openai-compatible", "none")
-
 LONGEST_ANSWER = 400_000
 """Characters. A longer answer is left ungraded, since a cut one could get a wrong verdict."""
 
@@ -82,9 +80,6 @@ class JudgeSpec:
             return None
         name = f"{self.kind}:{self.chosen_model}"
         return name if self.votes == 1 else f"{name} ({self.votes} votes)"
-
-    def open(self, cancel: threading.Event | None = None) -> "Panel | None":
-        return None if self.kind == "none" else Panel(self, cancel)
 
 
 class Panel:

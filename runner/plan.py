@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from itertools import chain, count, product
 from pathlib import Path
 
@@ -21,7 +22,6 @@ from casekit.suite.document import read_markdown
 from casekit.suite.load import Suite, load_suite, parse_prompt
 from runner.agents import default_model
 from runner.attempt import AttemptSpec
-from runner.grading import asks_judge
 from runner.judge import JudgeSpec
 from runner.sandbox.policy import Sandbox
 from runner.schedule import TrialId
@@ -64,9 +64,23 @@ class Plan:
     sandbox: Sandbox
     out: Path
 
+    @cached_property
+    def case_keys(self) -> Mapping[str, str]:
+        return {case: cell.case_key for (_, case), cell in self.cells.items()}
+
+    @cached_property
+    def condition_keys(self) -> Mapping[str, str]:
+        return {name: cell.condition_key for (name, _), cell in self.cells.items()}
+
+    @cached_property
+    def grading_keys(self) -> Mapping[str, str]:
+        """By case, with this plan's judge."""
+        return {case.id: keys.grading_key(case, self.judge.name) for case in self.cases}
+
     @property
     def needed_judge(self) -> JudgeSpec | None:
-        return self.judge if self.judge.name and any(map(asks_judge, self.cases)) else None
+        is_asked = any(case.asks_judge for case in self.cases)
+        return self.judge if self.judge.name and is_asked else None
 
     def trials(self) -> Iterator[TrialId]:
         """Conditions take turns, and turns at going first, so that no drift or stop favours one.

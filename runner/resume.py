@@ -1,11 +1,10 @@
 """What a results folder holds already, and whether a run may add to it."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.evidence.keys import grading_key
 from casekit.evidence.records import Grading, Meta, Outcome, Trial
 from casekit.evidence.results import read_run_config, trial_folders
 from casekit.files import shown
@@ -45,9 +44,6 @@ def require_ours(results: Path) -> None:
 def survey(plan: Plan, without: Container[Path] = ()) -> Holdings:
     """Raises CasekitError where the plan would mix unlike trials."""
     holdings = Holdings()
-    keys = {case.id: grading_key(case, plan.judge.name) for case in plan.cases}
-    case_keys = {case: cell.case_key for (_, case), cell in plan.cells.items()}
-    condition_keys = {name: cell.condition_key for (name, _), cell in plan.cells.items()}
     control = CONTROLS.get(plan.settings.agent)
     answers = {case.id: control(case) for case in plan.cases} if control else {}
     clashes: dict[str, None] = {}
@@ -63,13 +59,14 @@ def survey(plan: Plan, without: Container[Path] = ()) -> Holdings:
             raise _foreign(path)
         if not (meta and is_gradable(meta)):
             continue
-        clashes |= dict.fromkeys(_clashes(trial, meta, plan, case_keys, condition_keys))
-        if case not in keys or (control and _says_otherwise(folder, meta, answers[case])):
+        clashes |= dict.fromkeys(_clashes(trial, meta, plan))
+        key = plan.grading_keys.get(case)
+        if key is None or (control and _says_otherwise(folder, meta, answers[case])):
             continue
         cell = plan.cells.get((condition, case))
         if cell and meta.timed_out and (meta.wall_seconds or 0) < cell.spec.timeout - 0.1:
             holdings.hurried.append(trial)
-        if grading and _is_current(grading, keys[case]):
+        if grading and _is_current(grading, key):
             holdings.finished[trial] = Trial(path, *trial, grading)
         elif folder.transcript.exists():
             holdings.to_grade[trial] = None
@@ -82,19 +79,13 @@ def survey(plan: Plan, without: Container[Path] = ()) -> Holdings:
     return holdings
 
 
-def _clashes(
-    trial: TrialId,
-    meta: Meta,
-    plan: Plan,
-    case_keys: Mapping[str, str],
-    condition_keys: Mapping[str, str],
-) -> Iterator[str]:
+def _clashes(trial: TrialId, meta: Meta, plan: Plan) -> Iterator[str]:
     if meta.agent_key != plan.agent_key:
         yield f"the agent was {meta.agent_key} and is now {plan.agent_key}"
-    if meta.case_key != case_keys.get(trial.case, meta.case_key):
+    if meta.case_key != plan.case_keys.get(trial.case, meta.case_key):
         yield f"the prompt or an input of the case {trial.case} has changed"
-    if trial.condition in condition_keys:
-        if meta.condition_key != condition_keys[trial.condition]:
+    if trial.condition in plan.condition_keys:
+        if meta.condition_key != plan.condition_keys[trial.condition]:
             yield f"the settings or assets of the condition {trial.condition} have changed"
         model = plan.cells[trial.condition, plan.cases[0].id].spec.model
         if meta.model != model:

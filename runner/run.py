@@ -30,10 +30,6 @@ class Summary:
     """Ready to print."""
     unscored: int
     """Trials that a fault left without a score."""
-    unaffordable: int
-    """Trials that --max-cost kept from being launched."""
-    cost: Cost
-    """Of the whole folder."""
     fault: CasekitError | None
     """What stopped the run early. The caller raises it, once it has shown the rest."""
 
@@ -103,8 +99,6 @@ def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
     return Summary(
         report=write_report(plan.out),
         unscored=max(scheduler.progress.unscored, ungraded),
-        unaffordable=scheduler.unaffordable,
-        cost=scheduler.progress.cost,
         fault=scheduler.fault if isinstance(scheduler.fault, CasekitError) else None,
     )
 

@@ -15,7 +15,7 @@ from casekit.evidence import keys
 from casekit.evidence.records import CONTROL_AGENTS, FORMAT_VERSION, Meta, Trial
 from casekit.hashing import value_sha256
 from runner.cost import Cost
-from runner.grading import Rubric, StoredAttempt, asks_judge, grade_attempt, is_gradable
+from runner.grading import Rubric, StoredAttempt, grade_attempt, is_gradable
 from runner.machines import Machines, Placed
 from runner.outcome import Ending
 from runner.plan import Cell, Plan, key_of_agent
@@ -35,7 +35,7 @@ class Trials:
         judging = Judging(plan.judge.name, partial(machines.ask, plan.judge))
         hidden = tuple(map(str, plan.sandbox.hidden))
         self.rubrics = {
-            case.id: Rubric(case, keys.grading_key(case, judging.name), judging, hidden)
+            case.id: Rubric(case, plan.grading_keys[case.id], judging, hidden)
             for case in plan.cases
         }
         self.is_control = plan.settings.agent in CONTROL_AGENTS
@@ -45,7 +45,7 @@ class Trials:
         return self.holdings.finished.get(trial)
 
     def is_free(self, trial: TrialId) -> bool:
-        judged = self.plan.judge.name and asks_judge(self.rubrics[trial.case].case)
+        judged = self.plan.judge.name and self.rubrics[trial.case].case.asks_judge
         return not judged and (self.is_control or trial in self.holdings.to_grade)
 
     def cancel(self) -> None:

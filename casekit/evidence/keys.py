@@ -60,5 +60,4 @@ def grading_key(case: Case, judge: str | None) -> str:
         grader.name: {**grader.settings, "scored": grader.scored, "weight": float(grader.weight)}
         for grader in case.graders
     }
-    asked = any(grader.type == "llm" for grader in case.graders)
-    return value_sha256([graders, judge if asked else None])
+    return value_sha256([graders, judge if case.asks_judge else None])

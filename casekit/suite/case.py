@@ -88,3 +88,7 @@ class Case:
     @property
     def prompt_path(self) -> Path:
         return self.folder / "prompt.md"
+
+    @property
+    def asks_judge(self) -> bool:
+        return any(grader.type == "llm" for grader in self.graders)
