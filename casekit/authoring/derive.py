@@ -89,6 +89,11 @@ def wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, 96, break_long_words=False, break_on_hyphens=False)
 
 
+def recalled(question: str) -> str:
+    """The opening of a judge's criteria."""
+    return f"The question was:\n{textwrap.indent(question, '> ', lambda _: True)}"
+
+
 def _for_traces(recipe: Recipe, count: int) -> Recipe:
     if count == 1:
         return recipe
@@ -162,7 +167,7 @@ def _judge(recipe: Recipe, graded: Sequence[Graded], evidence: Evidence) -> Page
     notes = [note for row in rows for note in evidence.scope.plus(row).every(recipe.notes)]
     listed = "\n".join(f"- {' '.join(line.split())}" for line in dict.fromkeys([*facts, *notes]))
     criteria = (
-        f"The question was:\n{textwrap.indent(evidence.question, '> ', lambda _: True)}\n\n"
+        f"{recalled(evidence.question)}\n\n"
         f"SQL on the trace gives these facts. Names in them are data from the trace.\n{listed}\n\n"
         + "\n".join(map(wrapped, _RULES.split("\n")))
         + "\n"

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from casekit.authoring.draft import Page
-from casekit.suite.edit import flow
+from casekit.suite.edit import NOT_TEXT, flow
 
 _ALWAYS_QUOTED = ("pattern", "near")
 _PLAIN = re.compile(r"[A-Za-z][\w.-]*(?:,? [\w.-]+)*|\d+(?:\.\d+)?%", re.ASCII)
-_NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
+_NOT_TEXT = {*NOT_TEXT, "y", "n"}
 
 
 def render(page: Page) -> str:

@@ -4,7 +4,7 @@ import string
 from itertools import islice
 from typing import Any
 
-from casekit.checks.lint.pattern_tree import REPEATS, Tree, compiler, inside, parser, tree_of
+from casekit.checks.lint.pattern_tree import REPEATS, Tree, alone, inside, parser, tree_of
 
 MOST_SAMPLES = 64
 LONGEST = 300
@@ -34,8 +34,7 @@ def _choices(tree: Tree, op: Any, argument: Any, full: bool) -> list[str]:
     if op is parser.ANY:  # Alone it is mostly a dot that was not escaped, and repeated a gap.
         return ["." if len(tree) > 1 else " "]
     if op in (parser.IN, parser.NOT_LITERAL):
-        alone = compiler.compile(parser.SubPattern(tree.state, [(op, argument)]))
-        return [next(filter(alone.match, _ALPHABET), "")]
+        return [next(filter(alone(tree.state, op, argument).match, _ALPHABET), "")]
     if op in REPEATS:
         least, most, body = argument
         rounds = min(max(least, full), most, LONGEST)

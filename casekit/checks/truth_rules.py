@@ -109,5 +109,5 @@ RULES = (
     NO_TRUTH,
 )
 
-TRANSIENT = frozenset({MISSING_INPUT.id, UNCHECKED.id})
-"""Rules whose findings depend on more than the content of a case and its inputs."""
+TRANSIENT = frozenset({UNCHECKED.id})
+"""Rules whose findings depend on more than a case and the state of its inputs, missing or not."""

@@ -14,6 +14,7 @@ from casekit.evidence.estimates import (
     jackknife_variance,
     t_quantile,
 )
+from casekit.evidence.wilson import Z
 
 Direction = Literal["better", "worse", "no detectable difference"]
 
@@ -23,7 +24,6 @@ POWER = 0.8
 SMALL = 0.05
 """Nobody is advised to pay for seeing a smaller effect."""
 
-_Z = NormalDist().inv_cdf(1 - TAIL)
 _Z_POWER = NormalDist().inv_cdf(POWER)
 
 
@@ -84,7 +84,7 @@ def on_cases_like_these(pairs: Sequence[Pair]) -> Difference | None:
         return reach * error * math.sqrt(size / groups)
 
     def more_cases(sought: float) -> int:
-        at_least = max(size, math.floor(size * ((_Z + _Z_POWER) * error / sought) ** 2))
+        at_least = max(size, math.floor(size * ((Z + _Z_POWER) * error / sought) ** 2))
         needed = next(groups for groups in count(at_least) if detectable(groups) <= sought)
         return math.ceil((needed - size) * len(pairs) / size)
 
@@ -120,7 +120,7 @@ def _run_noise(pairs: Sequence[Pair]) -> tuple[float, float]:
             unmeasured += pair.change**2
     total = unmeasured + math.fsum(variance for variance, _ in measured)
     doubt = math.fsum(variance**2 / degrees for variance, degrees in measured) / total**2
-    quantile = t_quantile(1 - TAIL, 1 / doubt) if doubt > 1e-9 else _Z
+    quantile = t_quantile(1 - TAIL, 1 / doubt) if doubt > 1e-9 else Z
     return math.sqrt(total) / len(pairs), quantile
 
 
@@ -130,7 +130,7 @@ def _more_runs(pairs: Sequence[Pair], sought: float) -> int:
         _variance(p.reference) + _variance(p.other) if p.is_repeated else min(p.change**2, 0.5)
         for p in pairs
     )
-    allowed = (sought * len(pairs) / (_Z + _Z_POWER)) ** 2
+    allowed = (sought * len(pairs) / (Z + _Z_POWER)) ** 2
     runs = (spread + math.sqrt(spread**2 + 8 * allowed)) / (2 * allowed)
     cells = [scores for pair in pairs for scores in (pair.reference, pair.other)]
     return math.ceil(runs - effective_runs(cells) / len(cells))
@@ -144,5 +144,5 @@ def _variance(scores: Sequence[float]) -> float:
 def _binomial(cases: Sequence[Sequence[float]]) -> float:
     """Agresti and Coull's variance of a condition's mean."""
     runs = effective_runs(cases)
-    rate = (fmean(map(fmean, cases)) * runs + _Z**2 / 2) / (runs + _Z**2)
-    return rate * (1 - rate) / (runs + _Z**2)
+    rate = (fmean(map(fmean, cases)) * runs + Z**2 / 2) / (runs + Z**2)
+    return rate * (1 - rate) / (runs + Z**2)

@@ -2,16 +2,17 @@
 
 import math
 
-_Z = 1.959963984540054
+Z = 1.959963984540054
+"""The normal quantile of a 95% interval."""
 
 
 def wilson(successes: float, trials: int) -> tuple[float, float]:
     """The 95% score interval."""
     if not trials:
         return 0.0, 1.0
-    centre = successes + _Z**2 / 2
-    half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
-    scale = trials + _Z**2
+    centre = successes + Z**2 / 2
+    half = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4)
+    scale = trials + Z**2
     return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from casekit.grading.claims import Claim, claims_of
-from casekit.grading.mutants import wrong_fact
+from casekit.grading.mutants import spelt_in, wrong_fact
 from casekit.grading.numbers.units import Quantity, units_of
 from casekit.grading.types.number import Number
 from casekit.suite.case import Case
@@ -47,7 +47,7 @@ def _in_another_unit(said: Quantity) -> str:
     others = [said.to(unit) for unit in units_of(said.unit.dimension) if unit != said.unit]
     readable = (other for other in reversed(others) if abs(other.value) >= 0.1)
     other = next(readable, said)
-    return str(Quantity(float(f"{other.value:.12g}"), other.unit))
+    return spelt_in(other.value, other.unit)
 
 
 def _paragraphs(sentences: Iterable[str]) -> str:

@@ -81,23 +81,23 @@ def wrong_fact(claim: Claim) -> str:
         return next(iter(_rivals(claim)), _UNHEARD_OF)
     said = claim.number
     values = (round(said.value * factor / said.place + 7) * said.place for factor in (2.3, 4.1, 17))
-    spelt = [_spelt(value, said.unit) for value in values]
+    spelt = [spelt_in(value, said.unit) for value in values]
     return next((fact for fact in spelt if _is_wrong(fact, claim)), spelt[-1])
 
 
 def _wrong_numbers(claim: Claim, said: Literal) -> Iterator[tuple[str, str]]:
     written = claim.written or ""
-    facts = {"the number times ten": _spelt(said.value * 10, said.unit)}
+    facts = {"the number times ten": spelt_in(said.value * 10, said.unit)}
     if written[0].isdigit():
         facts["an extra leading digit"] = f"1{written}"
     units = [unit for unit in units_of(said.unit.dimension) if not 0.01 < _ratio(unit, said) < 100]
     if units:
         nearest = min(units, key=lambda unit: max(_ratio(unit, said), 1 / _ratio(unit, said)))
-        facts["the number in another unit"] = _spelt(said.value, nearest)
+        facts["the number in another unit"] = spelt_in(said.value, nearest)
     rivals = [r for r in (claim.truth.rivals if claim.truth else ()) if isinstance(r, int | float)]
     if rivals and claim.value and isinstance(claim.value, int | float):
         places = round(rivals[0] * said.value / claim.value / said.place)
-        facts["the runner-up's number"] = _spelt(places * said.place, said.unit)
+        facts["the runner-up's number"] = spelt_in(places * said.place, said.unit)
     return ((kind, fact) for kind, fact in facts.items() if _is_wrong(fact, claim))
 
 
@@ -113,7 +113,8 @@ def _is_wrong(fact: str, claim: Claim) -> bool:
     return not any(agrees(a, b.quantity, loosely) for a in find_literals(fact) for b in right)
 
 
-def _spelt(value: float, unit: Unit) -> str:
+def spelt_in(value: float, unit: Unit) -> str:
+    """Without the noise that arithmetic leaves in a float's last digits."""
     return str(Quantity(float(f"{value:.12g}"), unit))
 
 

@@ -11,7 +11,7 @@ from casekit.suite.document import LINE_END, Document, Source, parse_yaml, split
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
-_NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null"}
+NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null"}
 
 
 def quote(text: str) -> str:
@@ -51,7 +51,7 @@ def _float(value: float) -> str:
 
 
 def _key(key: str) -> str:
-    return key if _WORD.fullmatch(key) and key.lower() not in _NOT_TEXT else quote(key)
+    return key if _WORD.fullmatch(key) and key.lower() not in NOT_TEXT else quote(key)
 
 
 def set_value(path: Path, text: str, keys: Sequence[str | int], value: object) -> str:

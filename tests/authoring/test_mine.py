@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from casekit.engine import trace as engine
-from tests.support.authoring import case_at, complaints, slices_trace, snapshot, synthetic
-from tests.support.suites import run_casekit, write
+from tests.support.authoring import case_at, complaints, slices_trace, synthetic
+from tests.support.suites import run_casekit, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("suite")
 

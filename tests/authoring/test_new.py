@@ -13,11 +13,10 @@ from tests.support.authoring import (
     new_case,
     settings,
     slices_trace,
-    snapshot,
     synthetic,
     values,
 )
-from tests.support.suites import run_casekit, write
+from tests.support.suites import run_casekit, snapshot, write
 from tests.support.traces import field, packet, proto_trace
 
 pytestmark = pytest.mark.usefixtures("suite")

@@ -11,11 +11,10 @@ from tests.support.authoring import (
     new_case,
     settings,
     slices_trace,
-    snapshot,
     synthetic,
     values,
 )
-from tests.support.suites import run_casekit, write_case
+from tests.support.suites import run_casekit, snapshot, write_case
 
 pytestmark = pytest.mark.usefixtures("suite")
 

@@ -4,8 +4,9 @@ import shutil
 from casekit.grading.answers import oracle_answer
 from casekit.synth import synthesize
 from scripts.make_cases import CASES, trace_of, write_cases
-from tests.support.authoring import case_at, complaints, failing, snapshot
+from tests.support.authoring import case_at, complaints, failing
 from tests.support.parts import ROOT
+from tests.support.suites import snapshot
 
 AGAIN = "Run `python -m scripts.make_cases`."
 

@@ -7,17 +7,8 @@ import pytest
 from casekit.suite.schema import validator
 from tests.support.model import error, verdict
 from tests.support.parts import shared
-from tests.support.runs import (
-    JUDGED,
-    RUNNER,
-    SAYS_YES,
-    gradings,
-    outcomes,
-    read,
-    scores,
-    snapshot,
-)
-from tests.support.suites import run_runner, write, write_case
+from tests.support.runs import JUDGED, RUNNER, SAYS_YES, gradings, outcomes, read, scores
+from tests.support.suites import run_runner, snapshot, write, write_case
 
 RATE_LIMITED, ANSWERED = "baseline/anr-why/run-1", "baseline-tp/anr-why/run-1"
 

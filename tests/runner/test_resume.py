@@ -11,16 +11,8 @@ import pytest
 
 from runner.store import writing
 from tests.support.parts import missing_part, shared
-from tests.support.runs import (
-    RUNNER,
-    SAYS_YES,
-    read,
-    scores,
-    snapshot,
-    wait_until,
-    write_conditions,
-)
-from tests.support.suites import run_runner, write, write_case
+from tests.support.runs import RUNNER, SAYS_YES, read, scores, wait_until, write_conditions
+from tests.support.suites import run_runner, snapshot, write, write_case
 
 
 def start(agent, *options):

@@ -17,10 +17,9 @@ from tests.support.runs import (
     outcomes,
     read,
     scores,
-    snapshot,
     write_conditions,
 )
-from tests.support.suites import run_runner, write, write_case
+from tests.support.suites import run_runner, snapshot, write, write_case
 
 CLAUDE = ("run", "--out", "out", "--model", MODELS["claude"])
 

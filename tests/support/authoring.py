@@ -53,7 +53,3 @@ def complaints(*arguments):
     """The errors and warnings of `validate`, apart from the lack of a baseline."""
     findings = json.loads(run_casekit("validate", "--format=json", *arguments).stdout)["findings"]
     return [f for f in findings if f["severity"] != "note" and f["rule"] != "unmeasured"]
-
-
-def snapshot(root):
-    return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}

@@ -34,10 +34,6 @@ def outcomes(results):
     return [grading["outcome"] for grading in gradings(results).values()]
 
 
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def write_conditions(suite, conditions, **top):
     write(suite / "conditions.json", json.dumps({"conditions": conditions, **top}))
 

@@ -1,6 +1,7 @@
 """Small suites, and the two commands run in this process."""
 
 import textwrap
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -21,6 +22,10 @@ def write_case(suite, case_id, prompt="What happened?", frontmatter="", **grader
     for name, settings in graders.items():
         write(folder / "graders" / f"{name}.md", f"---\n{textwrap.dedent(settings).strip()}\n---\n")
     return folder
+
+
+def snapshot(root):
+    return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}
 
 
 def run_casekit(*args, input=None):

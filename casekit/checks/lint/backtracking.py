@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from casekit.checks.lint.pattern_tree import REPEATS, Tree, compiler, inside, items, parser, tree_of
+from casekit.checks.lint.pattern_tree import REPEATS, Tree, alone, inside, items, parser, tree_of
 
 REPETITIONS = 48
 TOO_MANY_WAYS = 10**8
@@ -104,8 +104,7 @@ class _Counter:
     def leaf(self, op: Any, argument: Any) -> Any:
         key = repr((op, argument))
         if key not in self.leaves:
-            alone = parser.SubPattern(self.tree.state, [(op, argument)])
-            self.leaves[key] = compiler.compile(alone)
+            self.leaves[key] = alone(self.tree.state, op, argument)
         return self.leaves[key]
 
     def spend(self, work: int) -> None:

@@ -12,7 +12,7 @@ from casekit.grading.check import GraderFault
 
 # `re` has no public way to show a pattern's structure.
 parser: Any = importlib.import_module("re._parser")
-compiler: Any = importlib.import_module("re._compiler")
+_compiler: Any = importlib.import_module("re._compiler")
 
 Tree = Any
 """A sequence of (operation, argument)."""
@@ -34,7 +34,7 @@ def parsed(pattern: str, flags: str = "") -> Tree | str:
             warnings.simplefilter("ignore")
             tree = parser.parse(pattern, bits)
             if "(?<" in pattern:  # Only the compiler sees that a look-behind has no fixed width.
-                compiler.compile(tree)
+                _compiler.compile(tree)
     except (re.error, OverflowError, ValueError) as error:
         return str(error)
     except RecursionError:
@@ -59,6 +59,11 @@ def inside(operation: Any, argument: Any) -> list[Tree]:
     if operation in (*REPEATS, parser.SUBPATTERN, parser.ASSERT, parser.ASSERT_NOT):
         return [argument[-1]]
     return []
+
+
+def alone(state: Any, operation: Any, argument: Any) -> Any:
+    """One item compiled by itself, with the flags in `state`."""
+    return _compiler.compile(parser.SubPattern(state, [(operation, argument)]))
 
 
 def items(tree: Tree) -> Iterator[tuple[Any, Any]]:

@@ -7,7 +7,7 @@ import unicodedata
 from casekit.checks.lint import pattern_tree
 from casekit.checks.lint.backtracking import REPETITIONS, find_attack
 from casekit.checks.lint.field import Field, Problem, write
-from casekit.checks.lint.pattern_tree import Tree, inside, parser, tree_of
+from casekit.checks.lint.pattern_tree import Tree, alone, inside, parser, tree_of
 from casekit.findings import Rule
 from casekit.text import clipped
 
@@ -120,8 +120,7 @@ def _meets(tree: Tree, edge: int, brace: str) -> bool | None:
         if op in (parser.AT, parser.ASSERT, parser.ASSERT_NOT):
             continue
         if not (inner := inside(op, argument)):
-            alone = parser.SubPattern(parser.State(), [(op, argument)])
-            return op is parser.GROUPREF or bool(pattern_tree.compiler.compile(alone).match(brace))
+            return op is parser.GROUPREF or bool(alone(parser.State(), op, argument).match(brace))
         answers = [_meets(each, edge, brace) for each in inner]
         if any(answers):
             return True

@@ -14,17 +14,8 @@ import trustme
 
 from tests.support.lab import KEY, MODELS
 from tests.support.model import say, shell
-from tests.support.runs import (
-    JUDGED,
-    RUNNER,
-    SAYS_YES,
-    read,
-    scores,
-    snapshot,
-    wait_until,
-    write_conditions,
-)
-from tests.support.suites import write, write_case
+from tests.support.runs import JUDGED, RUNNER, SAYS_YES, read, scores, wait_until, write_conditions
+from tests.support.suites import snapshot, write, write_case
 
 ADDRESS = "tls://127.0.0.1:8786"
 
