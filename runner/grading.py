@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-from casekit.checks.memory import code_identity
 from casekit.errors import CasekitError
 from casekit.evidence.records import FORMAT_VERSION, GraderResult, Grading, Meta, Outcome
 from casekit.files import shown
@@ -13,6 +12,7 @@ from casekit.grading.check import Verdict, Work
 from casekit.grading.score import grade, score
 from casekit.grading.target import Target
 from casekit.hashing import value_sha256
+from casekit.identity import code_identity
 from casekit.suite.case import Case, Grader
 from runner.agents import read_session
 from runner.agents.session import Session
@@ -81,10 +81,6 @@ def is_gradable(meta: Meta) -> bool:
     return meta.ending in RULES and RULES[Ending(meta.ending)].outcome is Outcome.SCORED
 
 
-def asks_judge(case: Case) -> bool:
-    return any(grader.type == "llm" for grader in case.graders)
-
-
 def grade_attempt(attempt: StoredAttempt, rubric: Rubric, before: Grading | None = None) -> Graded:
     """Writes the verdicts that a judge gives, and then grading.json.
 
@@ -120,7 +116,7 @@ def grade_attempt(attempt: StoredAttempt, rubric: Rubric, before: Grading | None
         partial=total.partial and outcome is Outcome.SCORED,
         agent=meta.agent_key or meta.agent,
         model=meta.model,
-        judge=rubric.judging.name if asks_judge(rubric.case) else None,
+        judge=rubric.judging.name if rubric.case.asks_judge else None,
         total_cost_usd=_total_cost(attempt, docket),
         case_key=meta.case_key,
         condition_key=meta.condition_key,

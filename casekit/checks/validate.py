@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 from casekit import cache
 from casekit.checks.inputs import Inputs
 from casekit.checks.locate import locate
-from casekit.checks.memory import Mutants, Record, code_identity, key_of, recall, remember
+from casekit.checks.memory import Mutants, Record, key_of, recall, remember
 from casekit.checks.overlap import without_echoes
 from casekit.checks.snapshot import Snapshot
 from casekit.files import write_atomic
 from casekit.findings import Finding, InvalidFile
 from casekit.hashing import file_sha256
+from casekit.identity import code_identity
 from casekit.suite.load import Suite, load_suite
 from casekit.suite.variables import Variables
 
@@ -144,10 +145,7 @@ def _repair(subject: _Subject) -> list[Finding]:
     fixed: list[Finding] = []
     for name, file in subject.linted.files.items():
         if file.repaired is not None:
-            path = (subject.snapshot.folder / name).resolve()
-            mode = path.stat().st_mode
-            write_atomic(path, file.repaired)
-            path.chmod(mode)
+            write_atomic(subject.snapshot.folder / name, file.repaired)
             fixed += file.repairable
     return fixed
 
@@ -167,11 +165,9 @@ def _graders(subjects: list[_Subject], suite: Suite, options: Options) -> None:
 def _truth(subjects: list[_Subject], suite: Suite, options: Options) -> None:
     def run(due: list[_Subject]) -> tuple[list[Finding], frozenset[str]]:
         from casekit.checks.truth import TRANSIENT, check_truth
-        from casekit.checks.truth_rules import MISSING_INPUT
 
         cases = [subject.linted.case for subject in due]
-        # Why an input is missing is part of its state, so that finding lasts as long as it is true.
-        return check_truth(cases, options.native, options.use_cache), TRANSIENT - {MISSING_INPUT.id}
+        return check_truth(cases, options.native, options.use_cache), TRANSIENT
 
     _run_where_due("truth", subjects, suite, options, Inputs.of_truth, run)
 

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 import casekit.checks.lint
-from casekit.checks import memory, overlap
+from casekit.checks import overlap
 from casekit.checks.rules import reference, rules_by_check
 from casekit.evidence import keys
 from casekit.evidence.baseline import Evidence, store_evidence
@@ -252,15 +252,6 @@ def test_evidence_goes_stale_with_an_input_or_an_asset_of_its_condition(suite):
         path.write_text("2")
         assert rules(findings("--only", "baseline")) == ["stale"]
         path.write_text(before)
-
-
-def test_the_codes_identity_follows_its_source(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_PACKAGE", tmp_path)
-    identities = set()
-    for name, text in (("a.py", "1"), ("a.py", "2"), ("schemas/a.json", "2")):
-        write(tmp_path / name, text)
-        identities.add(memory.code_identity.__wrapped__())
-    assert len(identities) == 3
 
 
 def test_cached_and_uncached_runs_agree_through_random_edits(suite, monkeypatch):
