@@ -16,7 +16,7 @@ def test_every_benchmark_runs_and_gives_its_rows(tmp_path):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     _, goals, growth = (table.splitlines() for table in done.stdout.split("\n\n"))
-    assert (len(goals), len(growth)) == (2 + 11, 2 + 14)
+    assert (len(goals), len(growth)) == (2 + 12, 2 + 14)
     assert all(row.endswith(("| yes |", "| **no** |")) for row in goals[2:] + growth[2:])
 
 
