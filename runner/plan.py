@@ -15,7 +15,7 @@ from casekit.errors import CasekitError
 from casekit.evidence import keys
 from casekit.evidence.records import CONTROL_AGENTS
 from casekit.files import shown
-from casekit.hashing import file_sha256, value_sha256
+from casekit.hashing import file_sha256, tree_entries, value_sha256
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
 from casekit.suite.document import read_markdown
@@ -220,7 +220,7 @@ def _case_folders(suite: Suite, settings: Settings) -> list[Path]:
         some = ", ".join(folder.name for folder in everything[:12])
         raise CasekitError(
             "No case matches --cases, --tag and --exclude-tag. "
-            f"{shown(suite.cases_folder)} has {some}{' and more' if everything[12:] else ''}."
+            f"The suite has {some}{' and more' if everything[12:] else ''}."
         )
     return folders
 
@@ -239,6 +239,8 @@ def _checked_inputs(cases: Sequence[Case]) -> dict[str, dict[str, str | None]]:
             where = f"{shown(case.prompt_path)}:{file.line}: its input {shown(file.path)}"
             if not file.path.exists():
                 faults.append(f"{where} does not exist. Put it there, or correct `src`.")
+            elif grader := next(filter(_is_a_grader, (file.path, *tree_entries(file.path))), None):
+                faults.append(f"{where} would show the agent {shown(grader)}. Narrow `src`.")
             elif file.sha256 and file.sha256.lower() != hashes[case.id][file.dst]:
                 faults.append(
                     f"{where} no longer has its recorded sha256, so the expected values may be "
@@ -247,6 +249,11 @@ def _checked_inputs(cases: Sequence[Case]) -> dict[str, dict[str, str | None]]:
     if faults:
         raise CasekitError("\n".join(faults))
     return hashes
+
+
+def _is_a_grader(path: Path) -> bool:
+    folder = path.resolve().parent
+    return folder.name == "graders" and (folder.parent / "prompt.md").exists()
 
 
 def _new_folder(parent: Path) -> Path:

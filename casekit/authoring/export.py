@@ -20,7 +20,7 @@ from casekit.grading.numbers.bounded import bounded_pattern
 from casekit.grading.numbers.literals import find_literals
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
-from casekit.hashing import file_sha256
+from casekit.hashing import file_sha256, tree_entries
 from casekit.suite.case import Case, Grader, InputFile
 from casekit.suite.document import read_markdown
 from casekit.suite.lenient import tidied
@@ -142,7 +142,7 @@ def _inputs(export: Export, file: InputFile, suite: Suite) -> Iterator[dict[str,
     """Items of `files`. A folder becomes its files, since that runner crashes on one."""
     pinned = {"sha256": file.sha256} if file.sha256 else {}
     if file.path.is_dir():
-        for path in sorted(filter(Path.is_file, file.path.rglob("*"))):
+        for path in sorted(filter(Path.is_file, tree_entries(file.path))):
             dst = Path(file.dst, path.relative_to(file.path))
             yield {"src": _copied(export, path), "dst": dst.as_posix()}
     elif file.path.is_file():

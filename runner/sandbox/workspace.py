@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from casekit.hashing import tree_entries
 from casekit.suite.case import InputFile
 
 COPIED_BYTES = 16 << 20
@@ -64,7 +65,7 @@ def stage(files: Sequence[InputFile], workspace: Path, can_share: bool) -> Stage
 
 def _inputs(files: Sequence[InputFile], workspace: Path) -> Iterator[tuple[int, Path, Path]]:
     for file in files:
-        sources = file.path.rglob("*") if file.path.is_dir() else [file.path]
+        sources = tree_entries(file.path) if file.path.is_dir() else [file.path]
         for source in filter(Path.is_file, sources):
             place = workspace / file.dst / source.relative_to(file.path)
             yield source.stat().st_size, source, place

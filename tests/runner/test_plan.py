@@ -106,3 +106,20 @@ def test_runs_without_out_never_share_a_folder(agent, suite):
     for control in ("oracle", "nop", "fabricator"):
         assert run_runner("run", "--agent", control).exit_code == 0
     assert len(list((suite / "results").iterdir())) == 3
+
+
+@pytest.mark.parametrize("src", [".", "graders/says.md", "data"])
+def test_an_input_that_holds_a_grader_is_refused(agent, suite, src):
+    case = write_case(suite, "a", frontmatter=f"files: [{{src: {src}, dst: in}}]", says=SAYS_YES)
+    (case / "data").mkdir()
+    (case / "data/link").symlink_to(case / "graders")
+    assert "would show the agent" in refused(agent)
+
+
+def test_a_folder_is_staged_as_it_is_hashed(agent, suite):
+    case = write_case(suite, "a", frontmatter="files: [data]", says=SAYS_YES)
+    write(case / "data/.git/HEAD", "not content")
+    (case / "data/linked").symlink_to(write(suite / "elsewhere/file", "yes").parent)
+    agent.does("test -e data/.git || cat data/linked/file")
+    agent.run("--runs", 1)
+    assert [grading["score"] for grading in gradings(agent.out).values()] == [1]
