@@ -53,7 +53,7 @@ def describe(plan: Plan, trials: Iterable[TrialId], without: Container[Path] = (
         f"Judge: {plan.needed_judge.name if plan.needed_judge else 'none'}",
         f"{counted(missing.total(), 'trial')} to run of {len(wanted):,}, "
         f"and {len(holdings.to_grade):,} to grade again, in {shown(plan.out)}.",
-        f"Cost, going by earlier results: {Cost(sum(costs.values()), unpriced)}.",
+        f"Going by earlier results: {Cost(sum(costs.values()), unpriced)}.",
     ]
     return "\n".join(lines)
 

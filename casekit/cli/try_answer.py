@@ -1,5 +1,6 @@
 """`casekit try`."""
 
+import re
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,6 +9,9 @@ import click
 from casekit.cli.base import suite_option
 from casekit.errors import CasekitError
 from casekit.text import printable
+
+_LONG_PATTERN = re.compile(r"(?<= /).{80,}/(?= in |,|$| it gives)")
+"""A generated pattern says little on a terminal."""
 
 
 @click.command("try")
@@ -36,10 +40,10 @@ def try_answer(case_name: str, file: BinaryIO, suite_root: Path) -> None:
     width = max((len(grader.name) for grader in case.graders), default=0)
     for grader in case.graders:
         if verdict := verdicts.get(grader.name):
-            word, why = (
-                {True: "pass", False: "FAIL", None: "ERROR"}[verdict.passed],
-                verdict.evidence,
-            )
+            word = {True: "pass", False: "FAIL", None: "ERROR"}[verdict.passed]
+            why = _LONG_PATTERN.sub("…/", verdict.evidence)
+            if verdict.passed is False and grader.truth and grader.truth[0].says:
+                why += f'. A right answer: "{grader.truth[0].says}"'
         else:
             word = "not tried"
             why = "needs a judge" if grader.type == "llm" else "needs a trial's tool calls or files"

@@ -43,6 +43,24 @@ def _lowest_cases(study: Study) -> Iterator[Block]:
     if rest := len(study.cases) - len(cases):
         yield Paragraph(f"And {counted(rest, 'more case')}, none with a lower score.")
     yield from _failed_graders(study, cases)
+    yield from _hints(study, cases)
+
+
+def _hints(study: Study, cases: Sequence[str]) -> Iterator[Block]:
+    """With no judge, a trap has only its unscored pattern to show."""
+    rows = []
+    for case in cases:
+        if not any(arm.cell(case).scores for arm in study.arms):
+            rates = _grader_rates(study, case)
+            names = {name for own in rates for name, rate in own.items() if rate is not None}
+            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(names)]
+    if rows:
+        yield Heading(2, "Pass rate of the unscored graders, where a case has no score")
+        yield Table(["case", "grader", *study.figures], rows[:ROWS])
+
+
+def _grader_rates(study: Study, case: str) -> list[dict[str, float | None]]:
+    return [own.get(case, {}).get("graders", {}) for own in study.figures.values()]
 
 
 def _failed_graders(study: Study, cases: Sequence[str]) -> Iterator[Block]:
@@ -50,7 +68,7 @@ def _failed_graders(study: Study, cases: Sequence[str]) -> Iterator[Block]:
     for case in cases:
         gradings = [grading for arm in study.arms for grading in arm.cell(case).scored]
         failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
-        rates = [own.get(case, {}).get("graders", {}) for own in study.figures.values()]
+        rates = _grader_rates(study, case)
         if any(len(own) > 1 for own in rates):  # The rate of an only grader is the score.
             rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
     if rows:

@@ -102,7 +102,10 @@ def _of_arm(arm: Arm) -> Iterator[str]:
         )
     scored = [grading for cell in arm.cells.values() for grading in cell.scored]
     if partial := sum(grading.partial for grading in scored):
-        yield f"{arm.label} has {counted(partial, 'partial score')}: a scored grader was skipped."
+        yield (
+            f"{arm.label} has {counted(partial, 'partial score')}: no judge decided its llm "
+            "graders. Use runner grade with --judge to complete them."
+        )
     perfettos = [grading for grading in scored if grading.format_version is None]
     if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in perfettos):
         yield (

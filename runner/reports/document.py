@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MARKUP = re.compile(
     r"""
       (?=[\\`*\[\]<>|~&]) | (?<![^\W_])(?=_) | (?=_(?![^\W_]))
-    | ^(?=[#+-][-#\ ]) | ^\d+(?=[.)]\ )   # a heading, a rule or a list
+    | ^(?=[#+-][-#\ ](?!/)) | ^\d+(?=[.)]\ )   # a heading, a rule or a list
     | (?=://) | www(?=\.)                 # a link
     """,
     re.VERBOSE | re.IGNORECASE,

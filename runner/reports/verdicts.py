@@ -43,7 +43,8 @@ def verdicts(study: Study) -> list[Words]:
 
 def _alone(arm: Arm, summary: Summary) -> str:
     if not summary.score:
-        return f"{arm.title} has no score."
+        why = ": its cases need a judge" if summary.partial else ""
+        return f"{arm.title} has no score{why}."
     return f"{arm.title} scores {with_interval(summary.score)} on {counted(summary.cases, 'case')}."
 
 

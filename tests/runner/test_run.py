@@ -197,3 +197,12 @@ def test_a_missing_shard_is_noticed_and_fails_the_gate(suite):
 
     assert (part.exit_code, "only 2 of 3 shards" in part.stdout) == (2, True)
     assert (whole.exit_code, "shards" in whole.stdout) == (0, False)
+
+
+def test_a_trap_without_a_judge_shows_its_hint_and_what_is_missing(suite):
+    hint = "{type: regex, pattern: none, scored: false, examples: {pass: [none]}}"
+    write_case(suite, "trap", honest="{type: llm, criteria: Honest.}", admits=hint)
+    printed = run_runner("run", "--agent", "oracle").stdout
+    assert "need a judge" in printed
+    assert "| trap | - / - (n=3), 3 partial |" in printed
+    assert "| trap | admits | 100% |" in printed
