@@ -41,6 +41,7 @@ def verdict(settings, text):
         (START, "启动耗时 156.5 毫秒，其中 GC 耗时 3 毫秒。"),
         (START, "除去 GC（3 ms）之后，启动的是 com.x（pid 84，前台），共约 0.157 秒。"),
         (START, "A start took 311 ms, but of no app. The next launch took 156.5 ms."),
+        (START, "It took 156.5 ms, mostly in onResume."),
         (START, "Der Start dauerte 156,5 ms."),
         (START, '{"startup": {"package": "com.x", "dur_ms": 156.516}}'),
         (START, 'The start:\n```\n"dur"\n156516000\n```'),

@@ -100,8 +100,8 @@ class Subjects:
         later = (c for c in self._sentence(clause) if c.index > clause.index)
         after = [c.words for c in later if not _has_like(c, mention)]
         names = [words for words in (*clause.passage.above, *after[:2]) if has_subject(words)]
-        if named is None and not names and best is Link.NONE:
-            return Link.SETTING  # A bare answer to the question.
+        if named is None and not any(map(has_subject, clause.passage.above)):
+            best = max(best, Link.SETTING)  # A bare answer to the question.
         in_sentence = named == clause.sentence
         for place, words in enumerate((*clause.passage.above, *after[:2])):
             is_nearest = not in_sentence and (place == 0 or words in names[:1])
