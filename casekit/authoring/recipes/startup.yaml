@@ -71,7 +71,7 @@ facts:
   duration:
     value: start.ms
     unit: ms
-    near: [start, launch, open, display, TTID, TTFD, first frame, 启动, '{start.package}']
+    near: [start, launch, open, '\b(?:cold|warm|hot)\b', display, TTID, TTFD, first frame, 启动, '{start.package}']
     says: The start took {value} ms.
     readings:
       - {value: display.initial_ms, says: 'The time to initial display was {value} ms.'}
