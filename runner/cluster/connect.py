@@ -34,7 +34,6 @@ def connected(plan: Plan) -> Iterator[Machines]:
 
 
 def _require_safe(plan: Plan) -> None:
-    require_safe_unpacking()
     settings = plan.settings
     if not (settings.scheduler or "").startswith("tls://"):
         raise CasekitError(_open(f"--scheduler {settings.scheduler}"))
@@ -47,6 +46,7 @@ def _require_safe(plan: Plan) -> None:
             "With --no-sandbox an agent could read its worker's certificate, and run code on the "
             "whole cluster. Leave it out, or split the run with --shard."
         )
+    require_safe_unpacking()
 
 
 def _client(settings: Settings) -> Any:

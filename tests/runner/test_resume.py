@@ -202,9 +202,12 @@ def test_a_full_disk_stops_the_run_and_no_attempt_is_paid_twice(agent, suite, fi
     fill = f"[ $(wc -l < {agent.log}) = 3 ] && cat /dev/zero > {suite}/disk/filler"
     agent.does(f"{fill if filled_by_another else 'true'}; yes | head -c 40000; echo yes")
     script = """
-        mount -t tmpfs -o size=1m tmpfs disk
+        mount -t tmpfs -o size=20m tmpfs disk
+        head -c 19M /dev/zero > disk/taken
+        # In its own user namespace any user is root, and would find root's folder in /tmp.
+        export EVAL_WORKSPACE_ROOT="$PWD/../workspaces"
         "$@"; echo "first $?" >&2
-        mount -o remount,size=20m disk
+        rm disk/taken
         "$@" && cp -r disk/out out
     """
     command = [*RUNNER, *agent.arguments, "--out", "disk/out", "--runs", "15", "--jobs", "1"]

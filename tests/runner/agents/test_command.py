@@ -9,7 +9,7 @@ def test_a_script_in_a_virtualenv_gets_the_prompt_and_gives_the_answer(lab):
     write_case(lab.suite, "ask", "Is it “done”?", done=SAYS_DONE)
     write(lab.suite / "agent.py", "import sys, msgspec\nprint(sys.stdin.read().upper())")
 
-    result = run_agent(lab, "command", "--agent-command", f"{sys.executable} agent.py")
+    result = run_agent(lab, "command", "--agent-command", shlex.join([sys.executable, "agent.py"]))
 
     assert (result.returncode, stored(lab).answer) == (0, "IS IT “DONE”?"), result.stderr
     assert stored(lab).grading["indicators"]["cost_usd"] is None

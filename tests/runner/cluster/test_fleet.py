@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -14,10 +15,17 @@ import trustme
 
 from tests.support.lab import KEY, MODELS
 from tests.support.model import say, shell
+from tests.support.parts import missing_part
 from tests.support.runs import JUDGED, RUNNER, SAYS_YES, read, scores, wait_until, write_conditions
 from tests.support.suites import snapshot, write, write_case
 
 ADDRESS = "tls://127.0.0.1:8786"
+
+
+@pytest.fixture(autouse=True)
+def recent_python():
+    if not hasattr(tarfile, "data_filter"):
+        missing_part("install Python 3.11.4 or later, which a cluster needs")
 
 
 def certificate(authority, folder):
