@@ -50,10 +50,10 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
         yield mutant("the runner-up's name" if rivals else "another name", wrong_fact(claim))
         if re.search(r"(?<!\d)[1-9]\d*\Z", name) and f"{name}1" not in _readings(claim):
             yield mutant("a longer name", f"{claim.written}1")
-        if rivals:
+        if rivals and getattr(claim.grader.check, "rivals", ()):
             headline = f"{claim.stating(f'**{rivals[0]}**')} {name} comes second."
-            guarded = bool(getattr(claim.grader.check, "rivals", ()))
-            yield mutant("the runner-up as its headline", rivals[0], not guarded, headline)
+            yield mutant("the runner-up as its headline", rivals[0], False, headline)
+        if rivals:
             *others, last = sorted([name, *rivals])
             listed = claim.stating(f"{', '.join(others)} or {last}")
             yield mutant("a list of every name", "one of them", True, listed)

@@ -66,12 +66,12 @@ def test_the_runner_up_must_fail(found):
 def test_a_list_of_every_name_is_reported_as_relied_on_and_not_as_killed(load):
     test = check_graders(load(name=NAME, time=NUMBER, judge=JUDGE))
     assert [finding.rule for finding in test.findings] == ["left-to-judge"]
-    assert (test.mutants - test.killed, test.left_to_judge) == (2, 2)
+    assert (test.mutants - test.killed, test.left_to_judge) == (1, 1)
 
 
-def test_rivals_kill_the_runner_up_as_a_headline(found):
-    assert "as its headline" in found(name=NAME)["weak-grader"]
-    assert "as its headline" not in found(name=f"{NAME}\nrivals: [worker]")["weak-grader"]
+def test_a_grader_with_rivals_is_tried_on_the_runner_up_as_a_headline(load):
+    plain, guarded = (check_graders(load(name=NAME + more)) for more in ("", "\nrivals: [worker]"))
+    assert (guarded.mutants, guarded.killed) == (plain.mutants + 1, plain.killed + 1)
 
 
 def test_a_second_reading_is_no_mutant(found):
