@@ -133,8 +133,11 @@ def _table(text: str, lines: list[Span], index: int) -> tuple[list[list[Span]], 
             cells = _split(text, lines[after], border) if line.strip() else []
             if len(cells) < 2 or (len(cells) != len(header) and "|" not in line):
                 break
+            # Only bars make a table of rows that have no number.
+            if len(rows) == 1 and border is not _CELL_BORDERS[0] and not _has_number(text, cells):
+                break
             rows.append(cells)
-        if len(rows) > 1 and (border is _CELL_BORDERS[0] or _has_number(text, rows[1])):
+        if len(rows) > 1:
             return rows, after
     return _one_column(text, lines, index)
 

@@ -102,6 +102,19 @@ class Reading:
             yield from reversed(self.clauses(place))
 
     @cached_property
+    def ranked_columns(self) -> set[tuple[int, int]]:
+        """The table and column of each whose first number was said before the table too."""
+        said: set[object] = set()
+        is_ranked: dict[tuple[int, int], bool] = {}
+        for literal in self.literals:
+            value = f"{literal.value:.2g}", literal.unit
+            if cell := self.passage(literal).cell:
+                is_ranked.setdefault((cell.table, cell.column), value in said)
+            else:
+                said.add(value)
+        return {column for column, ranked in is_ranked.items() if ranked}
+
+    @cached_property
     def _runs(self) -> dict[int, tuple[str, list[Literal], int]]:
         """By where a number starts: the kind of run that it is in, the run, and its index there."""
         return {

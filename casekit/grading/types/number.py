@@ -8,7 +8,6 @@ from typing import Any
 
 from casekit.grading.check import Judge, Verdict, Work
 from casekit.grading.headline import place_of
-from casekit.grading.layout import Cell
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.mentions import Mention, Reading, read
 from casekit.grading.numbers.roles import is_a_bound
@@ -106,7 +105,8 @@ def _is_in_passing(mention: Mention, reading: Reading) -> bool:
     """As a runner-up's number is: in words that say so, or further down a ranked column."""
     place = place_of(reading.text, reading.passages, mention.literal.span)
     cell = mention.clause.passage.cell
-    return bool(place and place.runs_up) or bool(cell and cell.row and _heads(cell, reading))
+    is_ranked = cell and cell.row and (cell.table, cell.column) in reading.ranked_columns
+    return bool(is_ranked or (place and place.runs_up))
 
 
 def _is_more_prominent(mention: Mention, other: Mention, reading: Reading) -> bool:
@@ -117,19 +117,6 @@ def _is_more_prominent(mention: Mention, other: Mention, reading: Reading) -> bo
     if not (ours and theirs) or ours.passage.cell or theirs.is_bold or theirs.ranks:
         return False
     return ours.is_announced
-
-
-def _heads(cell: Cell, reading: Reading) -> bool:
-    """Whether the first number of the cell's column was said before the table too."""
-    said = set()
-    for literal in reading.literals:
-        other = reading.passage(literal).cell
-        value = f"{literal.value:.2g}", literal.unit
-        if other and (other.table, other.column) == (cell.table, cell.column):
-            return value in said
-        if not other:
-            said.add(value)
-    return False
 
 
 def _is_in_view(other: Mention, mention: Mention) -> bool:
