@@ -10,6 +10,7 @@ from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import Quantity, Unit, units_of
 from casekit.grading.types.number import Number
+from casekit.grading.types.text_pattern import TextPattern
 
 _UNHEARD_OF = "org.sample.notes"
 _OTHER_SUBJECTS = ("a thumbnail decoder accounts for", "the weather widget shows")
@@ -50,7 +51,8 @@ def mutants_of(claim: Claim, claims: list[Claim]) -> Iterator[Mutant]:
         yield mutant("the runner-up's name" if rivals else "another name", wrong_fact(claim))
         if re.search(r"(?<!\d)[1-9]\d*\Z", name) and f"{name}1" not in _readings(claim):
             yield mutant("a longer name", f"{claim.written}1")
-        if rivals and getattr(claim.grader.check, "rivals", ()):
+        check = claim.grader.check
+        if rivals and isinstance(check, TextPattern) and check.rivals:
             headline = f"{claim.stating(f'**{rivals[0]}**')} {name} comes second."
             yield mutant("the runner-up as its headline", rivals[0], False, headline)
         if rivals:
