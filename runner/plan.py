@@ -23,7 +23,7 @@ from casekit.suite.load import Suite, load_suite, parse_prompt
 from runner.agents import default_model
 from runner.attempt import AttemptSpec
 from runner.judge import JudgeSpec
-from runner.sandbox.policy import Sandbox
+from runner.sandbox.policy import Sandbox, hidden_within
 from runner.schedule import TrialId
 from runner.settings import Settings
 
@@ -107,11 +107,11 @@ def make_plan(settings: Settings) -> Plan:
     suite = load_suite(settings.suite_root, settings.conditions_file)
     conditions, skipped = _conditions(suite, settings.conditions)
     cases = tuple(load_checked(_case_folders(suite, settings), suite))
-    inputs = _checked_inputs(cases)
     out = (settings.out or _new_folder(suite.root / "results")).resolve()
     _require_apart(conditions, (out, suite.cases_folder))
     hide = filter(None, (*settings.hide_paths, settings.tls_cert, settings.tls_key))
     sandbox = Sandbox.around(suite, out, hide, enabled=not settings.no_sandbox)
+    inputs = _checked_inputs(cases, sandbox)
     model = settings.model or default_model(settings.agent, suite.model)
     agent_key = key_of_agent(settings.agent, command)
     case_keys = {case.id: keys.case_key(case) for case in cases}
@@ -231,7 +231,7 @@ def _has_wanted_tags(folder: Path, suite: Suite, settings: Settings) -> bool:
     return wanted and tags.isdisjoint(settings.exclude_tags)
 
 
-def _checked_inputs(cases: Sequence[Case]) -> dict[str, dict[str, str | None]]:
+def _checked_inputs(cases: Sequence[Case], sandbox: Sandbox) -> dict[str, dict[str, str | None]]:
     hashes = {case.id: keys.input_hashes(case) for case in cases}
     faults = []
     for case in cases:
@@ -239,8 +239,8 @@ def _checked_inputs(cases: Sequence[Case]) -> dict[str, dict[str, str | None]]:
             where = f"{shown(case.prompt_path)}:{file.line}: its input {shown(file.path)}"
             if not file.path.exists():
                 faults.append(f"{where} does not exist. Put it there, or correct `src`.")
-            elif grader := next(filter(_is_a_grader, (file.path, *tree_entries(file.path))), None):
-                faults.append(f"{where} would show the agent {shown(grader)}. Narrow `src`.")
+            elif leak := _leak(file.path, sandbox):
+                faults.append(f"{where} would show the agent {shown(leak)}. Narrow `src`.")
             elif file.sha256 and file.sha256.lower() != hashes[case.id][file.dst]:
                 faults.append(
                     f"{where} no longer has its recorded sha256, so the expected values may be "
@@ -249,6 +249,12 @@ def _checked_inputs(cases: Sequence[Case]) -> dict[str, dict[str, str | None]]:
     if faults:
         raise CasekitError("\n".join(faults))
     return hashes
+
+
+def _leak(source: Path, sandbox: Sandbox) -> Path | None:
+    """An input may lie among the cases, or be hidden itself, but must not lead to more of that."""
+    grader = next(filter(_is_a_grader, (source, *tree_entries(source))), None)
+    return grader or hidden_within(source, set(sandbox.hidden) - {source.resolve()})
 
 
 def _is_a_grader(path: Path) -> bool:

@@ -9,6 +9,7 @@ from typing import IO
 from casekit.errors import CasekitError
 from casekit.hashing import tree_entries
 from runner.cluster.parcel import Blob
+from runner.sandbox.policy import hidden_within
 
 
 def contents(blob: Blob) -> Iterator[Path]:
@@ -19,15 +20,11 @@ def contents(blob: Blob) -> Iterator[Path]:
 
 def require_nothing_hidden(blob: Blob, hidden: Sequence[Path]) -> None:
     """On a worker it would be a copy in another place, which no sandbox knows to hide."""
-    source = blob.source.resolve()
-    # What was put into a hidden folder on purpose, as a trace is into its case, may travel.
-    closed = [path for path in hidden if path not in source.parents]
-    for path in contents(blob):
-        if any(map(path.resolve().is_relative_to, closed)):
-            raise CasekitError(
-                f"{path} is hidden from the agent, but would travel to the workers with "
-                f"{blob.source}. Move it out of there."
-            )
+    if path := hidden_within(blob.source, hidden):
+        raise CasekitError(
+            f"{path} is hidden from the agent, but would travel to the workers with "
+            f"{blob.source}. Move it out of there."
+        )
 
 
 def write_blob(blob: Blob, file: IO[bytes]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekit.files import checkout_around
+from casekit.hashing import tree_entries
 
 if TYPE_CHECKING:
     from casekit.suite.load import Suite
@@ -51,6 +52,14 @@ class Sandbox:
         real = Path(os.path.realpath(link))
         opens_closed = any(path.is_relative_to(real) for path in self.closed)
         return link.exists() and not opens_closed and not any(map(real.is_relative_to, self.hidden))
+
+
+def hidden_within(source: Path, hidden: Iterable[Path]) -> Path | None:
+    """The first hidden thing that a copy of `source` would hold, once links are followed."""
+    # What was put into a hidden folder on purpose, as a trace is into its case, may be copied.
+    closed = [path for path in hidden if path not in source.resolve().parents]
+    copied = filter(Path.exists, (source, *tree_entries(source)))
+    return next((path for path in copied if any(map(path.resolve().is_relative_to, closed))), None)
 
 
 @dataclass(frozen=True)

@@ -123,3 +123,11 @@ def test_a_folder_is_staged_as_it_is_hashed(agent, suite):
     agent.does("test -e data/.git || cat data/linked/file")
     agent.run("--runs", 1)
     assert [grading["score"] for grading in gradings(agent.out).values()] == [1]
+
+
+def test_a_folder_that_links_to_a_hidden_path_is_refused(agent, suite):
+    case = write_case(suite, "a", frontmatter="files: [data]", says=SAYS_YES)
+    answers = write(suite / "answers/all.txt", "yes").parent
+    (case / "data").mkdir()
+    (case / "data/link").symlink_to(answers)
+    assert "would show the agent" in refused(agent, "--hide-path", answers)
