@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MARKUP = re.compile(
     r"""
       (?=[\\`*\[\]<>|~&]) | (?<![^\W_])(?=_) | (?=_(?![^\W_]))
-    | ^(?=[#+-][-#\ ](?!/)) | ^\d+(?=[.)]\ )   # a heading, a rule or a list
+    | ^(?=[#+-][-#\ ]) | ^\d+(?=[.)]\ )   # a heading, a rule or a list
     | (?=://) | www(?=\.)                 # a link
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -74,12 +74,13 @@ def _markdown_lines(block: Block) -> Iterator[str]:
 
 
 def _markdown_row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_escaped, cells))} |"
+    # Behind a space nothing starts a line, and in a cell nothing can start a list or a heading.
+    return f"|{'|'.join(_escaped(cell, ' ') + ' ' for cell in cells)}|"
 
 
 @lru_cache(maxsize=4096)
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\g<0>\\", one_line(text))
+def _escaped(text: str, lead: str = "") -> str:
+    return _MARKUP.sub(r"\g<0>\\", lead + one_line(text))
 
 
 def for_output(blocks: Iterable[Block]) -> str:
