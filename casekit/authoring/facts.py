@@ -13,6 +13,7 @@ from casekit.authoring.recipe import Fact, Reading
 from casekit.authoring.results import Result
 from casekit.authoring.template import Scope, spelt, tidy
 from casekit.errors import CasekitError
+from casekit.grading.headline import without_signature
 from casekit.grading.numbers.units import unit_named
 from casekit.suite.case import Cell
 
@@ -187,9 +188,7 @@ def _text(
         return {**settings, "truth": _truth(fact, answers, rivals)}
     # A right answer may begin with another name of the winner's row, such as the lock's holder.
     beside = {spelt(cell) for cell in evidence.result(fact.readings[0].query).table.rows[0] if cell}
-    short = (
-        name if len(name) <= names.LONG else re.split(r"(?<=\w)[<(]", name)[0] for name in rivals
-    )
+    short = (name if len(name) <= names.LONG else without_signature(name) for name in rivals)
     kept = [name for name in dict.fromkeys(short) if name not in beside and not pattern.finds(name)]
     if kept:
         settings["rivals"] = kept[:RIVALS]

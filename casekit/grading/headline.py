@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from casekit.grading.layout import Passage, Span, passages
 
@@ -111,7 +112,7 @@ def place_of(text: str, parts: Sequence[Passage], span: Span) -> Place | None:
 
 def wrong_headline(text: str, right: Sequence[Span], rivals: tuple[str, ...]) -> Span | None:
     """Where a rival is announced before the right name, if that is then only said in passing."""
-    earlier = list(_mentions(text, rivals, right[0][0]))[:_MOST_LOOKED_AT]
+    earlier = list(islice(_mentions(text, rivals, right[0][0]), _MOST_LOOKED_AT))
     if not earlier:
         return None
     parts = list(passages(text))
@@ -145,12 +146,16 @@ def _mentions(text: str, rivals: tuple[str, ...], end: int) -> Iterator[Span]:
             yield found.span()
 
 
+def without_signature(name: str) -> str:
+    return re.split(r"(?<=\w)[<(]", name)[0]
+
+
 @lru_cache(maxsize=1024)
 def _pattern(rivals: tuple[str, ...]) -> re.Pattern[str]:
     """Each name whole: in full, without its signature, and without its path or package."""
     spellings = set(rivals)
     for name in rivals:
-        bare = re.split(r"(?<=\w)[<(]", name)[0]
+        bare = without_signature(name)
         shorter = (bare.rpartition(mark)[2] for mark in ("/", "::"))
         spellings |= {bare, *shorter, re.split(r"\.(?=[A-Z])", bare)[-1]}
     choices = "|".join(map(re.escape, sorted(filter(None, spellings), key=len, reverse=True)))

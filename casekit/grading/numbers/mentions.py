@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from casekit.grading.headline import Place, place_of
 from casekit.grading.layout import Passage, passages
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.roles import implied_unit, lists_and_ranges, no_measurement
@@ -79,6 +80,9 @@ class Reading:
 
     def passage(self, literal: Literal) -> Passage:
         return self.passages[self._places[literal.start]]
+
+    def place(self, literal: Literal) -> Place | None:
+        return place_of(self.text, self.passages, literal.span)
 
     def mention(self, literal: Literal) -> Mention:
         self.clauses(self._places[literal.start])

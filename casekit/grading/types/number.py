@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from casekit.grading.check import Judge, Verdict, Work
-from casekit.grading.headline import place_of
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.mentions import Mention, Reading, read
 from casekit.grading.numbers.roles import is_a_bound
@@ -84,7 +83,7 @@ class Number:
             return False
         if subjects.link(mention) is not Link.SUBJECT:
             return False
-        place = place_of(subjects.reading.text, subjects.reading.passages, mention.literal.span)
+        place = subjects.reading.place(mention.literal)
         return not (place and place.is_dismissed)
 
     def _distance(self, literal: Literal) -> float:
@@ -103,7 +102,7 @@ class Number:
 
 def _is_in_passing(mention: Mention, reading: Reading) -> bool:
     """As a runner-up's number is: in words that say so, or further down a ranked column."""
-    place = place_of(reading.text, reading.passages, mention.literal.span)
+    place = reading.place(mention.literal)
     cell = mention.clause.passage.cell
     is_ranked = cell and cell.row and (cell.table, cell.column) in reading.ranked_columns
     return bool(is_ranked or (place and place.runs_up))
@@ -111,9 +110,7 @@ def _is_in_passing(mention: Mention, reading: Reading) -> bool:
 
 def _is_more_prominent(mention: Mention, other: Mention, reading: Reading) -> bool:
     """As `the largest is X, with 5 ms` is than `in all they take 90 ms`."""
-    ours, theirs = (
-        place_of(reading.text, reading.passages, each.literal.span) for each in (mention, other)
-    )
+    ours, theirs = reading.place(mention.literal), reading.place(other.literal)
     if not (ours and theirs) or ours.passage.cell or theirs.is_bold or theirs.ranks:
         return False
     return ours.is_announced
