@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import suites, transcripts
 from benchmarks.timing import Job, Word, casekit, plain, runner
-from casekit.evidence.results import read_trials
+from casekit.results.folder import read_trials
 from casekit.suite.case import Case
 
 

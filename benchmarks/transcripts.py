@@ -13,8 +13,8 @@ from msgspec import structs
 
 from benchmarks.suites import cases_of
 from benchmarks.timing import Job, runner
-from casekit.evidence.results import read_meta, trial_folders, write_record
 from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.results.folder import read_meta, trial_folders, write_record
 from casekit.suite.case import Case
 
 BYTES = 130_000

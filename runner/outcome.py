@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from casekit.evidence.records import Limit, Outcome
+from casekit.results.gradings import Limit, Outcome
 
 
 class Ending(StrEnum):
@@ -29,7 +29,7 @@ class Ending(StrEnum):
     CONTAMINATED = "contaminated"
 
 
-class Then(StrEnum):
+class Action(StrEnum):
     NOTHING = "nothing"
     RETRY = "retry"
     SLOW_DOWN = "slow_down"
@@ -44,7 +44,7 @@ class Then(StrEnum):
 @dataclass(frozen=True)
 class Rule:
     outcome: Outcome
-    then: Then
+    action: Action
     says: str
     limit: Limit | None = None
 
@@ -52,27 +52,27 @@ class Rule:
 _SCORED, _INFRA = Outcome.SCORED, Outcome.INFRA_ERROR
 
 RULES = {
-    Ending.ANSWERED: Rule(_SCORED, Then.NOTHING, "answered"),
-    Ending.REFUSED: Rule(_SCORED, Then.NOTHING, "the model refused"),
-    Ending.TIME: Rule(_SCORED, Then.NOTHING, "used up its time", "time"),
-    Ending.TURNS: Rule(_SCORED, Then.NOTHING, "used up its turns", "turns"),
-    Ending.BUDGET: Rule(_SCORED, Then.NOTHING, "used up its budget", "budget"),
-    Ending.TOKENS: Rule(_SCORED, Then.NOTHING, "used up its tokens", "tokens"),
-    Ending.RUNAWAY_OUTPUT: Rule(_SCORED, Then.NOTHING, "stopped for runaway output", "output"),
-    Ending.RATE_LIMIT: Rule(_INFRA, Then.SLOW_DOWN, "rate limit"),
-    Ending.SERVER_ERROR: Rule(_INFRA, Then.RETRY, "server error"),
-    Ending.CRASH: Rule(_INFRA, Then.RETRY, "the agent's CLI or its sandbox crashed"),
-    Ending.CUT_OFF: Rule(_INFRA, Then.RETRY, "the model's reply was cut off"),
-    Ending.API_WAIT: Rule(_INFRA, Then.SLOW_DOWN, "time ran out while waiting on the API"),
-    Ending.MODEL_SWITCH: Rule(_INFRA, Then.RETRY, "the CLI switched to another model"),
-    Ending.BROKEN_SHELL: Rule(_INFRA, Then.RETRY, "the agent's shell did not work"),
-    Ending.PORT_COLLISION: Rule(_INFRA, Then.RUN_ALONE, "trace_processor's HTTP port was taken"),
-    Ending.NO_LOGIN: Rule(_INFRA, Then.STOP, "no working login"),
-    Ending.UNKNOWN_MODEL: Rule(_INFRA, Then.STOP, "unknown model"),
-    Ending.MISSING: Rule(_INFRA, Then.STOP, "a CLI, input or asset is missing"),
-    Ending.JUDGE_FAILED: Rule(Outcome.UNGRADED, Then.ASK_JUDGE, "the judge gave no verdict"),
+    Ending.ANSWERED: Rule(_SCORED, Action.NOTHING, "answered"),
+    Ending.REFUSED: Rule(_SCORED, Action.NOTHING, "the model refused"),
+    Ending.TIME: Rule(_SCORED, Action.NOTHING, "used up its time", "time"),
+    Ending.TURNS: Rule(_SCORED, Action.NOTHING, "used up its turns", "turns"),
+    Ending.BUDGET: Rule(_SCORED, Action.NOTHING, "used up its budget", "budget"),
+    Ending.TOKENS: Rule(_SCORED, Action.NOTHING, "used up its tokens", "tokens"),
+    Ending.RUNAWAY_OUTPUT: Rule(_SCORED, Action.NOTHING, "stopped for runaway output", "output"),
+    Ending.RATE_LIMIT: Rule(_INFRA, Action.SLOW_DOWN, "rate limit"),
+    Ending.SERVER_ERROR: Rule(_INFRA, Action.RETRY, "server error"),
+    Ending.CRASH: Rule(_INFRA, Action.RETRY, "the agent's CLI or its sandbox crashed"),
+    Ending.CUT_OFF: Rule(_INFRA, Action.RETRY, "the model's reply was cut off"),
+    Ending.API_WAIT: Rule(_INFRA, Action.SLOW_DOWN, "time ran out while waiting on the API"),
+    Ending.MODEL_SWITCH: Rule(_INFRA, Action.RETRY, "the CLI switched to another model"),
+    Ending.BROKEN_SHELL: Rule(_INFRA, Action.RETRY, "the agent's shell did not work"),
+    Ending.PORT_COLLISION: Rule(_INFRA, Action.RUN_ALONE, "trace_processor's HTTP port was taken"),
+    Ending.NO_LOGIN: Rule(_INFRA, Action.STOP, "no working login"),
+    Ending.UNKNOWN_MODEL: Rule(_INFRA, Action.STOP, "unknown model"),
+    Ending.MISSING: Rule(_INFRA, Action.STOP, "a CLI, input or asset is missing"),
+    Ending.JUDGE_FAILED: Rule(Outcome.UNGRADED, Action.ASK_JUDGE, "the judge gave no verdict"),
     Ending.CONTAMINATED: Rule(
-        Outcome.CONTAMINATED, Then.NOTHING, "hidden material reached the agent"
+        Outcome.CONTAMINATED, Action.NOTHING, "hidden material reached the agent"
     ),
 }
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from casekit.evidence.records import Outcome, Trial
+from casekit.results.cost import Cost
+from casekit.results.gradings import Outcome
+from casekit.results.records import Trial
 from casekit.text import printable
-from runner.cost import Cost
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -22,8 +22,8 @@ from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
 from casekit.hashing import file_sha256, tree_entries
 from casekit.suite.case import Case, Grader, InputFile
+from casekit.suite.coerce import coerced
 from casekit.suite.document import read_markdown
-from casekit.suite.lenient import tidied
 from casekit.suite.load import Suite
 from casekit.text import counted
 
@@ -80,7 +80,7 @@ def _add_case(export: Export, case: Case, suite: Suite) -> None:
     for grader in graders:
         page = _grader_page(export, grader, f"{case.id}/{grader.name}")
         export.files[f"cases/{case.id}/graders/{grader.name}.md"] = render(page)
-    settings = {"name": case.name, **tidied(read_markdown(case.prompt_path), "prompt").data}
+    settings = {"name": case.name, **coerced(read_markdown(case.prompt_path), "prompt").data}
     settings.pop("recipe", None)  # Or `refresh` would take the copy for its own.
     if case.files:
         settings["files"] = [item for file in case.files for item in _inputs(export, file, suite)]
@@ -97,7 +97,7 @@ def _is_carried(export: Export, case: Case, grader: Grader) -> bool:
 
 
 def _grader_page(export: Export, grader: Grader, place: str) -> Page:
-    document = tidied(read_markdown(grader.path), "grader")
+    document = coerced(read_markdown(grader.path), "grader")
     settings = {key: value for key, value in document.data.items() if key in grader.lines}
     check, body = grader.check, document.body
     if settings.pop("weight", 1) != 1 and grader.scored:

@@ -15,7 +15,7 @@ from casekit.authoring.template import Scope, spelt, tidy
 from casekit.errors import CasekitError
 from casekit.grading.headline import without_signature
 from casekit.grading.numbers.units import unit_named
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 RIVALS = 6
 """The most rivals that a grader lists."""
@@ -25,7 +25,7 @@ RIVALS = 6
 class Answer:
     """One right value of a fact."""
 
-    value: Cell
+    value: Scalar
     says: str
     scope: Scope
     truth: Mapping[str, Any]
@@ -164,7 +164,7 @@ def _is_number(text: str) -> bool:
 
 
 def _text(
-    fact: Fact, answers: Sequence[Answer], right: Sequence[Cell], evidence: Evidence
+    fact: Fact, answers: Sequence[Answer], right: Sequence[Scalar], evidence: Evidence
 ) -> dict[str, Any] | None:
     query, column = fact.rivals
     held = [spelt(cell) for cell in (*evidence.result(query).column(column), *right) if cell]

@@ -12,7 +12,7 @@ from casekit.authoring.recipe import Catalog
 from casekit.authoring.revision import MISSING, Change, Revision
 from casekit.authoring.store import PROMPT, mark, parts, prompt_page, record, was_written
 from casekit.engine.errors import EngineError
-from casekit.engine.evaluate import Outcome, evaluate, queries_of, staged_as
+from casekit.engine.evaluate import QueryResult, evaluate, queries_of, staged_as
 from casekit.engine.pool import map_traces
 from casekit.engine.trace import open_trace
 from casekit.engine.tracefile import absence
@@ -200,7 +200,7 @@ def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
             job.revision.put(case.prompt_path, ("files", index), old, new)
 
 
-def _fault(truth: Truth, outcome: Outcome) -> str:
+def _fault(truth: Truth, outcome: QueryResult) -> str:
     if isinstance(outcome, EngineError):
         return outcome.message
     if not outcome.table.columns:
@@ -212,7 +212,7 @@ def _fault(truth: Truth, outcome: Outcome) -> str:
     return ""
 
 
-def _fill_block(job: Job, grader: Grader, index: int, outcome: Outcome) -> None:
+def _fill_block(job: Job, grader: Grader, index: int, outcome: QueryResult) -> None:
     assert not isinstance(outcome, EngineError)
     keys, block = _blocks(job, grader.path)[index]
     truth = grader.truth[index]

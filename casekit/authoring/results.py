@@ -13,7 +13,7 @@ from casekit.engine.trace import Table, Trace
 from casekit.engine.values import join, value_of
 from casekit.errors import CasekitError
 from casekit.files import shown
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 ROWS = 200
 """The most rows read from a query."""
@@ -41,7 +41,7 @@ class Result:
     def top(self) -> Row:
         return self.rows[0] if self.table.rows else dict.fromkeys(self.table.columns)
 
-    def column(self, name: str) -> list[Cell]:
+    def column(self, name: str) -> list[Scalar]:
         if name not in self.table.columns:
             raise CasekitError(
                 f"{self.label} has no column {name}. Use one of: {', '.join(self.table.columns)}."

@@ -3,14 +3,14 @@
 import re
 import textwrap
 
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 _TOKEN = re.compile(
     r"""'[^']*'|"[^"]*"|`[^`]*`|(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|\w+|\S""", re.DOTALL
 )
 
 
-def literal(cell: Cell) -> str:
+def literal(cell: Scalar) -> str:
     """A cell as SQL on one line, in which text stays text."""
     if not isinstance(cell, str):
         # Two minus signs in a row would start a comment.

@@ -24,7 +24,7 @@ BODY = "body"
 
 _ID = re.compile(r"\w[\w.+@-]{0,119}")
 
-Outcome = Literal["wrote", "replaced", "unchanged"]
+Saved = Literal["wrote", "replaced", "unchanged"]
 
 
 class Differs(CasekitError):
@@ -78,7 +78,7 @@ class _Input:
     """From where to where, if the case needs a copy that it does not have yet."""
 
 
-def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Outcome:
+def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Saved:
     """The author's own graders, the traces and baseline.json stay, even with `force`."""
     inputs = {dst: _place(path, dst, folder, suite) for dst, path in draft.inputs.items()}
     files = [{"src": i.src, "dst": dst, "sha256": i.sha256} for dst, i in inputs.items()]

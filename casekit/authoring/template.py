@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from casekit.authoring.sql import literal
 from casekit.errors import CasekitError
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
-Row = Mapping[str, Cell]
+Row = Mapping[str, Scalar]
 
 _PLACEHOLDER = re.compile(r"\{\{|\{([a-z]\w*(?:\.\w+)?)\}")
 
@@ -25,7 +25,7 @@ def tidy(number: float) -> float:
     return int(rounded) if rounded == int(rounded) else rounded
 
 
-def spelt(cell: Cell) -> str:
+def spelt(cell: Scalar) -> str:
     return format(Decimal(str(tidy(cell))), "f") if isinstance(cell, float) else str(cell)
 
 
@@ -40,7 +40,7 @@ class Scope:
     def plus(self, row: Row, prefix: str = "") -> "Scope":
         return replace(self, values={**self.values, **{prefix + k: v for k, v in row.items()}})
 
-    def cell(self, name: str) -> Cell:
+    def cell(self, name: str) -> Scalar:
         if name not in self.values and self.is_complete:
             raise CasekitError(
                 f"{self.source}: {{{name}}} is not known here. Use one of "
@@ -48,13 +48,13 @@ class Scope:
             )
         return self.values.get(name)
 
-    def fill(self, template: str, spell: Callable[[Cell], str] = spelt) -> str:
+    def fill(self, template: str, spell: Callable[[Scalar], str] = spelt) -> str:
         return _PLACEHOLDER.sub(lambda m: spell(self.cell(m[1])) if m[1] else "{", template)
 
     def sql(self, template: str) -> str:
         return self.fill(template, literal)
 
-    def every(self, templates: Iterable[str], spell: Callable[[Cell], str] = spelt) -> list[str]:
+    def every(self, templates: Iterable[str], spell: Callable[[Scalar], str] = spelt) -> list[str]:
         """The templates whose placeholders all have values, filled."""
         return [
             self.fill(template, spell)

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.evidence import keys
-from casekit.evidence.baseline import Evidence, baseline_path, gather, is_meant_to_pass
-from casekit.evidence.records import Trial
-from casekit.evidence.results import read_trials
-from casekit.evidence.sequential import design
-from casekit.evidence.wilson import described_rate
 from casekit.files import shown
 from casekit.findings import Finding, Rule
+from casekit.results import keys
+from casekit.results.baseline import Evidence, baseline_path, gather, is_meant_to_pass
+from casekit.results.folder import read_trials
+from casekit.results.records import Trial
+from casekit.stats.sequential import design
+from casekit.stats.wilson import described_rate
 from casekit.suite.case import Case
 from casekit.suite.load import Suite
 

@@ -42,7 +42,7 @@ class Inputs:
         return self._files[name]
 
     def _condition(self, name: str) -> str | None:
-        from casekit.evidence.keys import condition_key
+        from casekit.results.keys import condition_key
 
         if name not in self._conditions:
             condition = self.suite.conditions[name]

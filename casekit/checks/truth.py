@@ -8,7 +8,7 @@ from casekit.checks import truth_rules as rules
 from casekit.checks.truth_grader import check_grader, written
 from casekit.checks.truth_rules import RULES, TRANSIENT
 from casekit.engine.errors import EngineError, LimitError, TraceError, TraceLimitError
-from casekit.engine.evaluate import NotStaged, Outcome, Result, evaluate, queries_of, staged_as
+from casekit.engine.evaluate import NotStaged, QueryResult, Result, evaluate, queries_of, staged_as
 from casekit.engine.tracefile import absence
 from casekit.engine.values import exact_value_of, same_value, value_of
 from casekit.files import shown
@@ -19,7 +19,7 @@ from casekit.suite.variables import Variables
 
 __all__ = ["RULES", "TRANSIENT", "check_truth"]
 
-_Block = tuple[Grader, Truth, Outcome]
+_Block = tuple[Grader, Truth, QueryResult]
 
 
 def check_truth(

@@ -6,7 +6,7 @@ from pathlib import Path
 from casekit.engine.archives import ZIP, ZSTD, head_of, unpacked
 from casekit.engine.errors import TraceError
 from casekit.engine.framing import Framing, framing_of
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 COPY_AGAIN = "Copy or record the trace again."
 _USE_NEWER = "pass a newer trace processor with --trace-processor"
@@ -16,7 +16,7 @@ SELECT trace_type, size FROM __intrinsic_trace_file WHERE trace_type NOT IN ('gz
 """
 
 
-def check_complete(path: Path, files: Sequence[Sequence[Cell]], version: str) -> None:
+def check_complete(path: Path, files: Sequence[Sequence[Scalar]], version: str) -> None:
     """`files` are the rows of FILES_SQL. Raises one of BAD_ARCHIVE too."""
     kinds = {size: kind for kind, size in files}
     with path.open("rb") as file:

@@ -26,14 +26,14 @@ class Result:
     """Signs that the trace is missing data."""
 
 
-Outcome = Result | EngineError
+QueryResult = Result | EngineError
 
 
 class NotStaged(EngineError):
     """A truth block names a trace that is not one of its case's files."""
 
 
-def evaluate(blocks: Iterable[tuple[Case, Truth]], native: Path | None) -> list[Outcome]:
+def evaluate(blocks: Iterable[tuple[Case, Truth]], native: Path | None) -> list[QueryResult]:
     """For each block in turn, what its SQL returns on the traces as they are now, or why not."""
     asked = [(truth, _sources(case, truth)) for case, truth in blocks]
     queries = [query for _, found in asked if isinstance(found, list) for query in found]
@@ -56,12 +56,12 @@ def staged_as(case: Case, dst: str) -> InputFile | None:
 
 def run_queries(
     queries: Iterable[tuple[Path, str]], native: Path | None
-) -> dict[tuple[Path, str], Outcome]:
+) -> dict[tuple[Path, str], QueryResult]:
     """The outcome of each SQL on its trace. Files with the same content count as one."""
     by_path: defaultdict[Path, set[str]] = defaultdict(set)
     for path, sql in queries:
         by_path[path].add(sql)
-    outcomes: dict[tuple[Path, str], Outcome] = {}
+    outcomes: dict[tuple[Path, str], QueryResult] = {}
     copies: defaultdict[str, list[Path]] = defaultdict(list)
     for path, sqls in by_path.items():
         if reason := absence(path):
@@ -84,15 +84,15 @@ class _Job:
     sqls: frozenset[str]
 
 
-def _answer(jobs: Mapping[Path, _Job], native: Path | None) -> dict[Path, dict[str, Outcome]]:
+def _answer(jobs: Mapping[Path, _Job], native: Path | None) -> dict[Path, dict[str, QueryResult]]:
     engine = engine_identity(native)
-    found: dict[Path, dict[str, Outcome]] = {path: {} for path in jobs}
+    found: dict[Path, dict[str, QueryResult]] = {path: {} for path in jobs}
     for path, job in jobs.items():
         for sql in job.sqls:
             if entry := cache.get(_key(engine, job.digest, sql)):
                 found[path][sql] = _decoded(entry)
 
-    def work(path: Path) -> dict[str, Outcome]:
+    def work(path: Path) -> dict[str, QueryResult]:
         job = jobs[path]
         fresh = _run(path, job.sqls - found[path].keys(), native)
         with suppress(OSError):
@@ -111,11 +111,11 @@ def _answer(jobs: Mapping[Path, _Job], native: Path | None) -> dict[Path, dict[s
     return found
 
 
-def _run(path: Path, sqls: frozenset[str], native: Path | None) -> dict[str, Outcome]:
+def _run(path: Path, sqls: frozenset[str], native: Path | None) -> dict[str, QueryResult]:
     from casekit.engine.isolation import read_script
     from casekit.engine.trace import open_trace
 
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, QueryResult] = {}
     try:
         with open_trace(path, native) as trace:
             for sql in sorted(sqls, key=lambda sql: (read_script(sql).turn, sql)):
@@ -143,7 +143,7 @@ def _sources(case: Case, truth: Truth) -> list[tuple[Path, str]] | NotStaged:
     return sources
 
 
-def _combined(truth: Truth, outcomes: list[Outcome]) -> Outcome:
+def _combined(truth: Truth, outcomes: list[QueryResult]) -> QueryResult:
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     if len(results) < len(outcomes):
         return next(outcome for outcome in outcomes if not isinstance(outcome, Result))
@@ -157,7 +157,7 @@ def _combined(truth: Truth, outcomes: list[Outcome]) -> Outcome:
         return error
 
 
-def _at(path: Path, outcome: Outcome) -> Outcome:
+def _at(path: Path, outcome: QueryResult) -> QueryResult:
     return outcome if isinstance(outcome, Result) else type(outcome)(outcome.cause, path)
 
 
@@ -165,14 +165,14 @@ def _key(engine: str, digest: str, sql: str) -> str:
     return f"query {engine} {digest} {sql}"
 
 
-def _encoded(outcome: Outcome) -> bytes:
+def _encoded(outcome: QueryResult) -> bytes:
     if not isinstance(outcome, Result):
         return json.dumps(outcome.cause).encode()
     table = outcome.table
     return json.dumps([table.columns, table.rows, outcome.version, outcome.losses]).encode()
 
 
-def _decoded(entry: bytes) -> Outcome:
+def _decoded(entry: bytes) -> QueryResult:
     stored = json.loads(entry)
     if isinstance(stored, str):
         return QueryError(stored)

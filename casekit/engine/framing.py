@@ -6,7 +6,7 @@ from enum import Enum, auto
 from os import SEEK_END
 
 from casekit.engine.archives import Stream
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 _TAIL = 4096
 _HPROF = b"JAVA PROFILE 1.0."
@@ -31,7 +31,7 @@ Skip = Callable[[bytes, int, int], tuple[int, bool]]
 """Passes the records that start from here to there. Gives their end, and whether any is zstd."""
 
 
-def framing_of(stream: Stream, kinds: Mapping[Cell, Cell]) -> Framing:
+def framing_of(stream: Stream, kinds: Mapping[Scalar, Scalar]) -> Framing:
     """Whether a file ends where its last record does.
 
     `kinds` has, by their sizes, the formats that the engine found. Text can start with anything.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from casekit.engine.table import Table
 from casekit.spreadsheet import csv_cell
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 from casekit.text import counted, printable
 
 _WIDEST_PADDING = 80
@@ -50,7 +50,7 @@ RENDERERS: dict[str, Callable[[Table], Iterator[str]]] = {
 }
 
 
-def _aligned(name: str, cells: list[Cell]) -> list[str]:
+def _aligned(name: str, cells: list[Scalar]) -> list[str]:
     texts = [_on_one_line(cell) for cell in (name, *cells)]
     widths = [len(text) if text.isascii() else _width(text) for text in texts]
     width = min(max(widths), _WIDEST_PADDING)
@@ -60,7 +60,7 @@ def _aligned(name: str, cells: list[Cell]) -> list[str]:
     return lines
 
 
-def _on_one_line(cell: Cell) -> str:
+def _on_one_line(cell: Scalar) -> str:
     if not isinstance(cell, str):
         return "NULL" if cell is None else str(cell)
     return cell if cell.isprintable() else printable(cell).replace("\n", r"\n").replace("\t", r"\t")

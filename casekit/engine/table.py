@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from casekit.suite.case import Cell
+from casekit.suite.case import Scalar
 
 
 @dataclass(frozen=True)
 class Table:
     columns: tuple[str, ...]
     """As the query names them, so two can be the same."""
-    rows: Sequence[tuple[Cell, ...]]
+    rows: Sequence[tuple[Scalar, ...]]
     """A blob is given as its hexadecimal digits."""
 
     def unique_columns(self) -> list[str]:
@@ -26,6 +26,6 @@ class Table:
             taken.add(name.lower())
         return names
 
-    def dicts(self) -> list[dict[str, Cell]]:
+    def dicts(self) -> list[dict[str, Scalar]]:
         names = self.unique_columns()
         return [dict(zip(names, row, strict=True)) for row in self.rows]

@@ -10,7 +10,7 @@ from decimal import Decimal
 from casekit.engine import limits
 from casekit.engine.errors import LimitError, QueryError
 from casekit.engine.table import Table
-from casekit.suite.case import Cell, Value
+from casekit.suite.case import Scalar, Value
 
 _SUMMING_ERROR = Decimal("1e-12")
 """The share by which a sum of floats can move when its terms come in another order."""
@@ -46,25 +46,25 @@ def same_value(recorded: Value, actual: Value) -> bool:
     )
 
 
-def rows_of(value: Value) -> list[list[Cell]]:
+def rows_of(value: Value) -> list[list[Scalar]]:
     if not isinstance(value, list):
         return [[value]]
     return [row if isinstance(row, list) else [row] for row in value]
 
 
-def _shaped(rows: list[list[Cell]]) -> Value:
+def _shaped(rows: list[list[Scalar]]) -> Value:
     if len(rows) == 1 and len(rows[0]) == 1:
         return rows[0][0]
     return [row[0] if len(row) == 1 else row for row in rows]
 
 
-def _rounded(cell: Cell) -> Cell:
+def _rounded(cell: Scalar) -> Scalar:
     if not isinstance(cell, float) or not math.isfinite(cell):
         return cell
     return round(cell, max(3, 5 - Decimal(cell).adjusted()))
 
 
-def _same_cell(recorded: Cell, actual: Cell) -> bool:
+def _same_cell(recorded: Scalar, actual: Scalar) -> bool:
     if recorded == actual:
         return True
     if not isinstance(recorded, float) or not isinstance(actual, int | float):

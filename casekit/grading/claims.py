@@ -10,7 +10,7 @@ from casekit.grading.score import grade_text
 from casekit.grading.target import Target
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
-from casekit.suite.case import Case, Cell, Grader, Truth
+from casekit.suite.case import Case, Grader, Scalar, Truth
 
 Span = tuple[int, int]
 
@@ -22,7 +22,7 @@ class Claim:
     truth: Truth | None
     place: Span | None = None
     """Where the sentence states the fact, if that is one number or one name."""
-    value: Cell = None
+    value: Scalar = None
     """The cell of the query's result that the fact is."""
     number: Literal | None = None
     is_evidence: bool = False
@@ -100,7 +100,7 @@ def _locate(grader: Grader, sentence: str, truth: Truth | None) -> Claim:
     return found.popitem()[1] if len(found) == 1 else claim
 
 
-def _about(claim: Claim, value: Cell, spans: tuple[Span, ...]) -> Claim:
+def _about(claim: Claim, value: Scalar, spans: tuple[Span, ...]) -> Claim:
     if isinstance(value, int | float):
         stated = [said for said in find_literals(claim.sentence) if could_state(said, value)]
         sought = [said for said in stated if touches(said.span, spans)]

@@ -7,8 +7,8 @@ from typing import Any
 
 from casekit.grading.check import Check
 
-Cell = str | int | float | None
-Value = Cell | list[Cell | list[Cell]]
+Scalar = str | int | float | None
+Value = Scalar | list[Scalar | list[Scalar]]
 """A query's result: one cell bare, or else a list of rows, in which a row of one cell is bare."""
 
 
@@ -33,7 +33,7 @@ class Truth:
     says: str
     """A sentence that states the fact."""
     engine: str | None
-    rivals: tuple[Cell, ...]
+    rivals: tuple[Scalar, ...]
     """What else the trace holds in the place of `value`, the runner-up first."""
     invented: str
     """A plausible answer that the trace does not support."""

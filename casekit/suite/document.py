@@ -146,7 +146,7 @@ def parse_yaml(source: Source) -> Document:
 
 def load_yaml(source: Source) -> Document:
     """Raises YAML's own errors, and InvalidFile past a limit."""
-    limits.require_modest(source)
+    limits.check_limits(source)
     node = yaml.compose(source.head, yaml.CSafeLoader)
     if node is None:
         return Document(source, {}, None)

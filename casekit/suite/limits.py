@@ -38,7 +38,7 @@ def too_large(path: Path) -> Finding:
     )
 
 
-def require_modest(source: "Source") -> None:
+def check_limits(source: "Source") -> None:
     """Measure the YAML from its events, since building deep nodes overflows libyaml's stack."""
     head = source.head
     if len(head) < VALUES // 2 and "&" not in head and sum(map(head.count, "[{:-?")) <= DEPTH:

@@ -11,10 +11,10 @@ from casekit.files import shown
 from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import parse_check
 from casekit.suite.case import Case, Grader, InputFile, TraceQuery, Truth
+from casekit.suite.coerce import coerced
 from casekit.suite.conditions import Condition, parse_condition
 from casekit.suite.document import Document, Keys, read_markdown
 from casekit.suite.json_nodes import read_json
-from casekit.suite.lenient import tidied
 from casekit.suite.schema import SCHEMA, require_schema
 from casekit.suite.shape import Shape
 from casekit.suite.spelling import did_you_mean
@@ -67,7 +67,7 @@ def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
 
 
 def _checked(document: Document, schema: str) -> Any:
-    document = tidied(document, schema)
+    document = coerced(document, schema)
     require_schema(document, schema)
     return document.data
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from casekit.evidence.records import Outcome
 from casekit.grading.transcript import ToolCall, Transcript
+from casekit.results.gradings import Outcome
 from runner.agents import faults
 from runner.agents.calls import with_skill_reads
 from runner.agents.session import FACTS, Output, Session, events

@@ -7,10 +7,10 @@ import click
 
 from casekit.text import printable
 from runner.cli.options import Amount, Command, run_options
-from runner.settings import Settings
+from runner.planning.settings import Settings
 
 if TYPE_CHECKING:
-    from casekit.evidence.baseline import Evidence
+    from casekit.results.baseline import Evidence
 
 
 def _chance(flag: str, default: float, meaning: str) -> Callable[[Command], Command]:
@@ -48,10 +48,10 @@ def calibrate(
     folder for each agent and model under results/, and verdicts that still hold are not measured
     again. Exits as `run` does.
     """
-    from casekit.evidence.sequential import Hypotheses
-    from runner.calibrate import plan_calibration
-    from runner.dry_run import describe
-    from runner.run import execute
+    from casekit.stats.sequential import Hypotheses
+    from runner.api.run import execute
+    from runner.trials.calibrate import plan_calibration
+    from runner.trials.dry_run import describe
 
     wanted = Hypotheses(easy_rate, hard_rate, alpha, beta, max_trials or settings.runs or None)
     calibration = plan_calibration(settings, wanted)

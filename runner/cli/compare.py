@@ -31,9 +31,9 @@ def compare(
     becomes one arm for each, named CONDITION@FOLDER. Trials with the same key are pooled.
     Nothing is written into the folders.
     """
-    from runner.reports.study import open_study
+    from runner.reports.analysis import open_analysis
 
-    study = open_study("compare", folders, conditions, reference, margin)
-    show(study, format_name, out)
+    analysis = open_analysis("compare", folders, conditions, reference, margin)
+    show(analysis, format_name, out)
     if fail_on_regression:
-        exit_by_gate(study)
+        exit_by_gate(analysis)

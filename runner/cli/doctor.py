@@ -25,7 +25,7 @@ def doctor(suite_root: Path, agents: tuple[str, ...]) -> None:
     Tries each promise of the sandbox from a shell inside it, starts each agent's CLI there, and
     looks for logins and for the assets of each condition. Exits 1 if a check fails.
     """
-    from runner.doctor import Status, examine
+    from runner.planning.doctor import Status, examine
 
     failed = False
     for check in examine(suite_root, agents or _AGENTS, all_needed=bool(agents)):

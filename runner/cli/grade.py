@@ -9,7 +9,7 @@ import click
 from casekit.cli.base import suite_option
 from casekit.text import printable
 from runner.cli.options import judge_options, retries_option
-from runner.settings import GradeSettings
+from runner.planning.settings import GradeSettings
 
 
 @click.command()
@@ -41,7 +41,7 @@ def grade(results: Path, **options: Any) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from casekit.text import counted
-    from runner.grade import grade_folder
+    from runner.api.grade import grade_folder
 
     regrading = grade_folder(results, GradeSettings(**options))
     changes = regrading.changes

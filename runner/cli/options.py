@@ -12,7 +12,7 @@ import click
 
 from casekit.cli.base import suite_option
 from runner.agents import AGENT_NAMES
-from runner.settings import Settings, Shard
+from runner.planning.settings import Settings, Shard
 
 Command = Callable[..., None]
 

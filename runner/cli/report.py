@@ -24,15 +24,15 @@ def report(
     folders are merged as shards of one run, and nothing is written into them.
     """
     from runner.reports import store
-    from runner.reports.study import open_study
+    from runner.reports.analysis import open_analysis
 
-    study = open_study("report", folders, (), reference, margin)
-    if len(study.folders) == 1:
+    analysis = open_analysis("report", folders, (), reference, margin)
+    if len(analysis.folders) == 1:
         try:
-            store(study)
+            store(analysis)
         except OSError as error:
             problem = f"{folders[0]}: the reports there were not renewed: {error.strerror}."
             click.echo(printable(f"{problem} --out FILE writes one elsewhere."), err=True)
-    show(study, format_name, out)
+    show(analysis, format_name, out)
     if fail_on_regression:
-        exit_by_gate(study)
+        exit_by_gate(analysis)

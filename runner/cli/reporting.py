@@ -1,4 +1,4 @@
-"""What `runner report` and `runner compare` share: their options, and how they show a study."""
+"""What `runner report` and `runner compare` share: their options, and how they show a report."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ import click
 from runner.cli.options import Amount, stacked
 
 if TYPE_CHECKING:
-    from runner.reports.study import Study
+    from runner.reports.analysis import Analysis
 
 SUFFIXES = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv", ".xml": "junit"}
 
@@ -56,7 +56,7 @@ reporting_options = stacked(
 )
 
 
-def show(study: "Study", format_name: str | None, out: Path | None) -> None:
+def show(analysis: "Analysis", format_name: str | None, out: Path | None) -> None:
     from casekit.files import write_atomic
     from runner.reports import render
     from runner.reports.brief import brief
@@ -64,22 +64,22 @@ def show(study: "Study", format_name: str | None, out: Path | None) -> None:
 
     if out:
         write_atomic(
-            out, render(study, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
+            out, render(analysis, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
         )
     if format_name and not out:
-        click.echo(render(study, format_name), nl=False)
+        click.echo(render(analysis, format_name), nl=False)
     elif sys.stdout.isatty():
         whole = "For all tables, add --format markdown. For the trials, add --out FILE.html."
-        click.echo(as_terminal_text(brief(study, whole)), nl=False)
+        click.echo(as_terminal_text(brief(analysis, whole)), nl=False)
     else:
-        click.echo(render(study, "markdown"), nl=False)
+        click.echo(render(analysis, "markdown"), nl=False)
 
 
-def exit_by_gate(study: "Study") -> None:
+def exit_by_gate(analysis: "Analysis") -> None:
     from runner.reports.document import one_line
     from runner.reports.gate import overall, rulings
 
-    found = rulings(study)
+    found = rulings(analysis)
     for ruling in found:
         click.echo(one_line(str(ruling)), err=True)
     click.get_current_context().exit(int(overall(found)))

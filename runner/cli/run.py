@@ -4,7 +4,7 @@ import click
 
 from casekit.text import printable
 from runner.cli.options import run_options
-from runner.settings import Settings
+from runner.planning.settings import Settings
 
 
 @click.command()
@@ -16,13 +16,13 @@ def run(settings: Settings) -> None:
     the same --out runs only what is missing or unscored. Exits 0 whatever the scores, 1 if a fault
     left trials without a score, and 2 if the run could not start or go on.
     """
-    from runner.plan import make_plan
-    from runner.run import execute
-    from runner.schedule import Listed
+    from runner.api.run import execute
+    from runner.planning.plan import make_plan
+    from runner.trials.schedule import Listed
 
     plan = make_plan(settings)
     if settings.dry_run:
-        from runner.dry_run import describe
+        from runner.trials.dry_run import describe
 
         click.echo(printable(describe(plan, plan.trials())))
         return

@@ -40,7 +40,7 @@ def setup(
     Prints the line that sets EVAL_ASSETS, which conditions.json reads.
     """
     from casekit.suite.load import load_suite
-    from runner.assets import Sources, build_assets
+    from runner.planning.assets import Sources, build_assets
 
     checkout = perfetto or Path(load_suite(suite_root).variables.values["repo"])
     for name, skipped in build_assets(Sources(checkout.resolve(), published_ref, tp_binary), out):

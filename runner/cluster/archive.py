@@ -8,7 +8,7 @@ from typing import IO
 
 from casekit.errors import CasekitError
 from casekit.hashing import tree_entries
-from runner.cluster.parcel import Blob
+from runner.cluster.payload import Blob
 from runner.sandbox.policy import hidden_within
 
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from casekit.errors import CasekitError
-from casekit.evidence.records import CONTROL_AGENTS
+from casekit.results.records import CONTROL_AGENTS
 from runner.cluster.archive import require_safe_unpacking
-from runner.machines import Machines
-from runner.plan import Plan
-from runner.settings import Settings
+from runner.planning.plan import Plan
+from runner.planning.settings import Settings
+from runner.trials.machines import Machines
 
 CONNECT_SECONDS = 10
 

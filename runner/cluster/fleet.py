@@ -17,18 +17,18 @@ from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 
 from casekit.errors import CasekitError
-from casekit.evidence.records import Outcome
 from casekit.grading.check import Question, Verdict
+from casekit.results.gradings import Outcome
 from casekit.suite.variables import Variables
 from runner.agents.session import Session
-from runner.attempt import Attempt, AttemptSpec, Cancelled
 from runner.cluster import archive, worker
-from runner.cluster.parcel import Blob, Parcel, pack, require_no_secret
-from runner.contamination import grader_seen
-from runner.judge import JudgeSpec
-from runner.machines import Placed
+from runner.cluster.payload import Blob, Payload, pack, require_no_secret
 from runner.outcome import RULES, Ending
-from runner.verdicts import Ruling
+from runner.scoring.contamination import grader_seen
+from runner.scoring.judge import JudgeSpec
+from runner.scoring.verdicts import Ruling
+from runner.trials.attempt import Attempt, AttemptSpec, Cancelled
+from runner.trials.machines import Placed
 
 CHUNK_BYTES = 8 << 20
 WORKERLESS_SECONDS = 60.0
@@ -46,7 +46,7 @@ class Fleet:
         self.client: Any = client
         self.variables = variables
         self.run_id = os.urandom(8).hex()
-        self.parcels: dict[tuple[str, str], Parcel] = {}
+        self.payloads: dict[tuple[str, str], Payload] = {}
         self.deliveries: dict[tuple[str, str], threading.Lock] = {}
         self.cancelled = threading.Event()
         self.looked = self.seen = time.monotonic()
@@ -60,14 +60,14 @@ class Fleet:
         if judge:
             require_no_secret(judge, {"url": judge.url or ""}, "--judge-url")
         for spec in specs:
-            self.parcels[spec.condition.name, spec.case.id] = pack(spec, self.variables)
-        for blob in {blob for parcel in self.parcels.values() for blob in parcel.blobs}:
+            self.payloads[spec.condition.name, spec.case.id] = pack(spec, self.variables)
+        for blob in {blob for payload in self.payloads.values() for blob in payload.blobs}:
             archive.require_nothing_hidden(blob, specs[0].sandbox.hidden)
-        arms = {name: parcel.without_inputs() for (name, _), parcel in self.parcels.items()}
+        arms = {name: payload.without_inputs() for (name, _), payload in self.payloads.items()}
 
         def check(address: str) -> list[str]:
-            for parcel in arms.values():
-                self._deliver(address, parcel.blobs)
+            for payload in arms.values():
+                self._deliver(address, payload.blobs)
             notes = self._on(address, worker.check, self.run_id, list(arms.values()), judge)
             return [f"Worker {address}: {note}" for note in notes]
 
@@ -75,9 +75,9 @@ class Fleet:
             return [note for notes in threads.map(check, self.client.nthreads()) for note in notes]
 
     def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
-        parcel = self.parcels[spec.condition.name, spec.case.id]
-        parcel = replace(parcel, spec=replace(parcel.spec, alone=spec.alone))
-        task = partial(worker.attempt, self.run_id, parcel)
+        payload = self.payloads[spec.condition.name, spec.case.id]
+        payload = replace(payload, spec=replace(payload.spec, alone=spec.alone))
+        task = partial(worker.attempt, self.run_id, payload)
         try:
             with self._reachable():
                 result = self._result(task)

@@ -15,14 +15,14 @@ from distributed import Worker, get_worker
 from casekit.errors import CasekitError
 from casekit.grading.check import Question
 from casekit.hashing import tree_sha256
-from runner.attempt import AttemptSpec
 from runner.cluster import archive
-from runner.cluster.parcel import Blob, Parcel, unpack
-from runner.judge import JudgeSpec
-from runner.machines import Placed, ThisMachine
+from runner.cluster.payload import Blob, Payload, unpack
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.scratch import new_scratch
-from runner.verdicts import Ruling
+from runner.scoring.judge import JudgeSpec
+from runner.scoring.verdicts import Ruling
+from runner.trials.attempt import AttemptSpec
+from runner.trials.machines import Placed, ThisMachine
 
 _TLS_FILES = [
     f"tls_{role}_{part}" for role in ("worker", "scheduler", "client") for part in ("key", "cert")
@@ -55,12 +55,12 @@ _runs: defaultdict[str, _Run] = defaultdict(_Run)
 _lock = threading.Lock()
 
 
-def attempt(run_id: str, parcel: Parcel) -> Lacking | Returned:
+def attempt(run_id: str, payload: Payload) -> Lacking | Returned:
     worker, run = get_worker(), _run(run_id)
-    if missing := lacking(parcel.blobs, worker):
+    if missing := lacking(payload.blobs, worker):
         return Lacking(worker.address, missing)
     with _named(worker), new_scratch() as scratch:
-        spec = _spec(parcel, worker)
+        spec = _spec(payload, worker)
         if spec.condition.name not in run.checked:  # The worker joined after the run began.
             run.machine.preflight([spec], None)
             run.checked.add(spec.condition.name)
@@ -80,11 +80,11 @@ def ask(run_id: str, judge: JudgeSpec, question: Question) -> Ruling:
 
 
 async def check(
-    run_id: str, parcels: list[Parcel], judge: JudgeSpec | None, dask_worker: Worker
+    run_id: str, payloads: list[Payload], judge: JudgeSpec | None, dask_worker: Worker
 ) -> list[str]:
     run = _run(run_id)
     with _named(dask_worker):
-        specs = [_spec(parcel, dask_worker) for parcel in parcels]
+        specs = [_spec(payload, dask_worker) for payload in payloads]
         judge = judge and replace(judge, sandbox=_sandbox(judge.sandbox, dask_worker))
         notes = await asyncio.to_thread(run.machine.preflight, specs, judge)
     run.checked.update(spec.condition.name for spec in specs)
@@ -135,8 +135,8 @@ def _store(worker: Worker) -> Path:
     return Path(worker.local_directory).resolve() / "store"
 
 
-def _spec(parcel: Parcel, worker: Worker) -> AttemptSpec:
-    spec = unpack(parcel, _store(worker))
+def _spec(payload: Payload, worker: Worker) -> AttemptSpec:
+    spec = unpack(payload, _store(worker))
     return replace(spec, sandbox=_sandbox(spec.sandbox, worker))
 
 

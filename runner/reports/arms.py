@@ -12,10 +12,11 @@ from typing import NamedTuple
 from msgspec import structs
 
 from casekit.errors import CasekitError
-from casekit.evidence.records import CONTROL_AGENTS, Grading, Outcome, RunConfig, Trial
-from casekit.evidence.results import read_meta, read_run_config, read_trials, trial_folders
 from casekit.files import shown
 from casekit.hashing import value_sha256
+from casekit.results.folder import read_meta, read_run_config, read_trials, trial_folders
+from casekit.results.gradings import Grading, Outcome
+from casekit.results.records import CONTROL_AGENTS, RunConfig, Trial
 
 OUTDATED = "graded or run on another version of the case than the newer trials beside it"
 
@@ -56,7 +57,7 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CaseTrials:
     """The trials of one case in one arm."""
 
     trials: tuple[Trial, ...] = ()
@@ -78,15 +79,15 @@ class Cell:
     def version(self) -> Version | None:
         return Version.of(self.scored[0]) if self.scored else None
 
-    def within(self, folder: Folder) -> "Cell":
-        return Cell(tuple(t for t in self.trials if t.folder.parents[2] == folder.path))
+    def within(self, folder: Folder) -> "CaseTrials":
+        return CaseTrials(tuple(t for t in self.trials if t.folder.parents[2] == folder.path))
 
 
 @dataclass(frozen=True)
 class Arm:
     setup: Setup
     folders: tuple[Folder, ...]
-    cells: Mapping[str, Cell]
+    cells: Mapping[str, CaseTrials]
     label: str
 
     @cached_property
@@ -120,8 +121,8 @@ class Arm:
                 models.add(read_meta(folder).answering_model)
         return {model for model in models if model}
 
-    def cell(self, case: str) -> Cell:
-        return self.cells.get(case) or Cell()
+    def cell(self, case: str) -> CaseTrials:
+        return self.cells.get(case) or CaseTrials()
 
     def run_name(self, trial: Trial) -> str:
         """Pooled folders may each have a run-0."""
@@ -188,11 +189,11 @@ def _arms_in(folder: Folder) -> list[Arm]:
     ]
 
 
-def _of_one_version(trials: Sequence[Trial]) -> Cell:
+def _of_one_version(trials: Sequence[Trial]) -> CaseTrials:
     """After a `grade` that was cut short, only the newest version counts."""
     scored = [trial for trial in trials if trial.grading.outcome is Outcome.SCORED]
     if len({Version.of(trial.grading) for trial in scored}) < 2:
-        return Cell(tuple(trials))
+        return CaseTrials(tuple(trials))
     newest = max(scored, key=lambda trial: (trial.folder / "grading.json").stat().st_mtime_ns)
 
     def counted(trial: Trial) -> Trial:
@@ -203,7 +204,7 @@ def _of_one_version(trials: Sequence[Trial]) -> Cell:
             )
         return structs.replace(trial, grading=grading)
 
-    return Cell(tuple(map(counted, trials)))
+    return CaseTrials(tuple(map(counted, trials)))
 
 
 def _pooled(earlier: Arm, later: Arm) -> Arm | None:
@@ -218,7 +219,7 @@ def _pooled(earlier: Arm, later: Arm) -> Arm | None:
         # With no key, nothing says that the skill or the prompt stayed the same.
         if kept and not all(trial.grading.trial_key for trial in (*kept, *cell.trials)):
             return None
-        cells[case] = Cell((*kept, *cell.trials))
+        cells[case] = CaseTrials((*kept, *cell.trials))
     return replace(earlier, folders=(*earlier.folders, *later.folders), cells=cells)
 
 

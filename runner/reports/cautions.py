@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from casekit.evidence.differences import Pair, on_these_cases
-from casekit.evidence.records import CaseFacts
+from casekit.results.records import CaseFacts
+from casekit.stats.differences import Pair, on_these_cases
 from casekit.text import counted
 from runner.reports.arms import OUTDATED, Arm
 from runner.reports.comparison import Comparison

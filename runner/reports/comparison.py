@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from casekit.errors import CasekitError
-from casekit.evidence.differences import Difference, Pair, on_cases_like_these, on_these_cases
-from runner.reports.arms import Arm, Cell, Version
+from casekit.stats.differences import Difference, Pair, on_cases_like_these, on_these_cases
+from runner.reports.arms import Arm, CaseTrials, Version
 from runner.reports.metrics import grader_rates
 
 _ROUNDING = 1e-9
@@ -116,7 +116,7 @@ def compare(reference: Arm, other: Arm, clusters: Mapping[str, str]) -> Comparis
     )
 
 
-def _standing(before: Cell, after: Cell) -> str | None:
+def _standing(before: CaseTrials, after: CaseTrials) -> str | None:
     """None for a case that has no scored grader to run, and so could never be paired."""
     if not (before.version and after.version):
         return "unpaired"
@@ -134,7 +134,7 @@ def unlike(one: Version, other: Version) -> str | None:
     return None
 
 
-def _move(case: str, before: Cell, after: Cell) -> Iterator[Move]:
+def _move(case: str, before: CaseTrials, after: CaseTrials) -> Iterator[Move]:
     """Two graders can move opposite ways and leave the score where it was."""
     later = grader_rates(after)
     graders = tuple(

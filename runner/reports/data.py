@@ -7,30 +7,31 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from casekit.evidence.records import FORMAT_VERSION, Trial
+from casekit.results.gradings import FORMAT_VERSION
+from casekit.results.records import Trial
 from casekit.spreadsheet import csv_cell
+from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
 from runner.reports.gate import overall, rulings
-from runner.reports.study import Study
 from runner.reports.verdicts import verdicts
 
 
-def as_json(study: Study) -> str:
-    ruled = rulings(study)
+def as_json(analysis: Analysis) -> str:
+    ruled = rulings(analysis)
     report = {
         "format_version": FORMAT_VERSION,
-        "verdicts": [words.headline for words in verdicts(study)],
-        "warnings": study.warnings,
-        "folders": [str(folder.path) for folder in study.folders],
-        "comparisons": list(map(_comparison, study.comparisons)),
+        "verdicts": [words.headline for words in verdicts(analysis)],
+        "warnings": analysis.warnings,
+        "folders": [str(folder.path) for folder in analysis.folders],
+        "comparisons": list(map(_comparison, analysis.comparisons)),
         "gate": {
-            "margin": study.margin,
+            "margin": analysis.margin,
             "status": overall(ruled).name.lower(),
             "reasons": list(map(str, ruled)),
         },
-        "summaries": list(map(asdict, study.summaries)),
-        "conditions": study.figures,
+        "summaries": list(map(asdict, analysis.summaries)),
+        "conditions": analysis.figures,
     }
     return json.dumps(report, indent=1) + "\n"
 
@@ -52,8 +53,8 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def as_csv(study: Study) -> str:
-    rows = [_row(study, arm, trial) for arm in study.arms for trial in arm.trials]
+def as_csv(analysis: Analysis) -> str:
+    rows = [_row(analysis, arm, trial) for arm in analysis.arms for trial in arm.trials]
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     lines: list[Sequence[object]] = [columns, *(list(map(row.get, columns)) for row in rows)]
@@ -61,8 +62,8 @@ def as_csv(study: Study) -> str:
     return text.getvalue()
 
 
-def _row(study: Study, arm: Arm, trial: Trial) -> dict[str, object]:
-    grading, facts = trial.grading, study.facts.get(trial.case)
+def _row(analysis: Analysis, arm: Arm, trial: Trial) -> dict[str, object]:
+    grading, facts = trial.grading, analysis.facts.get(trial.case)
     own = {
         "condition": arm.label,
         "case": trial.case,

@@ -7,8 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from casekit.evidence.records import GraderResult, Grading, Outcome, Trial
 from casekit.grading.transcript import ToolCall
+from casekit.results.gradings import GraderResult, Grading, Outcome
+from casekit.results.records import Trial
 from runner.agents import AGENT_NAMES, read_session
 from runner.reports.arms import Arm
 from runner.reports.phrases import dollars, seconds, trial_marks

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from casekit.text import counted
+from runner.reports.analysis import Analysis
 from runner.reports.comparison import Comparison
 from runner.reports.phrases import span
-from runner.reports.study import Study
 
 
 class Status(IntEnum):
@@ -34,24 +34,24 @@ _OPENINGS = {
 }
 
 
-def rulings(study: Study) -> list[Ruling]:
-    found = [Ruling(c.title, *_rule(c, study.margin)) for c in _gated(study)]
+def rulings(analysis: Analysis) -> list[Ruling]:
+    found = [Ruling(c.title, *_rule(c, analysis.margin)) for c in _gated(analysis)]
     found += [
         Ruling(name, Status.TOO_LITTLE_DATA, f"no trial finished in {folder.name}. Resume the run.")
-        for folder, name in study.absent
+        for folder, name in analysis.absent
     ]
     found += [
         Ruling("the run", Status.TOO_LITTLE_DATA, f"the folders hold only {part}. Give them all.")
-        for part in study.absent_shards
+        for part in analysis.absent_shards
     ]
     alone = "there is no other condition, or other version of this one, to compare it with."
-    return found or [Ruling(arm.label, Status.TOO_LITTLE_DATA, alone) for arm in study.arms]
+    return found or [Ruling(arm.label, Status.TOO_LITTLE_DATA, alone) for arm in analysis.arms]
 
 
-def _gated(study: Study) -> list[Comparison]:
+def _gated(analysis: Analysis) -> list[Comparison]:
     """After an edit, an arm that the oldest folder had already is no regression, however bad."""
-    new = [c for c in study.comparisons if c.other.folders[0] is not study.folders[0]]
-    return new if new and study.has_versions else study.comparisons
+    new = [c for c in analysis.comparisons if c.other.folders[0] is not analysis.folders[0]]
+    return new if new and analysis.has_versions else analysis.comparisons
 
 
 def overall(found: list[Ruling]) -> Status:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from casekit.evidence.records import Outcome, Trial
+from casekit.results.gradings import Outcome
+from casekit.results.records import Trial
 from casekit.text import printable
+from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.gate import Ruling, Status, rulings
 from runner.reports.phrases import trial_marks
-from runner.reports.study import Study
 
 _COUNTS = {
     "tests": "testcase",
@@ -21,13 +22,13 @@ _COUNTS = {
 _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF, *range(0xD800, 0xE000)), "\ufffd")
 
 
-def as_junit(study: Study) -> str:
-    root = Element("testsuites", name=study.title)
-    if study.comparisons:
-        gate = _suite("comparisons", map(_ruling, rulings(study)))
-        SubElement(gate, "system-out").text = "\n".join(study.warnings)
+def as_junit(analysis: Analysis) -> str:
+    root = Element("testsuites", name=analysis.title)
+    if analysis.comparisons:
+        gate = _suite("comparisons", map(_ruling, rulings(analysis)))
+        SubElement(gate, "system-out").text = "\n".join(analysis.warnings)
         root.append(gate)
-    for arm in study.arms:
+    for arm in analysis.arms:
         root.append(_suite(arm.title, (_trial(arm, trial) for trial in arm.trials)))
     _count(root)
     for element in root.iter():

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from casekit.evidence.records import FORMAT_VERSION, Grading, Outcome
-from runner.reports.arms import Cell
+from casekit.results.gradings import FORMAT_VERSION, Grading, Outcome
+from runner.reports.arms import CaseTrials
 
 Figures = dict[str, Any]
 
@@ -59,7 +59,7 @@ def indicator(gradings: Sequence[Grading], name: str) -> float | None:
     return mean([grading.indicators.get(name) for grading in gradings])
 
 
-def grader_rates(cell: Cell) -> dict[str, float | None]:
+def grader_rates(cell: CaseTrials) -> dict[str, float | None]:
     verdicts: dict[str, list[bool | None]] = {}
     for grading in cell.scored:
         for grader in grading.graders:
@@ -67,7 +67,7 @@ def grader_rates(cell: Cell) -> dict[str, float | None]:
     return {name: mean(verdicts[name]) for name in sorted(verdicts)}
 
 
-def figures(cell: Cell) -> Figures:
+def figures(cell: CaseTrials) -> Figures:
     """Unrounded. Only `error_rate` and `contaminated_rate` count the unscored trials."""
     scored, every = cell.scored, [trial.grading for trial in cell.trials]
     missing = indicator(scored, "missing_name_errors")

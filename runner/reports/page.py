@@ -14,10 +14,10 @@ from markupsafe import Markup
 
 from casekit.text import counted
 from runner.reports import phrases, tables
+from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
 from runner.reports.details import TRIALS_WITH_CALLS, Allowance, details, standing
-from runner.reports.study import Study
 from runner.reports.verdicts import verdicts
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -32,7 +32,7 @@ STANDINGS = {
 }
 
 
-def as_html(study: Study) -> str:
+def as_html(analysis: Analysis) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -41,18 +41,18 @@ def as_html(study: Study) -> str:
         lstrip_blocks=True,
     )
     script = (_ASSETS / "page.js").read_text("utf-8")
-    allowance = Allowance.of(study.arms)
-    standings = Counter(standing(trial.grading) for arm in study.arms for trial in arm.trials)
+    allowance = Allowance.of(analysis.arms)
+    standings = Counter(standing(trial.grading) for arm in analysis.arms for trial in arm.trials)
     return environment.get_template("page.html").render(
-        study=study,
-        verdicts=verdicts(study),
+        analysis=analysis,
+        verdicts=verdicts(analysis),
         counted=counted,
         phrases=phrases,
         tables=tables,
-        reach=_reach(study.comparisons),
-        most_cost=_round_up(max(summary.cost_usd or 0 for summary in study.summaries)),
-        rows=[_row(study, case, allowance) for case in study.cases],
-        tags=sorted({tag for case in study.cases for tag in _tags(study, case)}),
+        reach=_reach(analysis.comparisons),
+        most_cost=_round_up(max(summary.cost_usd or 0 for summary in analysis.summaries)),
+        rows=[_row(analysis, case, allowance) for case in analysis.cases],
+        tags=sorted({tag for case in analysis.cases for tag in _tags(analysis, case)}),
         standings=standings,
         standing_names=STANDINGS,
         trials_with_calls=TRIALS_WITH_CALLS,
@@ -62,17 +62,17 @@ def as_html(study: Study) -> str:
     )
 
 
-def _row(study: Study, case: str, allowance: Allowance) -> dict[str, Any]:
+def _row(analysis: Analysis, case: str, allowance: Allowance) -> dict[str, Any]:
     return {
         "case": case,
-        "tags": _tags(study, case),
+        "tags": _tags(analysis, case),
         "cells": [
             {
-                "figures": study.figures[arm.label].get(case),
+                "figures": analysis.figures[arm.label].get(case),
                 "standings": [standing(trial.grading) for trial in arm.cell(case).trials],
                 "data": _embedded(_cell(arm, case, allowance)),
             }
-            for arm in study.arms
+            for arm in analysis.arms
         ],
     }
 
@@ -89,8 +89,8 @@ def _cell(arm: Arm, case: str, allowance: Allowance) -> dict[str, Any]:
     }
 
 
-def _tags(study: Study, case: str) -> Sequence[str]:
-    return study.facts[case].tags if case in study.facts else ()
+def _tags(analysis: Analysis, case: str) -> Sequence[str]:
+    return analysis.facts[case].tags if case in analysis.facts else ()
 
 
 def _embedded(value: object) -> Markup:

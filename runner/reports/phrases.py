@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from casekit.evidence.estimates import Estimate
-from casekit.evidence.records import Grading
+from casekit.results.gradings import Grading
+from casekit.stats.estimates import Estimate
 from casekit.text import counted
 
 GAP = "-"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from casekit.evidence.estimates import Estimate, mean_score, pass_all_k, pass_at_k
+from casekit.stats.estimates import Estimate, mean_score, pass_all_k, pass_at_k
 from runner.reports.arms import Arm
 from runner.reports.metrics import indicator, mean
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from casekit.text import counted
+from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison, unlike
 from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
@@ -19,7 +20,6 @@ from runner.reports.phrases import (
     some_of,
     with_interval,
 )
-from runner.reports.study import Study
 from runner.reports.summary import Summary
 from runner.reports.verdicts import verdicts
 
@@ -44,40 +44,40 @@ _NO_TRACE = "negative-python"
 _MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
 
 
-def as_report(study: Study) -> str:
-    return as_markdown(_document(study))
+def as_report(analysis: Analysis) -> str:
+    return as_markdown(_document(analysis))
 
 
-def _document(study: Study) -> Iterator[Block]:
-    yield from opening(study)
-    if not study.arms:
+def _document(analysis: Analysis) -> Iterator[Block]:
+    yield from opening(analysis)
+    if not analysis.arms:
         return
     yield Heading(2, "Conditions")
-    yield conditions_table(study)
-    yield from unscored(study)
-    for comparison in study.comparisons:
-        yield from moved(study, comparison)
-    if study.kind == "report":
-        yield from _report_tables(study)
+    yield conditions_table(analysis)
+    yield from unscored(analysis)
+    for comparison in analysis.comparisons:
+        yield from moved(analysis, comparison)
+    if analysis.kind == "report":
+        yield from _report_tables(analysis)
     else:
         yield Heading(2, "Cases")
         yield Paragraph("Each cell: mean score / mean cost / mean duration / warm-session rate.")
-        yield _by_case(study, study.cases, _compared_cell)
-        yield from over_cases(study, [_BY_KEY[key] for key in _COMPARED])
+        yield _by_case(analysis, analysis.cases, _compared_cell)
+        yield from over_cases(analysis, [_BY_KEY[key] for key in _COMPARED])
 
 
-def opening(study: Study) -> Iterator[Block]:
-    yield Heading(1, study.title)
-    for words in verdicts(study):
+def opening(analysis: Analysis) -> Iterator[Block]:
+    yield Heading(1, analysis.title)
+    for words in verdicts(analysis):
         yield Paragraph(words.headline, strong=True, colour=_COLOURS.get(words.direction, ""))
         if words.details:
             yield Bullets(words.details)
-    if study.arms and study.warnings:
-        yield Bullets([f"Warning: {text}" for text in study.warnings])
+    if analysis.arms and analysis.warnings:
+        yield Bullets([f"Warning: {text}" for text in analysis.warnings])
 
 
-def conditions_table(study: Study) -> Table:
-    k = study.summaries[0].k
+def conditions_table(analysis: Analysis) -> Table:
+    k = analysis.summaries[0].k
     rows: dict[str, Callable[[Summary], str]] = {
         "agent": lambda s: f"{s.agent} (control)" if s.control else s.agent,
         "model": lambda s: s.model or GAP,
@@ -91,10 +91,10 @@ def conditions_table(study: Study) -> Table:
         "cost a trial": lambda s: dollars(s.cost_usd),
         "cost in all": _total_cost,
     }
-    if len(study.folders) > 1:
+    if len(analysis.folders) > 1:
         rows["from"] = lambda s: some_of(s.folders, "folder")
-    header = ["condition", *(summary.label for summary in study.summaries)]
-    return Table(header, [[name, *map(text, study.summaries)] for name, text in rows.items()])
+    header = ["condition", *(summary.label for summary in analysis.summaries)]
+    return Table(header, [[name, *map(text, analysis.summaries)] for name, text in rows.items()])
 
 
 def marks(figures: Figures) -> str:
@@ -117,10 +117,10 @@ def _total_cost(summary: Summary) -> str:
     return f"{dollars(summary.total_cost_usd)}, and {summary.unknown_costs:,} unknown"
 
 
-def unscored(study: Study) -> Iterator[Block]:
+def unscored(analysis: Analysis) -> Iterator[Block]:
     reasons = Counter(
         (arm.label, trial.grading.outcome.value, (trial.grading.reason or "")[:120])
-        for arm in study.arms
+        for arm in analysis.arms
         for trial in arm.trials
         if trial.grading.outcome != "scored"
     )
@@ -132,17 +132,17 @@ def unscored(study: Study) -> Iterator[Block]:
         yield Table(["condition", "outcome", "reason", "trials"], rows)
 
 
-def moved(study: Study, comparison: Comparison, most: int | None = None) -> Iterator[Block]:
+def moved(analysis: Analysis, comparison: Comparison, most: int | None = None) -> Iterator[Block]:
     if comparison.moved:
         yield Heading(2, f"What moved: {comparison.title}")
-        yield moved_table(study, comparison, most)
+        yield moved_table(analysis, comparison, most)
     if most and len(comparison.moved) > most:
         yield Paragraph(f"And {counted(len(comparison.moved) - most, 'more case')}.")
 
 
-def moved_table(study: Study, comparison: Comparison, most: int | None = None) -> Table:
+def moved_table(analysis: Analysis, comparison: Comparison, most: int | None = None) -> Table:
     def side(arm: Arm, case: str) -> str:
-        figures = study.figures[arm.label][case]
+        figures = analysis.figures[arm.label][case]
         return f"{score_of(figures)} (n={figures['runs']}){marks(figures)}"
 
     rows = [
@@ -159,33 +159,35 @@ def moved_table(study: Study, comparison: Comparison, most: int | None = None) -
     return Table(header, rows)
 
 
-def scores(study: Study, cases: Sequence[str]) -> Iterator[Block]:
+def scores(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
     yield Heading(2, "Score (mean fraction of scored graders passed) and all-pass rate")
-    yield _by_case(study, cases, lambda f: f"{score_of(f)} / {percent(f['all_passed_rate'])}")
+    yield _by_case(analysis, cases, lambda f: f"{score_of(f)} / {percent(f['all_passed_rate'])}")
 
 
-def _report_tables(study: Study) -> Iterator[Block]:
-    yield from scores(study, study.cases)
-    columns = {case: [own.get(case, {}) for own in study.figures.values()] for case in study.cases}
+def _report_tables(analysis: Analysis) -> Iterator[Block]:
+    yield from scores(analysis, analysis.cases)
+    columns = {
+        case: [own.get(case, {}) for own in analysis.figures.values()] for case in analysis.cases
+    }
     yield Heading(2, "Per-grader pass rate")
     for case, cells in columns.items():
         rates = [cell.get("graders", {}) for cell in cells]
         names = sorted({name for own in rates for name in own})
         rows = [[name, *(percent(own.get(name)) for own in rates)] for name in names]
         yield Heading(3, case)
-        yield Table(["grader", *study.figures], [*rows, _unscored_row(cells)])
+        yield Table(["grader", *analysis.figures], [*rows, _unscored_row(cells)])
     yield Heading(2, "Process indicators (mean over runs)")
     for case, cells in columns.items():
         yield Heading(3, case)
-        yield _metrics(study, METRICS, cells)
+        yield _metrics(analysis, METRICS, cells)
 
 
-def _by_case(study: Study, cases: Sequence[str], text: Callable[[Figures], str]) -> Table:
+def _by_case(analysis: Analysis, cases: Sequence[str], text: Callable[[Figures], str]) -> Table:
     def cell(figures: Figures | None) -> str:
         return f"{text(figures)} (n={figures['runs']}){marks(figures)}" if figures else GAP
 
-    rows = [[case, *(cell(own.get(case)) for own in study.figures.values())] for case in cases]
-    return Table(["case", *study.figures], rows)
+    rows = [[case, *(cell(own.get(case)) for own in analysis.figures.values())] for case in cases]
+    return Table(["case", *analysis.figures], rows)
 
 
 def score_of(figures: Figures) -> str:
@@ -201,27 +203,27 @@ def _compared_cell(figures: Figures) -> str:
     )
 
 
-def over_cases(study: Study, metrics: Sequence[Metric]) -> Iterator[Block]:
-    cases = [case for case in study.cases if case != _NO_TRACE and _is_common(study, case)]
+def over_cases(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Block]:
+    cases = [case for case in analysis.cases if case != _NO_TRACE and _is_common(analysis, case)]
     cells = [
         {metric.key: mean(own[case][metric.key] for case in cases) for metric in metrics}
         | {key: sum(own[case][key] for case in cases) for key in ("runs", "unscored")}
-        for own in study.figures.values()
+        for own in analysis.figures.values()
     ]
-    without = f", without {_NO_TRACE}" if _NO_TRACE in study.cases else ""
+    without = f", without {_NO_TRACE}" if _NO_TRACE in analysis.cases else ""
     yield Heading(2, f"Means over the {counted(len(cases), 'case')} in every condition{without}")
-    yield _metrics(study, metrics, cells)
+    yield _metrics(analysis, metrics, cells)
 
 
-def _is_common(study: Study, case: str) -> bool:
+def _is_common(analysis: Analysis, case: str) -> bool:
     """Whether every arm has scored trials of one version of the case."""
-    versions = [version for arm in study.arms if (version := arm.cell(case).version)]
-    return len(versions) == len(study.arms) and not any(
+    versions = [version for arm in analysis.arms if (version := arm.cell(case).version)]
+    return len(versions) == len(analysis.arms) and not any(
         unlike(one, other) for one in versions for other in versions
     )
 
 
-def _metrics(study: Study, metrics: Sequence[Metric], cells: Sequence[Figures]) -> Table:
+def _metrics(analysis: Analysis, metrics: Sequence[Metric], cells: Sequence[Figures]) -> Table:
     def text(metric: Metric, figures: Figures) -> str:
         value = figures.get(metric.key)
         if value is None and metric.key == "cost_mean" and figures.get("runs"):
@@ -229,7 +231,7 @@ def _metrics(study: Study, metrics: Sequence[Metric], cells: Sequence[Figures]) 
         return percent(value) if metric.is_rate else number(value)
 
     rows = [[metric.label, *(text(metric, cell) for cell in cells)] for metric in metrics]
-    return Table(["metric", *study.figures], [*rows, _unscored_row(cells)])
+    return Table(["metric", *analysis.figures], [*rows, _unscored_row(cells)])
 
 
 def _unscored_row(cells: Sequence[Figures]) -> list[str]:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from casekit.evidence.differences import Difference
+from casekit.stats.differences import Difference
 from casekit.text import counted
+from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
 from runner.reports.phrases import signed, span, with_interval
-from runner.reports.study import Study
 from runner.reports.summary import Summary
 
 FEW_CLUSTERS = 10
@@ -31,13 +31,13 @@ class Words:
         return these.verdict if these else None
 
 
-def verdicts(study: Study) -> list[Words]:
+def verdicts(analysis: Analysis) -> list[Words]:
     """One for each comparison. With nothing to compare, how the only arm did."""
-    if study.comparisons:
-        return [_compared(comparison) for comparison in study.comparisons]
+    if analysis.comparisons:
+        return [_compared(comparison) for comparison in analysis.comparisons]
     return [
         Words(_alone(arm, summary), ("There is no other condition to compare it with.",))
-        for arm, summary in zip(study.arms, study.summaries, strict=True)
+        for arm, summary in zip(analysis.arms, analysis.summaries, strict=True)
     ] or [Words("No trial has finished.")]
 
 

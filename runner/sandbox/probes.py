@@ -11,8 +11,8 @@ from shlex import quote
 from casekit.errors import CasekitError
 from casekit.suite.conditions import Condition
 from runner.sandbox.access import Access, allowed
+from runner.sandbox.instance import BACKEND, NO_CONDITION, Job, open_sandbox
 from runner.sandbox.policy import Sandbox
-from runner.sandbox.room import BACKEND, NO_CONDITION, Job, open_room
 
 PROBE_SECONDS = 60
 
@@ -24,9 +24,9 @@ for asset; do test -r "$asset" || { echo "$asset cannot be read" >&2; exit 1; };
 
 def require_shell(sandbox: Sandbox, condition: Condition = NO_CONDITION) -> None:
     """An agent's CLI exits 0 with a broken shell, so a run must not rely on it to notice."""
-    with open_room(sandbox, Access({}), condition) as room:
+    with open_sandbox(sandbox, Access({}), condition) as instance:
         argv = ("/bin/bash", "-c", _SHELL_WORKS, "bash", *map(str, condition.assets))
-        done = room.run(Job(argv, PROBE_SECONDS))
+        done = instance.run(Job(argv, PROBE_SECONDS))
     if done.stdout.strip() == b"works":
         return
     said = done.stderr.decode("utf-8", "replace").strip()
@@ -52,12 +52,12 @@ def promises(sandbox: Sandbox) -> Iterator[tuple[str, bool]]:
         planted = replace(sandbox, hidden=(*sandbox.hidden, asset / "cases"))
         access = Access(allowed({**os.environ, "PLANTED": "1"}, ()))
         with (
-            open_room(planted, access, Condition("probe", path=(asset,))) as room,
-            open_room(planted, access) as other,
+            open_sandbox(planted, access, Condition("probe", path=(asset,))) as instance,
+            open_sandbox(planted, access) as other,
         ):
 
             def holds(script: str) -> bool:
-                return not room.run(Job(("/bin/bash", "-c", script), PROBE_SECONDS)).exit_code
+                return not instance.run(Job(("/bin/bash", "-c", script), PROBE_SECONDS)).exit_code
 
             def unseen(*folders: Path) -> bool:
                 files = (next(filter(Path.is_file, f.glob("*")), None) for f in folders)
@@ -75,5 +75,5 @@ def promises(sandbox: Sandbox) -> Iterator[tuple[str, bool]]:
             yield "only allowed variables pass", holds('test -z "$PLANTED"')
             started = holds("(set -m; (sleep 0.3; : >late) >/dev/null 2>&1 &)")
             time.sleep(0.6)
-            late = room.scratch.workspace / "late"
+            late = instance.scratch.workspace / "late"
             yield "nothing outlives a trial", started and not late.exists()

@@ -15,9 +15,9 @@ import yaml
 import casekit.checks.lint
 from casekit.checks import overlap
 from casekit.checks.rules import reference, rules_by_check
-from casekit.evidence import keys
-from casekit.evidence.baseline import Evidence, store_evidence
-from casekit.evidence.sequential import Hypotheses
+from casekit.results import keys
+from casekit.results.baseline import Evidence, store_evidence
+from casekit.stats.sequential import Hypotheses
 from casekit.suite.load import load_case, load_suite
 from tests.support.parts import ROOT
 from tests.support.suites import run_casekit, write, write_case

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from casekit.checks.lint import load_checked
-from casekit.evidence.keys import case_key, grading_key
 from casekit.findings import InvalidFile
+from casekit.results.keys import case_key, grading_key
 from casekit.suite.load import load_case, load_suite
 from tests.support.parts import shared
 from tests.support.suites import write, write_case

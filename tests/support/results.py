@@ -3,17 +3,10 @@
 import itertools
 import json
 
-from casekit.evidence.records import (
-    FORMAT_VERSION,
-    CaseFacts,
-    GraderResult,
-    Grading,
-    Meta,
-    Outcome,
-    RunConfig,
-)
-from casekit.evidence.results import read_run_config, write_record
 from casekit.files import write_atomic
+from casekit.results.folder import read_run_config, write_record
+from casekit.results.gradings import FORMAT_VERSION, GraderResult, Grading, Outcome
+from casekit.results.records import CaseFacts, Meta, RunConfig
 
 _serial = itertools.count()
 

@@ -7,8 +7,8 @@ import random
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
-from casekit.evidence.differences import Pair, on_cases_like_these, on_these_cases
-from casekit.evidence.estimates import mean_score
+from casekit.stats.differences import Pair, on_cases_like_these, on_these_cases
+from casekit.stats.estimates import mean_score
 
 NORMAL = NormalDist()
 

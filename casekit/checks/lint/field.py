@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from casekit.grading.types import TYPES
+from casekit.suite.coerce import PATTERN_KEYS
 from casekit.suite.document import Document, Keys
 from casekit.suite.edit import quote
-from casekit.suite.lenient import PATTERN_KEYS
 from casekit.suite.schema import named
 from casekit.suite.shape import Shape
 from casekit.suite.variables import Variables

@@ -15,8 +15,8 @@ from casekit.checks.lint.field import Edit, Field, File, Problem, Test, fields
 from casekit.checks.lint.recovery import recover
 from casekit.findings import Finding, InvalidFile, Rule
 from casekit.suite import limits
+from casekit.suite.coerce import coerced
 from casekit.suite.document import Document, Keys, decode, load_yaml, split_markdown
-from casekit.suite.lenient import tidied
 from casekit.suite.schema import schema_faults
 from casekit.suite.variables import Variables
 
@@ -45,7 +45,7 @@ def lint_markdown(kind: str, path: Path, content: bytes, variables: Variables) -
     unread = [*recovery.repaired, *recovery.guessed]
     if recovery.document is None:
         return LintedFile(_in_order(unread))
-    run = _Run(File(kind, tidied(recovery.document, kind), variables))
+    run = _Run(File(kind, coerced(recovery.document, kind), variables))
     run.repair()
     repairable = () if recovery.guessed else (*recovery.repaired, *run.repairable)
     repaired = run.file.document.source.text if repairable else None
@@ -57,7 +57,7 @@ def lint_markdown(kind: str, path: Path, content: bytes, variables: Variables) -
 
 
 def lint_json(kind: str, document: Document, variables: Variables) -> LintedFile:
-    run = _Run(File(kind, tidied(document, kind), variables))
+    run = _Run(File(kind, coerced(document, kind), variables))
     run.faulty |= {(*each.keys[:-1], meant) for each, meant in run.misspelt_keys()}
     run.judge()
     return LintedFile(_in_order(run.findings), ignored=run.ignored)
@@ -155,7 +155,7 @@ class _Run:
         for edit in sorted(set(edits), key=lambda edit: -edit.start):
             source = source.spliced(edit.start, edit.end, edit.text)
         try:
-            document = tidied(load_yaml(source), self.file.kind)
+            document = coerced(load_yaml(source), self.file.kind)
         except (yaml.YAMLError, InvalidFile):
             return False
         self.file = replace(self.file, document=document)

@@ -11,9 +11,9 @@ from casekit.checks.lint.field import Edit, write
 from casekit.checks.lint.quoting import backslashes_kept
 from casekit.findings import Finding, InvalidFile, Rule
 from casekit.suite import faults
+from casekit.suite.coerce import PATTERN_KEYS
 from casekit.suite.document import Document, Source, load_yaml, whole
 from casekit.suite.edit import quote
-from casekit.suite.lenient import PATTERN_KEYS
 from casekit.text import clipped
 
 INVALID_ESCAPE = Rule(

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from casekit.evidence.records import GraderResult
+from casekit.results.gradings import GraderResult
 from tests.support.parts import shared
 from tests.support.results import describe, facts, write_results, write_trial
 from tests.support.suites import run_runner, write, write_case

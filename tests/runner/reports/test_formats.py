@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from markdown_it import MarkdownIt
 from referencing import Registry, Resource
 
-from casekit.evidence.records import GraderResult
+from casekit.results.gradings import GraderResult
 from casekit.suite.schema import validator
 from casekit.suite.shape import load_schema
 from runner.reports.document import Bullets, Table, as_markdown, as_terminal_text

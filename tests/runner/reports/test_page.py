@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from casekit.evidence.records import GraderResult
+from casekit.results.gradings import GraderResult
 from runner.reports import details, write_report
 from tests.support.parts import missing_part
 from tests.support.results import describe, facts, write_results, write_trial

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import runner.reports
-from casekit.evidence.records import GraderResult
+from casekit.results.gradings import GraderResult
 from runner.reports import write_report
 from tests.support.parts import shared
 from tests.support.results import describe, write_results, write_trial

@@ -1,1 +1,0 @@
-"""Trial records, and the statistics drawn from them."""

@@ -1,0 +1,1 @@
+"""Stored trials and baselines: their records, their folders and their keys."""

@@ -1,0 +1,143 @@
+"""Refusing a run that cannot work, before anything is spent on it."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from casekit.errors import CasekitError
+from casekit.suite.conditions import Condition
+from runner.agents import load_agent
+from runner.agents.base import Agent, Program, Request, skills
+from runner.agents.controls import CONTROLS
+from runner.sandbox.access import Access
+from runner.sandbox.instance import Job, open_sandbox
+from runner.sandbox.policy import Sandbox, system_tools
+from runner.sandbox.probes import PROBE_SECONDS, require_shell
+from runner.sandbox.scratch import sweep
+from runner.scoring.contamination import custom_pattern
+from runner.scoring.judge import JudgeSpec
+from runner.trials.attempt import AttemptSpec, require_files
+
+
+def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
+    """Raises CasekitError, or returns what the user should know."""
+    real = [spec for spec in specs if spec.agent not in CONTROLS]
+    arms = list({(spec.agent, spec.condition.name): spec for spec in real}.values())
+    notes = []
+    custom_pattern()
+    for spec in (*arms, *{spec.case.id: spec for spec in real}.values()):
+        require_files(spec)
+    for spec in arms:
+        require_settings(load_agent(spec.agent), spec.request)
+    for spec in arms:
+        require_shell(spec.sandbox, spec.condition)
+    for spec in {spec.agent: spec for spec in arms}.values():
+        notes += _check_agent(load_agent(spec.agent), spec.command, spec.access(), spec.sandbox)
+        notes += tool_notes(spec.sandbox)
+        sweep()
+    if judge and judge.kind == "claude" and not any(spec.agent == "claude" for spec in arms):
+        notes += _check_claude_judge(judge)
+    elif judge and judge.kind == "openai-compatible":
+        _ = judge.endpoint, judge.chosen_model
+    return notes
+
+
+def require_settings(agent: Agent, request: Request) -> None:
+    """A setting that was dropped would make two conditions the same, with no sign of it."""
+    condition = request.condition
+    given = {
+        "model": request.model,
+        "budget": request.budget,
+        "plugin_dirs": condition.plugin_dirs,
+        "append_system_prompt": condition.append_system_prompt,
+        "effort": condition.effort,
+    }
+    for setting, value in given.items():
+        if value and setting not in agent.takes:
+            from_flag = setting == "budget" or (setting == "model" and not condition.model)
+            what = f"--{setting}" if from_flag else f"`{setting}` of condition {condition.name}"
+            raise CasekitError(
+                f"--agent {agent.name} cannot take {what}. Remove it, or use another agent."
+            )
+    if condition.effort and condition.effort not in agent.efforts:
+        raise CasekitError(
+            f"Condition {condition.name}: {agent.name} has no effort {condition.effort!r}. "
+            f"Use one of {', '.join(agent.efforts)}."
+        )
+    for name in ("HOME", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        if name in condition.env:
+            raise CasekitError(
+                f"Condition {condition.name}: every trial has a private home, which `env` cannot "
+                f"move. Remove {name}."
+            )
+    _require_plugins(agent, condition)
+
+
+def _require_plugins(agent: Agent, condition: Condition) -> None:
+    for plugin in condition.plugin_dirs:
+        has_skills = skills(Condition(condition.name, plugin_dirs=(plugin,)))
+        parts = (".claude-plugin", "commands", "agents", "hooks") if agent.name == "claude" else ()
+        if not has_skills and not any((plugin / part).exists() for part in parts):
+            raise CasekitError(
+                f"Condition {condition.name}: {plugin} holds no skills/NAME/SKILL.md, so "
+                f"{agent.name} would load nothing from it. Name the folder above skills/."
+            )
+    for folder in skills(condition).values() if agent.name != "claude" else ():
+        text = (folder / "SKILL.md").read_text("utf-8", "replace")
+        head = text.partition("\n---")[0] if text.startswith("---") else ""
+        if not all(re.search(rf"(?m)^\W*{key}\W*:", head) for key in ("name", "description")):
+            raise CasekitError(
+                f"{folder / 'SKILL.md'}: {agent.name} would not load it. It must start with `---` "
+                "and frontmatter that has `name` and `description`, with no byte order mark."
+            )
+
+
+def started_version(program: Program, sandbox: Sandbox) -> str:
+    """Start a CLI in the sandbox, with no login, and return what it calls its version."""
+    with open_sandbox(sandbox, Access({})) as instance:
+        done = instance.run(
+            Job((*program.argv, "--version"), PROBE_SECONDS, install=program.install)
+        )
+    if done.exit_code:
+        raise CasekitError(
+            f"{program.argv[-1]} does not start in the sandbox (exit code {done.exit_code}): "
+            f"{done.stderr.decode('utf-8', 'replace').strip()[-400:]}\n"
+            "If it is a wrapper or a shim, put the program itself first on PATH."
+        )
+    return done.stdout.decode("utf-8", "replace").strip()
+
+
+def _check_agent(
+    agent: Agent, command: tuple[str, ...], access: Access, sandbox: Sandbox
+) -> list[str]:
+    program = agent.program(command)
+    if not command:
+        started_version(program, sandbox)
+    # A gateway may need no login, and the first trial finds out at no cost.
+    return [] if access.login else [f"Found no login for {agent.name}. {agent.how_to_log_in}"]
+
+
+def _check_claude_judge(judge: JudgeSpec) -> list[str]:
+    agent = load_agent("claude")
+    otherwise = "Or choose --judge openai-compatible, or --judge none to skip `llm` graders."
+    try:
+        require_shell(judge.sandbox)
+        notes = _check_agent(agent, (), agent.access(os.environ), judge.sandbox)
+    except CasekitError as error:
+        raise CasekitError(f"The judge cannot run. {error.message}\n{otherwise}") from error
+    return [f"The judge is Claude Code. {note}\n{otherwise}" for note in notes]
+
+
+def tool_notes(sandbox: Sandbox) -> list[str]:
+    if sandbox.enabled:
+        return [
+            f"{tool} is hidden from every condition that does not have its folder in `path`."
+            for tool in system_tools()[:1]
+        ]
+    return [
+        "No sandbox: the agent can read and write all that you can, the graders included.",
+        *(
+            f"{tool} is on your PATH, so every condition has it, the baseline too."
+            for tool in system_tools(tuple(os.get_exec_path()))[:1]
+        ),
+    ]

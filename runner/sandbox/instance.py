@@ -1,0 +1,134 @@
+"""One program's stay in a sandbox: its folders, its environment, its logins and its secrets."""
+
+import os
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from casekit.files import write_atomic
+from casekit.suite.conditions import Condition
+from runner.sandbox import bubblewrap, process, seatbelt
+from runner.sandbox.access import Access, extra_names, matching
+from runner.sandbox.logins import Loan
+from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
+from runner.sandbox.port import PortWatch
+from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
+from runner.sandbox.scratch import Scratch, new_scratch
+from runner.sandbox.workspace import read_regular
+
+BACKEND = seatbelt if sys.platform == "darwin" else bubblewrap
+
+NO_CONDITION = Condition("none")
+
+
+@dataclass(frozen=True)
+class Job:
+    argv: Sequence[str]
+    timeout: float
+    stdin: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    install: Sequence[Path] = ()
+    inputs: Mapping[Path, Path] = field(default_factory=dict)
+    """By its place in the workspace, each original to share there."""
+    grace_seconds: float = 0
+    retry_notice: re.Pattern[bytes] | None = None
+
+
+class SandboxInstance:
+    def __init__(
+        self, sandbox: Sandbox, scratch: Scratch, access: Access, condition: Condition
+    ) -> None:
+        self.sandbox, self.scratch = sandbox, scratch
+        self.access, self.condition = access, condition
+        self.port = PortWatch()
+        self._loan = Loan(access.logins, scratch.home)
+        self.add_home_files(access.settings)
+
+    @property
+    def can_share_inputs(self) -> bool:
+        return self.sandbox.enabled and BACKEND.CAN_SHARE_INPUTS
+
+    @property
+    def path(self) -> str:
+        """The user's own PATH leads into folders that a sandbox does not have."""
+        rest = SYSTEM_PATH if self.sandbox.enabled else os.get_exec_path()
+        return os.pathsep.join((*map(str, self.condition.path), *rest))
+
+    def add_home_files(self, files: Mapping[str, str | Path]) -> None:
+        for place, content in files.items():
+            if isinstance(content, Path):
+                shutil.copytree(content, self.scratch.home / place, ignore=self._closed_links)
+            else:
+                write_atomic(self.scratch.home / place, content)
+
+    def _closed_links(self, folder: str, names: list[str]) -> list[str]:
+        links = (path for name in names if (path := Path(folder, name)).is_symlink())
+        return [link.name for link in links if not self.sandbox.follows(link)]
+
+    def _command_line(self, job: Job) -> list[str]:
+        if not self.sandbox.enabled:
+            return list(job.argv)
+        files = (*job.install, *self.access.files.values())
+        seen = view(self.sandbox, self.condition.assets, files, self.scratch.root.parent)
+        return [*BACKEND.wrapper(seen, self.scratch, job.inputs), *job.argv]
+
+    def _environment(self, job: Job) -> dict[str, str]:
+        return {
+            "LANG": "C.UTF-8",
+            **self.access.variables,
+            **{name: str(path) for name, path in self.access.files.items()},
+            "PATH": self.path,
+            "SHELL": "/bin/bash",
+            "TMPDIR": str(self.scratch.temp),
+            "PIP_REQUIRE_VIRTUALENV": "1",
+            **job.env,
+            **self.condition.env,
+            "HOME": str(self.scratch.home),
+        }
+
+    def run(self, job: Job, cancel: threading.Event | None = None) -> process.Finished:
+        command = process.Command(
+            argv=self._command_line(job),
+            env=self._environment(job),
+            cwd=self.scratch.workspace,
+            stdin=job.stdin.encode("utf-8", "replace"),
+            timeout=job.timeout,
+            grace_seconds=job.grace_seconds,
+            in_namespace=self.sandbox.enabled and BACKEND is bubblewrap,
+            retry_notice=job.retry_notice,
+        )
+        try:
+            return process.run(command, cancel, self._tick)
+        finally:
+            self._loan.settle()
+
+    def _tick(self, pid: int) -> None:
+        self._loan.settle()
+        self.port.look(pid)
+
+    def redactor(self) -> Redactor:
+        """For every credential that has been in the room so far."""
+        variables = {**self.access.variables, **self.condition.env}
+        named = (read_regular(path.resolve(), 1 << 16) for path in self.access.files.values())
+        files = [data.decode("utf-8", "replace") for data in (*self._loan.versions, *named) if data]
+        files += self.access.settings.values()
+        return Redactor(
+            (
+                *secrets_in_variables(variables),
+                *(secret for text in files for secret in secrets_in_file(text)),
+                *matching(variables, (*extra_names(os.environ), *self.access.secret)).values(),
+            )
+        )
+
+
+@contextmanager
+def open_sandbox(
+    sandbox: Sandbox, access: Access, condition: Condition = NO_CONDITION
+) -> Iterator[SandboxInstance]:
+    with new_scratch() as scratch:
+        yield SandboxInstance(sandbox, scratch, access, condition)

@@ -1,0 +1,1 @@
+"""Grading stored trials: the judge, the reader, labels and indicators."""

@@ -1,0 +1,1 @@
+"""Running trials: the scheduler, one attempt, resuming and calibration."""

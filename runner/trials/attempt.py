@@ -1,0 +1,223 @@
+"""One attempt at a trial: stage a workspace, run the agent, and keep what it did."""
+
+import json
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from casekit.files import shown, write_atomic
+from casekit.results.gradings import Outcome
+from casekit.suite.case import Case
+from casekit.suite.conditions import Condition
+from runner.agents import load_agent, plain, read_session
+from runner.agents.base import Missing, Request
+from runner.agents.controls import CONTROLS
+from runner.agents.session import Session
+from runner.outcome import RULES, Ending
+from runner.sandbox.access import Access
+from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
+from runner.sandbox.policy import Sandbox
+from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
+from runner.sandbox.workspace import Staged, keep, stage
+from runner.scoring.contamination import exposure, grader_seen
+
+__all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "run_attempt"]
+
+RETRYING_SHARE = 0.1
+SILENT_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class AttemptSpec:
+    """Credentials are no part of it. They come from the machine that runs the attempt."""
+
+    case: Case
+    condition: Condition
+    agent: str
+    model: str | None
+    timeout: float
+    budget: float | None = None
+    command: tuple[str, ...] = ()
+    sandbox: Sandbox = Sandbox()  # noqa: RUF009
+    keep_inputs: bool = False
+    alone: bool = False
+    """No other trial runs at the same time."""
+    answer: str | None = None
+    """A control's answer, where the case has left its graders behind."""
+
+    def without_graders(self) -> "AttemptSpec":
+        """The same attempt, fit to be sent to another machine."""
+        answer = self.control_answer() if self.agent in CONTROLS else None
+        return replace(self, case=replace(self.case, graders=(), recipe=None), answer=answer)
+
+    def control_answer(self) -> str:
+        return CONTROLS[self.agent](self.case) if self.answer is None else self.answer
+
+    @property
+    def request(self) -> Request:
+        return Request(self.case.prompt, self.condition, self.model, self.budget, self.command)
+
+    def access(self) -> Access:
+        """A condition's own variables may choose the back end, or hold the key."""
+        return load_agent(self.agent).access({**os.environ, **self.condition.env})
+
+
+@dataclass(frozen=True)
+class Attempt:
+    session: Session
+    ending: Ending
+    """The session's, unless something went wrong that its transcript does not show."""
+    detail: str = ""
+    exit_code: int | None = 0
+    timed_out: bool = False
+    wall_seconds: float = 0.0
+    cut_files: tuple[str, ...] = ()
+    """What the agent wrote past the caps on a kept workspace."""
+
+
+def run_attempt(
+    spec: AttemptSpec,
+    folder: Path,
+    cancel: threading.Event | None = None,
+    storing: Callable[[], None] = lambda: None,
+) -> Attempt:
+    """Leaves transcript.jsonl, stderr.txt, command.json and workspace/ in `folder`.
+
+    `storing` is called once the agent has ended, before anything is written there.
+    """
+    if spec.agent in CONTROLS:
+        transcript = plain.record(spec.control_answer(), cost_usd=0)
+        storing()
+        _store_without_process(spec, folder, transcript, "")
+        return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
+    agent = load_agent(spec.agent)
+    try:
+        require_files(spec)
+        program = agent.program(spec.command)
+    except Missing as error:
+        storing()
+        _store_without_process(spec, folder, b"", error.message)
+        session = Session(ending=Ending.MISSING, detail=error.message, cost_usd=0)
+        return Attempt(session, session.ending, session.detail, exit_code=None)
+    with open_sandbox(spec.sandbox, spec.access(), spec.condition) as instance:
+        staged = stage(spec.case.files, instance.scratch.workspace, instance.can_share_inputs)
+        launch = agent.launch(spec.request, instance.access, instance.scratch.home)
+        instance.add_home_files(launch.home_files)
+        job = Job(
+            argv=(*program.argv, *launch.arguments),
+            timeout=spec.timeout,
+            stdin=launch.stdin,
+            env=launch.env,
+            install=program.install,
+            inputs=staged.shared,
+            grace_seconds=agent.grace_seconds,
+            retry_notice=agent.retry_notice,
+        )
+        finished = instance.run(job, cancel)
+        storing()
+        stdout = agent.transcript(finished.stdout, instance.scratch.home, program)
+        return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder.resolve())
+
+
+def command_line(spec: AttemptSpec) -> list[str]:
+    """The agent's own command, without the sandbox around it. The prompt goes on its stdin."""
+    if spec.agent in CONTROLS:
+        return [spec.agent]
+    launch = load_agent(spec.agent).launch(spec.request, spec.access(), Path("~"))
+    return [*(spec.command or [spec.agent]), *launch.arguments]
+
+
+def require_files(spec: AttemptSpec) -> None:
+    for file in spec.case.files:
+        if not file.path.exists():
+            raise Missing(
+                f"{shown(spec.case.prompt_path)}: its input {file.path} does not exist. "
+                "Put it there, or correct `src`."
+            )
+    for asset in spec.condition.assets:
+        if not asset.exists():
+            raise Missing(
+                f"Condition {spec.condition.name}: {asset} does not exist. "
+                "Build it with `runner setup`, or correct conditions.json."
+            )
+
+
+def _keep(
+    spec: AttemptSpec, instance: SandboxInstance, staged: Staged, done: Finished, folder: Path
+) -> Attempt:
+    scratch, redact = instance.scratch, instance.redactor()
+    transcript, stderr = redact(done.stdout), redact(done.stderr).decode("utf-8", "replace")
+    command: dict[str, object] = {
+        "cmd": done.command.argv,
+        "cwd": str(scratch.workspace),
+        "path": instance.path,
+        "tmpdir": str(scratch.temp),
+        "env": sorted(done.command.env),
+    }
+    _store(folder, transcript, stderr, redact(_command_json(spec, command)))
+    cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact)
+    if spec.keep_inputs:
+        staged.copy_untouched(scratch.workspace, folder / "workspace")
+
+    stopped = done.timed_out or done.runaway
+    session = read_session(spec.agent, transcript, stderr, done.exit_code, stopped)
+    ending, detail = _ending(spec, session, done, instance, stderr)
+    if ending is Ending.NO_LOGIN:
+        detail = f"{detail[:200].rstrip('. ')}. {load_agent(spec.agent).how_to_log_in}"
+    return Attempt(session, ending, detail, done.exit_code, done.timed_out, done.seconds, cut_files)
+
+
+def _ending(
+    spec: AttemptSpec, session: Session, finished: Finished, instance: SandboxInstance, stderr: str
+) -> tuple[Ending, str]:
+    transcript, sandbox = session.transcript, spec.sandbox
+    ending, detail = session.ending, session.detail
+    if ending is Ending.TIME and finished.runaway:
+        ending, detail = Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
+    elif ending is Ending.TIME and (waited := _waited(spec, finished)):
+        return Ending.API_WAIT, waited
+    scored = RULES[ending].outcome is Outcome.SCORED
+    if scored:
+        own: list[str | Path] = [*spec.condition.assets, instance.scratch.root, "~", "$HOME"]
+        looked = exposure(transcript, own, sandbox.hidden, sandbox.enabled)
+        if reached := grader_seen(transcript, spec.case) or looked.reached:
+            return Ending.CONTAMINATED, reached
+    if scored or ending is Ending.CRASH:
+        collision = instance.port.collision(transcript, stderr, spec.alone)
+        if collision:
+            return Ending.PORT_COLLISION, collision
+    return ending, detail
+
+
+def _waited(spec: AttemptSpec, finished: Finished) -> str | None:
+    """How the API took the time that the agent ran out of, if it did."""
+    waits = finished.waits
+    if waits.retrying > spec.timeout * RETRYING_SHARE:
+        return f"retries took {waits.retrying:.0f} s"
+    if waits.quiet <= spec.timeout * SILENT_SHARE:
+        return None
+    # An interrupt ends a running tool, so only what came before it shows who was silent.
+    silent = read_session(spec.agent, finished.stdout_in_time, "", None, True).awaiting_model
+    return f"the model was silent for the last {waits.quiet:.0f} s" if silent else None
+
+
+def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:
+    sandboxed = spec.sandbox.enabled and spec.agent not in CONTROLS
+    facts = {"condition": spec.condition.name, "agent": spec.agent, "sandboxed": sandboxed}
+    return json.dumps(command | facts, indent=1).encode() + b"\n"
+
+
+def _store_without_process(spec: AttemptSpec, folder: Path, transcript: bytes, stderr: str) -> None:
+    _store(folder, transcript, stderr, _command_json(spec, {"cmd": []}))
+
+
+def _store(folder: Path, transcript: bytes, stderr: str, command: bytes) -> None:
+    write_atomic(folder / "transcript.jsonl", transcript)
+    write_atomic(folder / "stderr.txt", stderr)
+    write_atomic(folder / "command.json", command)
+    if (folder / "workspace").exists():
+        shutil.rmtree(folder / "workspace")
+    (folder / "workspace").mkdir()

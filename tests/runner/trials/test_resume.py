@@ -1,0 +1,219 @@
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from casekit.results.store import writing
+from tests.support.parts import missing_part, shared
+from tests.support.runs import RUNNER, SAYS_YES, read, scores, wait_until, write_conditions
+from tests.support.suites import run_runner, snapshot, write, write_case
+
+
+def start(agent, *options):
+    command = [*RUNNER, *agent.arguments, "--out", agent.out, *options]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def ended_attempts(results):
+    metas = results.glob("*/*/run-*/meta.json")
+    return {
+        path.parent: (path.read_bytes(), path.with_name("transcript.jsonl").read_bytes())
+        for path in metas
+        if read(path)["ending"] == "answered"
+    }
+
+
+def test_the_same_out_runs_only_what_is_missing(agent):
+    agent.run("--runs", 2)
+    before = snapshot(agent.out / "baseline")
+    assert "(2 from earlier)" in agent.run("--runs", 3).stderr
+    assert len(agent.prompts) == 3
+    assert before.items() <= snapshot(agent.out / "baseline").items()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("{")])
+def test_an_attempt_without_its_grading_is_graded_and_not_run_again(agent, damage):
+    agent.run()
+    damage(agent.out / "baseline/a/run-1/grading.json")
+    assert agent.run().exit_code == 0
+    assert (scores(agent.out), len(agent.prompts)) == ([1, 1, 1], 3)
+
+
+def test_a_changed_grader_regrades_all_stored_runs_without_the_agent(agent, suite):
+    agent.run("--runs", 3)
+    write_case(suite, "a", says="type: regex\npattern: never")
+    agent.run("--runs", 1)
+    assert (scores(agent.out), len(agent.prompts)) == ([0, 0, 0], 3)
+
+
+def test_a_control_answers_again_when_the_truth_has_changed(agent, suite):
+    run_runner("run", "--agent", "oracle", "--out", "out")
+    write_case(suite, "a", says="type: regex\npattern: other\nexamples: {pass: [another]}")
+    run_runner("run", "--agent", "oracle", "--out", "out")
+    assert scores(agent.out) == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("edited", "says"),
+    [
+        ("cases/a/prompt.md", "the case a"),
+        ("cases/a/t.txt", "the case a"),
+        ("bin/tool", "the condition tool"),
+        ("agent.sh", "the agent was"),
+    ],
+)
+def test_unlike_trials_are_never_mixed(agent, suite, edited, says):
+    write(write_case(suite, "a", frontmatter="files: [t.txt]") / "t.txt", "input")
+    write(suite / "bin/tool", "tool")
+    write_conditions(suite, {"tool": {"path": ["bin"]}})
+    agent.run("--runs", 1)
+    before = snapshot(agent.out)
+    with (suite / edited).open("a") as file:
+        file.write("\n# More.\n")
+    result = agent.run()
+    assert result.exit_code == 2
+    assert says in result.stderr and "trial_key" in result.stderr
+    assert snapshot(agent.out) == before
+
+
+def test_another_time_limit_is_pointed_out(agent):
+    agent.run("--runs", 1, "--timeout", 30)
+    assert "The stored trials had --timeout 30." in agent.run("--runs", 2).stderr
+    assert "The stored trials had" not in agent.run("--runs", 3).stderr
+
+
+def test_trials_that_had_less_time_than_their_case_now_gives_are_pointed_out(agent, suite):
+    write_case(suite, "a", frontmatter="timeout_seconds: 1")
+    agent.does("sleep 60")
+    agent.run("--runs", 1)
+    assert "shorter time" not in agent.run("--runs", 1).stderr
+    write_case(suite, "a", frontmatter="timeout_seconds: 600")
+    assert "1 stored trial ran out of a shorter time" in agent.run("--runs", 1).stderr
+
+
+def test_a_moved_suite_resumes(suite, monkeypatch):
+    write(write_case(suite, "a", frontmatter="files: [t.txt]", says=SAYS_YES) / "t.txt", "input")
+    run_runner("run", "--agent", "nop", "--out", "out")
+    monkeypatch.chdir(shutil.copytree(suite, suite.with_name("moved")))
+    assert "(3 from earlier)" in run_runner("run", "--agent", "nop", "--out", "out").stderr
+
+
+def test_other_cases_and_conditions_join_the_earlier_ones(agent, suite):
+    write_case(suite, "b", says=SAYS_YES)
+    write_conditions(suite, {"x": {}, "y": {"env": {"A": "1"}}})
+    agent.run("--cases", "b", "--conditions", "x", "--runs", 1)
+    agent.run("--cases", "a", "--conditions", "y", "--runs", 1)
+    config = read(agent.out / "run_config.json")
+    assert (config["cases"], list(config["conditions"])) == (["a", "b"], ["x", "y"])
+    assert set(config["case_facts"]) == {"a", "b"}
+
+
+def test_two_runs_cannot_write_one_folder(agent):
+    with writing(agent.out):
+        result = agent.run()
+    assert result.exit_code == 2
+    assert "another runner" in result.stderr
+    assert not agent.prompts
+
+
+def test_a_folder_of_perfettos_runner_is_left_alone(agent):
+    shutil.copytree(shared("perfetto-evals/results/sample"), agent.out)
+    before = snapshot(agent.out)
+    assert "Perfetto's runner" in agent.run().stderr
+    assert snapshot(agent.out) == before
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_ends_its_agents_and_resumes(agent, suite, interrupt):
+    pid = suite / "pid"
+    agent.does(f"[ $(wc -l < {agent.log}) = 2 ] && echo $$ > {pid} && exec sleep 300; echo yes")
+    with start(agent, "--jobs", "1") as process:
+        wait_until(lambda: pid.exists() and pid.read_text())
+        process.send_signal(interrupt)
+        assert "run again with --out" in process.communicate()[1]
+    assert process.returncode == 130
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)
+    assert scores(agent.out) == [1]
+    assert agent.run().exit_code == 0
+    assert (scores(agent.out), len(agent.prompts)) == ([1, 1, 1], 4)
+
+
+def test_200_trials_killed_at_20_moments_end_as_200_results_and_none_runs_twice(agent, suite):
+    for case in "abcd":
+        write_case(suite, case, frontmatter="runs: 50", says=SAYS_YES)
+    agent.does("echo yes $$ $(date +%N)")
+    seeded, ended = random.Random(5), {}
+    for _ in range(20):
+        calls = len(agent.prompts) + seeded.randint(1, 6)
+        with start(agent) as process:
+            wait_until(lambda calls=calls: len(agent.prompts) >= calls)
+            time.sleep(seeded.uniform(0, 0.01))
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+        assert ended.items() <= (ended := ended_attempts(agent.out)).items()
+    assert agent.run().exit_code == 0
+    assert ended.items() <= ended_attempts(agent.out).items()
+    assert scores(agent.out) == [1] * 200
+    interrupted = [read(path) for path in agent.out.glob("*/*/run-*/attempts/*/meta.json")]
+    assert {meta["ending"] for meta in interrupted} == {None}
+    assert len(agent.prompts) <= 200 + len(interrupted) <= 200 + 20 * 3
+
+
+def test_a_stop_between_any_two_writes_loses_nothing(agent, monkeypatch):
+    """A first attempt fails and is set aside, and the second is stored and graded."""
+    agent.does(f"[ $(wc -l < {agent.log}) = 1 ] && exit 1; echo yes")
+    replace = Path.replace
+    for allowed in count():
+        shutil.rmtree(agent.out, ignore_errors=True)
+        agent.log.write_text("")
+        writes = count()
+
+        def dying(path, target, writes=writes, allowed=allowed):
+            if target.is_relative_to(agent.out) and next(writes) >= allowed:
+                raise KeyboardInterrupt
+            return replace(path, target)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", dying)
+            if agent.run("--runs", 1).exit_code == 0:
+                break
+        paid = bool(ended_attempts(agent.out))
+        calls = len(agent.prompts)
+        assert agent.run("--runs", 1).exit_code == 0
+        assert scores(agent.out) == [1]
+        assert (len(agent.prompts) == calls) == paid
+        assert len(list(agent.out.rglob("meta.json"))) >= len(agent.prompts)
+    assert allowed > 20
+
+
+@pytest.mark.parametrize("filled_by_another", [False, True])
+def test_a_full_disk_stops_the_run_and_no_attempt_is_paid_twice(agent, suite, filled_by_another):
+    unshare = ["unshare", "--mount", *([] if os.getuid() == 0 else ["--map-root-user"])]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
+        missing_part("install util-linux and allow user namespaces, for a small disk")
+    (suite / "disk").mkdir()
+    fill = f"[ $(wc -l < {agent.log}) = 3 ] && cat /dev/zero > {suite}/disk/filler"
+    agent.does(f"{fill if filled_by_another else 'true'}; yes | head -c 40000; echo yes")
+    script = """
+        mount -t tmpfs -o size=20m tmpfs disk
+        head -c 19M /dev/zero > disk/taken
+        # In its own user namespace any user is root, and would find root's folder in /tmp.
+        export EVAL_WORKSPACE_ROOT="$PWD/../workspaces"
+        "$@"; echo "first $?" >&2
+        rm disk/taken
+        "$@" && cp -r disk/out out
+    """
+    command = [*RUNNER, *agent.arguments, "--out", "disk/out", "--runs", "15", "--jobs", "1"]
+    done = subprocess.run(
+        [*unshare, "sh", "-c", script, "sh", *command], capture_output=True, text=True, check=False
+    )
+    assert "the disk is full" in done.stderr and "first 2" in done.stderr
+    assert "from earlier" in done.stderr and "Traceback" not in done.stderr
+    assert (scores(agent.out), len(agent.prompts)) == ([1] * 15, 15)
