@@ -39,10 +39,22 @@ class Truth:
     """A plausible answer that the trace does not support."""
     lines: Mapping[str, int]
     """The line of `trace`, `sql`, `value` and `says`, or of the block where one is absent."""
+    check: "Truth | None" = None
+    """A second query that must give `value`, by another route."""
+    naive: tuple["Naive", ...] = ()
 
     @property
     def is_absence(self) -> bool:
         return self.value == []
+
+
+@dataclass(frozen=True)
+class Naive:
+    """A tempting wrong method."""
+
+    why: str
+    query: Truth
+    """Its SQL, and the wrong value that it gives."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,8 @@ class Case:
     files: tuple[InputFile, ...] = ()
     graders: tuple[Grader, ...] = ()
     recipe: Mapping[str, Any] | None = None
+    hint: str = ""
+    """The method in words. Only guided trials see it."""
 
     @property
     def prompt_path(self) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from casekit.suite.variables import Variables
 
@@ -19,6 +19,11 @@ class Condition:
     model: str | None = None
     append_system_prompt: str | None = None
     effort: str | None = None
+    tools: tuple[str, ...] = ()
+    """Programs that casekit supplies."""
+    network: Literal["public", "model", "host"] = "public"
+    allow: tuple[str, ...] = ()
+    """Each `host:port` that the agent may reach besides."""
     raw: Mapping[str, Any] = field(default_factory=dict)
     """As written, before variables are expanded."""
     unavailable: str | None = None
@@ -27,6 +32,29 @@ class Condition:
     @property
     def assets(self) -> tuple[Path, ...]:
         return self.path + self.plugin_dirs + self.env_assets
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens of one model."""
+
+    input: float
+    output: float
+    cached_input: float
+    cache_write: float
+
+    @classmethod
+    def parse(cls, raw: Mapping[str, float]) -> "Price":
+        rates = (raw.get(key, raw["input"]) for key in ("cached_input", "cache_write"))
+        return cls(raw["input"], raw["output"], *rates)
+
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+    ) -> float:
+        """Dollars. `input_tokens` includes those read from the prompt cache and written to it."""
+        fresh = (input_tokens - cached - written) * self.input
+        reused = cached * self.cached_input + written * self.cache_write
+        return (fresh + reused + output_tokens * self.output) / 1e6
 
 
 def parse_condition(
@@ -47,6 +75,9 @@ def parse_condition(
         model=raw.get("model"),
         append_system_prompt=prompt and variables.expand(prompt),
         effort=raw.get("effort"),
+        tools=tuple(raw.get("tools", ())),
+        network=raw.get("network", Condition.network),
+        allow=tuple(raw.get("allow", ())),
         raw=raw,
         unavailable=_unavailable(raw, variables, folder),
     )

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,9 +10,9 @@ from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import parse_check
-from casekit.suite.case import Case, Grader, InputFile, TraceQuery, Truth
+from casekit.suite.case import Case, Grader, InputFile, Naive, TraceQuery, Truth
 from casekit.suite.coerce import coerced
-from casekit.suite.conditions import Condition, parse_condition
+from casekit.suite.conditions import Condition, Price, parse_condition
 from casekit.suite.document import Document, Keys, read_markdown
 from casekit.suite.json_nodes import read_json
 from casekit.suite.schema import SCHEMA, require_schema
@@ -30,6 +30,10 @@ class Suite:
     conditions: Mapping[str, Condition]
     model: str | None
     conditions_file: Path | None = None
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    """By model."""
+    indicators: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By name, the tool calls that each of the suite's own indicators counts."""
 
     @property
     def cases_folder(self) -> Path:
@@ -63,7 +67,15 @@ def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
         for name, raw in data["conditions"].items()
         if name != "_doc"
     }
-    return Suite(root, variables, conditions, data.get("model") or None, path if present else None)
+    return Suite(
+        root=root,
+        variables=variables,
+        conditions=conditions,
+        model=data.get("model") or None,
+        conditions_file=path if present else None,
+        prices={model: Price.parse(raw) for model, raw in data.get("prices", {}).items()},
+        indicators=data.get("indicators", {}),
+    )
 
 
 def _checked(document: Document, schema: str) -> Any:
@@ -119,6 +131,7 @@ def parse_prompt(document: Document, variables: Variables) -> Case:
         timeout_seconds=data.get("timeout_seconds") or None,
         files=tuple(files),
         recipe=data.get("recipe"),
+        hint=data.get("hint", "").strip(),
     )
 
 
@@ -165,6 +178,14 @@ def _truth(block: Mapping[str, Any], document: Document, keys: Keys) -> Truth:
         name: TraceQuery(posixpath.normpath(table["trace"]), table["sql"])
         for name, table in block.get("tables", {}).items()
     }
+
+    def route(written: str | Mapping[str, Any], *below: str | int) -> Truth:
+        own = {"sql": written} if isinstance(written, str) else written
+        reads = {} if own.keys() & {"trace", "tables"} else block
+        inherited = {key: reads[key] for key in ("trace", "tables") if key in reads}
+        return _truth({**inherited, **own}, document, (*keys, *below))
+
+    naive = enumerate(block.get("naive", ()))
     return Truth(
         sql=block["sql"],
         trace=posixpath.normpath(block["trace"]) if "trace" in block else None,
@@ -176,4 +197,6 @@ def _truth(block: Mapping[str, Any], document: Document, keys: Keys) -> Truth:
         rivals=tuple(block.get("rivals", document.data.get("rivals", ()))),
         invented=block.get("invented", "").strip(),
         lines={key: document.line_of(*keys, key) for key in ("trace", "sql", "value", "says")},
+        check=route(block["check"], "check") if "check" in block else None,
+        naive=tuple(Naive(each["why"], route(each, "naive", index)) for index, each in naive),
     )

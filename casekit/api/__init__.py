@@ -1,0 +1,1 @@
+"""Each command's work, as a function that returns a value."""
