@@ -7,8 +7,16 @@ from itertools import count
 from statistics import NormalDist, fmean
 from typing import Literal
 
-from casekit.stats.estimates import TAIL, Estimate, effective_runs, jackknife_variance, t_quantile
-from casekit.stats.wilson import Z
+from casekit.stats.estimates import (
+    TAIL,
+    Estimate,
+    Z,
+    effective_runs,
+    jackknife_variance,
+    sample_variance,
+    t_quantile,
+    welch_quantile,
+)
 
 Direction = Literal["better", "worse", "no detectable difference"]
 
@@ -23,7 +31,7 @@ _Z_POWER = NormalDist().inv_cdf(POWER)
 
 @dataclass(frozen=True)
 class Pair:
-    """One case's scores in the two conditions, at least one in each."""
+    """One case's scores, or efforts, in the two conditions, at least one in each."""
 
     reference: Sequence[float]
     other: Sequence[float]
@@ -40,7 +48,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    verdict: Direction
+    direction: Direction
     detectable: float
     """The smallest effect that the run could have seen. Above 1, it could have seen none."""
     sought: float
@@ -49,32 +57,32 @@ class Difference(Estimate):
     """Further runs of each case, or further cases, that would settle it. 0 if it is settled."""
 
 
-def on_these_cases(pairs: Sequence[Pair]) -> Difference:
+def on_these_cases(pairs: Sequence[Pair], tail: float = TAIL) -> Difference:
     """The cases are fixed, and only run-to-run noise counts. `more` is in runs of each case."""
-    error, quantile = _run_noise(pairs)
+    error, quantile = _run_noise(pairs, tail)
     return _difference(
         fmean(pair.change for pair in pairs),
         quantile * error,
         (quantile + _Z_POWER) * error,
-        lambda sought: _more_runs(pairs, sought),
+        lambda sought: _more_runs(pairs, sought, tail),
     )
 
 
-def on_cases_like_these(pairs: Sequence[Pair]) -> Difference | None:
+def on_cases_like_these(pairs: Sequence[Pair], tail: float = TAIL) -> Difference | None:
     """The clusters are a sample, so it needs two. `more` is in cases, in clusters of this size."""
     clusters = [pair.cluster for pair in pairs]
     size = len(set(clusters))
     if size < 2:
         return None
     changes = [pair.change for pair in pairs]
-    quantile = t_quantile(1 - TAIL, size - 1)
+    quantile = t_quantile(1 - tail, size - 1)
     floor = _binomial([p.reference for p in pairs]) + _binomial([p.other for p in pairs])
     error = math.sqrt(max(jackknife_variance(changes, clusters), floor))
     # A claim about all such cases is never surer than the one about these.
-    error = max(error, math.prod(_run_noise(pairs)) / quantile)
+    error = max(error, math.prod(_run_noise(pairs, tail)) / quantile)
 
     def detectable(groups: int) -> float:
-        reach = t_quantile(1 - TAIL, groups - 1) + t_quantile(POWER, groups - 1)
+        reach = t_quantile(1 - tail, groups - 1) + t_quantile(POWER, groups - 1)
         return reach * error * math.sqrt(size / groups)
 
     def more_cases(sought: float) -> int:
@@ -97,8 +105,8 @@ def _difference(
     return Difference(change, low, high, "no detectable difference", detectable, sought, needed)
 
 
-def _run_noise(pairs: Sequence[Pair]) -> tuple[float, float]:
-    """The standard error of the mean change, and its t quantile by Satterthwaite's rule.
+def _run_noise(pairs: Sequence[Pair], tail: float) -> tuple[float, float]:
+    """The standard error of the mean change, and its t quantile.
 
     Runs that all agree do not prove that the next one would. So each condition adds the variance
     of one run going wholly the other way, in its case with the fewest runs, where it weighs most.
@@ -108,31 +116,28 @@ def _run_noise(pairs: Sequence[Pair]) -> tuple[float, float]:
     unmeasured += 1 / min(len(p.other) for p in pairs) ** 2
     for pair in pairs:
         if pair.is_repeated:
-            measured += [(_variance(s) / len(s), len(s) - 1) for s in (pair.reference, pair.other)]
+            measured += [
+                (sample_variance(s) / len(s), len(s) - 1) for s in (pair.reference, pair.other)
+            ]
         else:
             # One run shows no spread, so the whole change counts as noise, as in McNemar's test.
             unmeasured += pair.change**2
     total = unmeasured + math.fsum(variance for variance, _ in measured)
-    doubt = math.fsum(variance**2 / degrees for variance, degrees in measured) / total**2
-    quantile = t_quantile(1 - TAIL, 1 / doubt) if doubt > 1e-9 else Z
-    return math.sqrt(total) / len(pairs), quantile
+    return math.sqrt(total) / len(pairs), welch_quantile(measured, unmeasured, tail)
 
 
-def _more_runs(pairs: Sequence[Pair], sought: float) -> int:
+def _more_runs(pairs: Sequence[Pair], sought: float, tail: float) -> int:
     """If further runs vary as these did. It solves spread / runs + 2 / runs^2 = allowed."""
     spread = math.fsum(
-        _variance(p.reference) + _variance(p.other) if p.is_repeated else min(p.change**2, 0.5)
+        sample_variance(p.reference) + sample_variance(p.other)
+        if p.is_repeated
+        else min(p.change**2, 0.5)
         for p in pairs
     )
-    allowed = (sought * len(pairs) / (Z + _Z_POWER)) ** 2
+    allowed = (sought * len(pairs) / (t_quantile(1 - tail, math.inf) + _Z_POWER)) ** 2
     runs = (spread + math.sqrt(spread**2 + 8 * allowed)) / (2 * allowed)
     cells = [scores for pair in pairs for scores in (pair.reference, pair.other)]
     return math.ceil(runs - effective_runs(cells) / len(cells))
-
-
-def _variance(scores: Sequence[float]) -> float:
-    mean = fmean(scores)
-    return math.fsum((score - mean) ** 2 for score in scores) / (len(scores) - 1)
 
 
 def _binomial(cases: Sequence[Sequence[float]]) -> float:

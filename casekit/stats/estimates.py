@@ -1,14 +1,14 @@
-"""A condition's mean score with its interval, and its chances over repeated runs."""
+"""Rates and mean scores with their intervals, and chances over repeated runs."""
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
-
-from casekit.stats.wilson import wilson
+from statistics import NormalDist, fmean
 
 TAIL = 0.025
 """Of a 95% interval, on each side."""
+
+Z = NormalDist().inv_cdf(1 - TAIL)
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,42 @@ class Estimate:
 
 
 def t_quantile(chance: float, degrees: float) -> float:
-    # scipy takes longer to import than a report takes to write, and a single case needs none.
+    if degrees == math.inf:
+        return NormalDist().inv_cdf(chance)
     from scipy.special import stdtrit
 
     return float(stdtrit(degrees, chance))
+
+
+def welch_quantile(measured: Sequence[tuple[float, int]], known: float, tail: float) -> float:
+    """The t quantile for a sum of variances, by Satterthwaite's rule.
+
+    `measured` has variances with their degrees of freedom, and `known` is the rest of the sum.
+    """
+    total = known + math.fsum(variance for variance, _ in measured)
+    doubt = math.fsum((variance / total) ** 2 / n for variance, n in measured if variance)
+    return t_quantile(1 - tail, 1 / doubt if doubt > 1e-9 else math.inf)
+
+
+def sample_variance(values: Sequence[float]) -> float:
+    """`statistics.variance` works in exact fractions, which is slow on this hot path."""
+    mean = fmean(values)
+    return math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
+
+
+def wilson(successes: float, trials: int) -> tuple[float, float]:
+    """The 95% score interval of one rate, from independent trials."""
+    if not trials:
+        return 0.0, 1.0
+    centre = successes + Z**2 / 2
+    half = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4)
+    scale = trials + Z**2
+    return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
+
+
+def described_rate(count: int, trials: int) -> str:
+    low, high = wilson(count, trials)
+    return f"{count} of {trials} trials (95% interval {low:.0%} to {high:.0%})"
 
 
 def clusters_of(inputs: Mapping[str, Iterable[str]]) -> dict[str, str]:

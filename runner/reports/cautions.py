@@ -34,9 +34,10 @@ def drift(arm: Arm) -> Iterator[str]:
         for case, cell in arm.cells.items()
         if (before := cell.within(first).scores) and (after := cell.within(last).scores)
     ]
-    if pairs and (change := on_these_cases(pairs)).verdict != "no detectable difference":
+    if pairs and (change := on_these_cases(pairs)).direction != "no detectable difference":
         yield (
-            f"{arm.label} is pooled, yet did {change.verdict} in {last.name} than in {first.name} "
+            f"{arm.label} is pooled, yet did {change.direction} in {last.name} than in "
+            f"{first.name} "
             f"({span(change)}). Look for a change that no key covers: the agent's CLI or script, "
             "the model behind an alias, a timeout, or a file outside the condition's assets."
         )

@@ -10,6 +10,7 @@ from typing import Any
 from casekit.results.gradings import FORMAT_VERSION
 from casekit.results.records import Trial
 from casekit.spreadsheet import csv_cell
+from casekit.stats.differences import Difference
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
@@ -40,8 +41,8 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
     return {
         "condition": comparison.other.label,
         "reference": comparison.reference.label,
-        "on_these_cases": comparison.these and asdict(comparison.these),
-        "on_cases_like_these": comparison.like_these and asdict(comparison.like_these),
+        "on_these_cases": _difference(comparison.these),
+        "on_cases_like_these": _difference(comparison.like_these),
         "clusters": comparison.clusters,
         "paired": comparison.paired,
         "left_out": {
@@ -89,3 +90,9 @@ def _row(analysis: Analysis, arm: Arm, trial: Trial) -> dict[str, object]:
 
 def _cell(value: object) -> object:
     return csv_cell(" ".join(map(str, value)) if isinstance(value, list) else value)
+
+
+def _difference(difference: Difference | None) -> dict[str, Any] | None:
+    if difference is None:
+        return None
+    return {"verdict" if k == "direction" else k: v for k, v in asdict(difference).items()}

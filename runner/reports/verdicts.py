@@ -28,7 +28,7 @@ class Words:
     @property
     def direction(self) -> str | None:
         these = self.comparison and self.comparison.these
-        return these.verdict if these else None
+        return these.direction if these else None
 
 
 def verdicts(analysis: Analysis) -> list[Words]:
@@ -54,8 +54,8 @@ def _compared(comparison: Comparison) -> Words:
     if these is None:
         why = "No case is the same in both and has a score in both."
         return Words(f"No verdict on {other} against {reference}.", (why,), comparison)
-    headline = f"{other} is {these.verdict} than {reference}."
-    if these.verdict == "no detectable difference":
+    headline = f"{other} is {these.direction} than {reference}."
+    if these.direction == "no detectable difference":
         headline = f"No detectable difference between {other} and {reference}."
     details = [f"On these cases ({cases:,}): {_finding(these)}", _beyond(comparison)]
     if note := _at_an_end(comparison):
@@ -75,7 +75,7 @@ def _beyond(comparison: Comparison) -> str:
         one = "one case" if len(comparison.paired) == 1 else "cases that all share a trace"
         return f"On cases like these: nothing can be said from {one}. Add cases on other traces."
     text = f"On cases like these ({counted(clusters, 'cluster')}): {_finding(like)}"
-    if like.verdict != "no detectable difference" and clusters < FEW_CLUSTERS:
+    if like.direction != "no detectable difference" and clusters < FEW_CLUSTERS:
         text += " So few traces may lack a kind on which the opposite holds."
     return text
 
@@ -87,10 +87,10 @@ def _at_an_end(comparison: Comparison) -> str | None:
 
 
 def _finding(difference: Difference) -> str:
-    found = f"{difference.verdict}, {signed(difference.value)} (95% interval {span(difference)})."
+    found = f"{difference.direction}, {signed(difference.value)} (95% interval {span(difference)})."
     limit = f"{difference.detectable:.2f}"
     smallest = f"The smallest effect that such a run reliably detects is {limit}"
-    if difference.verdict == "no detectable difference":
+    if difference.direction == "no detectable difference":
         too_few = "These runs are too few to tell even a large effect from noise"
         return f"{found} {too_few if difference.detectable > 1 else smallest}."
     if difference.detectable > 1:

@@ -36,21 +36,21 @@ def test_a_rise_from_a_fifth_to_four_fifths_is_seen_on_3_cases_of_10_runs(grader
 @pytest.mark.parametrize("runs", [1, 3, 10])
 def test_runs_that_all_agree_still_leave_an_interval(runs):
     found = on_these_cases(same([1] * runs, [1] * runs, 10))
-    assert found.verdict == UNSURE
+    assert found.direction == UNSURE
     assert found.high == -found.low > 2 / (10 * runs)
 
 
 def test_one_run_of_one_case_decides_nothing_and_one_run_of_many_can():
-    assert on_these_cases(same([0], [1], 1)).verdict == UNSURE
-    assert on_these_cases(same([0], [1], 10)).verdict == "better"
+    assert on_these_cases(same([0], [1], 1)).direction == UNSURE
+    assert on_these_cases(same([0], [1], 10)).direction == "better"
 
 
 def test_a_gain_on_one_trace_is_sure_on_these_cases_but_not_on_cases_like_them():
     pairs = [Pair([0] * 5, [1] * 5, "one")] * 6 + same([0] * 5, [0] * 5, 4)
-    assert on_these_cases(pairs).verdict == "better"
-    assert on_cases_like_these(pairs).verdict == UNSURE
+    assert on_these_cases(pairs).direction == "better"
+    assert on_cases_like_these(pairs).direction == UNSURE
     apart = [replace(pair, cluster=place) for place, pair in enumerate(pairs)]
-    assert on_cases_like_these(apart).verdict == "better"
+    assert on_cases_like_these(apart).direction == "better"
 
 
 def test_one_trace_says_nothing_of_cases_like_these():
@@ -65,7 +65,7 @@ def test_the_smallest_detectable_effect_is_detected_about_four_times_in_five():
 
 def test_the_advised_runs_settle_the_observed_effect():
     found = on_these_cases(same([0, 0, 0, 1, 1], [0, 0, 1, 1, 1], 4))
-    assert (found.verdict, found.sought) == (UNSURE, pytest.approx(0.2))
+    assert (found.direction, found.sought) == (UNSURE, pytest.approx(0.2))
     advised = Design((1,) * 4, (5 + found.more,))
     assert 0.75 <= simulation.detected(0.4, 0.6, advised, 400) <= 0.95
 
@@ -73,7 +73,7 @@ def test_the_advised_runs_settle_the_observed_effect():
 def test_the_advised_cases_settle_the_observed_effect():
     pairs = [Pair([0] * 4, [gain] * 4, case) for case, gain in enumerate([1, 0, 0, 0])]
     found = on_cases_like_these(pairs)
-    assert found.verdict == UNSURE
+    assert found.direction == UNSURE
     grown = [replace(pairs[case % 4], cluster=case) for case in range(4 + found.more)]
     assert on_cases_like_these(grown).detectable <= found.sought
 

@@ -9,8 +9,8 @@ from casekit.stats.estimates import (
     mean_score,
     pass_all_k,
     pass_at_k,
+    wilson,
 )
-from casekit.stats.wilson import wilson
 
 
 def test_a_single_case_gets_wilsons_interval():

@@ -85,7 +85,7 @@ def coverage(design, rounds, effect=0.7):
 def false_alarms(design, rounds):
     """How often equal conditions are called different on these cases."""
     rng = random.Random(2)
-    verdicts = [on_these_cases(draw(rng, design, 0)[0]).verdict for _ in range(rounds)]
+    verdicts = [on_these_cases(draw(rng, design, 0)[0]).direction for _ in range(rounds)]
     return fmean(verdict != "no detectable difference" for verdict in verdicts)
 
 
@@ -104,7 +104,7 @@ def at_rates(before, after, design, rounds):
 
 
 def detected(before, after, design, rounds):
-    return fmean(found.verdict == "better" for found in at_rates(before, after, design, rounds))
+    return fmean(found.direction == "better" for found in at_rates(before, after, design, rounds))
 
 
 def coverage_with_rare_traces(design, rounds):
