@@ -1,7 +1,7 @@
 """A bounded store of bytes, under keys that name everything their value depends on.
 
 An entry is one file with a checksum, replaced in one step. So processes need no lock, and an entry
-that is damaged or lost is only a miss. Paths are strings, as a thousand reads would feel pathlib.
+that is damaged or lost is only a miss. Paths are strings, because pathlib is slow here.
 """
 
 import hashlib

@@ -3,13 +3,17 @@
 import hashlib
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from casekit import cache
 
-_NOT_CONTENT = {".git", "__pycache__", ".DS_Store"}
+_NOT_CONTENT = re.compile(
+    r"\.git|__pycache__|\.DS_Store|\..+\.sw[a-px]|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___"
+)
+"""What tools leave in a folder, such as an editor's swap, backup and lock files."""
 _WORTH_REMEMBERING = 1 << 16
 SETTLED_NS = 3 * 10**9
 """Longer than a tick of any file system's clock. Within one tick, an edit leaves no mark."""
@@ -50,9 +54,17 @@ def tree_sha256(path: Path) -> str:
 
 def tree_entries(path: Path) -> Iterator[Path]:
     """All that counts as a folder's content, at any depth and through links."""
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = set(subfolders) - _NOT_CONTENT
-        yield from (Path(folder, name) for name in (*subfolders, *(set(names) - _NOT_CONTENT)))
+    pending = [(path, frozenset([path.resolve()]))] if path.is_dir() else []
+    while pending:
+        folder, above = pending.pop()
+        for entry in folder.iterdir():
+            if _NOT_CONTENT.fullmatch(entry.name):
+                continue
+            if entry.is_dir():
+                if (real := entry.resolve()) in above:
+                    continue  # A link back to a folder around it adds nothing, and has no end.
+                pending.append((entry, above | {real}))
+            yield entry
 
 
 def value_sha256(value: object) -> str:

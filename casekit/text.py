@@ -1,9 +1,11 @@
 """Text as messages and reports give it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDEST_PADDING = 80
+"""A longer cell is printed whole, and pushes only its own row aside."""
 
 
 def printable(text: str) -> str:
@@ -25,3 +27,29 @@ def listing(words: Iterable[object], joint: str = "or") -> str:
     """`a`, `b` or `c`."""
     *others, last = (f"`{word}`" for word in words)
     return f"{', '.join(others)} {joint} {last}" if others else last
+
+
+def aligned(
+    rows: Iterable[Sequence[str]], right: Container[int] = (), header: bool = False
+) -> Iterator[str]:
+    """A table's lines for a terminal. `right` are the columns of numbers."""
+    cells = [[_on_one_line(cell) for cell in row] for row in rows]
+    widths = [min(max(map(_width, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
+    if header:
+        cells.insert(1, ["-" * width for width in widths])
+    pads = [str.rjust if index in right else str.ljust for index in range(len(widths))]
+    for row in cells:
+        columns = zip(pads, row, widths, strict=True)
+        yield "  ".join(pad(c, width + len(c) - _width(c)) for pad, c, width in columns).rstrip()
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() else printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

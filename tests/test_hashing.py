@@ -5,7 +5,7 @@ import time
 import pytest
 
 from casekit import cache, hashing
-from casekit.hashing import file_sha256
+from casekit.hashing import file_sha256, tree_sha256
 
 SIZE = 100_000
 
@@ -60,3 +60,14 @@ def test_an_edit_within_one_tick_of_the_file_systems_clock_is_seen(file, monkeyp
     assert file_sha256(file) == sha256(b"a")
     file.write_bytes(b"b" * SIZE)
     assert file_sha256(file) == sha256(b"b")
+
+
+def test_links_back_and_editors_files_are_no_content(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep/SKILL.md").write_text("a")
+    before = tree_sha256(tmp_path)
+    for name in ("self", "again", "deep/up"):
+        (tmp_path / name).symlink_to(tmp_path)
+    for name in (".SKILL.md.swp", "SKILL.md~", "#SKILL.md#"):
+        (tmp_path / "deep" / name).write_text("b")
+    assert tree_sha256(tmp_path) == before

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from casekit.checks.memory import key_of
-from casekit.checks.snapshot import Snapshot
-from casekit.hashing import file_sha256
+from casekit.hashing import file_sha256, tree_sha256
+from casekit.suite.case_folder import Snapshot
 from casekit.suite.load import Suite
 
 
@@ -58,10 +58,10 @@ def _may_name(evidence: bytes, name: str) -> bool:
 
 
 def _state(path: Path) -> str:
-    """A file's hash, or why it has none."""
+    """The hash of a file or folder, or why it has none."""
     try:
-        if path.is_file() and path.suffix != ".sha256":
-            return file_sha256(path)
+        if path.is_dir() or (path.is_file() and path.suffix != ".sha256"):
+            return tree_sha256(path)
     except OSError as error:
         return str(error)
     from casekit.engine.tracefile import absence

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,7 +32,18 @@ def as_json(report: Report) -> str:
 
 
 def as_github(report: Report) -> str:
-    return "\n".join((*map(_annotation, report.findings), summary(report)))
+    """The gravest first, and many alike as one, since GitHub shows only ten of each severity."""
+    folded = _folded(report)
+    listed = sorted((each for each in report.findings if each.rule not in folded), key=_rank)
+    for rule in folded:
+        same = [finding for finding in report.findings if finding.rule == rule]
+        listed.append(replace(same[0], message=f"{len(same)} times: {_FOLDED[rule]}"))
+    return "\n".join((*map(_annotation, listed), summary(report)))
+
+
+def _folded(report: Report) -> list[str]:
+    counts = Counter(finding.rule for finding in report.findings)
+    return [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
 
 
 def _annotation(finding: Finding) -> str:
@@ -49,8 +61,7 @@ def _annotation(finding: Finding) -> str:
 
 def as_text(report: Report) -> str:
     """The cases with nothing to show come first, so that what needs work is next to the summary."""
-    counts = Counter(finding.rule for finding in report.findings)
-    folded = [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
+    folded = _folded(report)
     width = min(max(len(case.folder.name) for case in report.cases), 40)
     quiet: list[str] = []
     blocks: list[tuple[int, str]] = []

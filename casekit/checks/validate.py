@@ -14,11 +14,11 @@ from casekit.checks.inputs import Inputs
 from casekit.checks.locate import locate
 from casekit.checks.memory import Mutants, Record, key_of, recall, remember
 from casekit.checks.overlap import without_echoes
-from casekit.checks.snapshot import Snapshot
 from casekit.files import write_atomic
 from casekit.findings import Finding, InvalidFile
 from casekit.hashing import file_sha256
 from casekit.identity import code_identity
+from casekit.suite.case_folder import Snapshot
 from casekit.suite.load import Suite, load_suite
 from casekit.suite.variables import Variables
 
@@ -78,7 +78,7 @@ class _Subject:
             sources=[file.src for file in linted.case.files],
             ignored={name: sorted(f.ignored) for name, f in linted.files.items() if f.ignored},
             has_prompt=linted.has_prompt,
-            repairable=sum(len(file.repairable) for file in linted.files.values()),
+            repairable=sum(len(file.repairs) for file in linted.files.values()),
             findings={"lint": list(linted.findings), "blocking": list(linted.blocking)},
         )
 
@@ -99,6 +99,34 @@ def validate(paths: Sequence[Path], options: Options) -> Report:
     return report
 
 
+def require_no_lint_error(
+    folders: Iterable[Path], suite: Suite, only_graders: bool = False
+) -> None:
+    """Raises InvalidFile with every lint error of these cases, and of the suite's conditions."""
+    context = _context(suite)
+    findings = []
+    for folder in folders:
+        subject = _Subject(folder, suite.variables, context)
+        if subject.changed:
+            remember(subject.key, subject.record)
+        found = subject.record.findings
+        findings += [
+            finding
+            for finding in found["lint"]
+            if not only_graders or finding.path.name != "prompt.md" or finding in found["blocking"]
+        ]
+    if not only_graders:
+        # A condition that lacks a variable is skipped with that reason, and the others can run.
+        findings += [f for f in _lint_conditions(suite, context) if f.rule != "unknown-variable"]
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        raise InvalidFile(errors)
+
+
+def _context(suite: Suite) -> str:
+    """What all findings depend on. Messages may hold paths from the working directory."""
+    return key_of(code_identity(), suite.variables.values, Path.cwd())
+
+
 def _validate_suite(root: Path, folders: list[Path], options: Options, report: Report) -> None:
     unreadable: Sequence[Finding] = ()
     try:
@@ -106,16 +134,16 @@ def _validate_suite(root: Path, folders: list[Path], options: Options, report: R
     except InvalidFile as error:
         unreadable = error.findings
         suite = Suite(root, Variables.of_suite(root, {}), {}, None, root / "conditions.json")
-    # Messages may hold paths from the working directory.
-    context = key_of(code_identity(), suite.variables.values, Path.cwd())
+    context = _context(suite)
     linting = "lint" in options.checks
     report.of_conditions += _lint_conditions(suite, context) if linting else unreadable
     subjects = [_Subject(folder, suite.variables, context) for folder in folders]
     if options.fix:
         for index, subject in enumerate(subjects):
-            if subject.record.repairable:
+            # One repair can bring the next fault to light.
+            while subject.record.repairable:
                 report.fixed += _repair(subject)
-                subjects[index] = _Subject(folders[index], suite.variables, context)
+                subjects[index] = subject = _Subject(folders[index], suite.variables, context)
     for check, run in _BEYOND_LINT.items():
         if check in options.checks:
             run(subjects, suite, options)
@@ -144,9 +172,9 @@ def _lint_conditions(suite: Suite, context: str) -> list[Finding]:
 def _repair(subject: _Subject) -> list[Finding]:
     fixed: list[Finding] = []
     for name, file in subject.linted.files.items():
-        if file.repaired is not None:
-            write_atomic(subject.snapshot.folder / name, file.repaired)
-            fixed += file.repairable
+        if (text := file.repaired()) is not None:
+            write_atomic(subject.snapshot.folder / name, text)
+            fixed += file.repairs.values()
     return fixed
 
 

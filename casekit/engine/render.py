@@ -8,20 +8,15 @@ from collections.abc import Callable, Iterator
 
 from casekit.engine.table import Table
 from casekit.spreadsheet import csv_cell
-from casekit.suite.case import Scalar
-from casekit.text import counted, printable
-
-_WIDEST_PADDING = 80
-"""A longer cell is printed whole, and pushes only its own row aside."""
+from casekit.text import aligned, counted
 
 
 def as_text(table: Table) -> Iterator[str]:
-    columns = [
-        _aligned(name, [row[index] for row in table.rows])
-        for index, name in enumerate(table.columns)
-    ]
-    for cells in zip(*columns, strict=True):
-        yield "  ".join(cells).rstrip() + "\n"
+    columns = range(len(table.columns))
+    numbers = {i for i in columns if not any(isinstance(row[i], str) for row in table.rows)}
+    rows = (["NULL" if cell is None else str(cell) for cell in row] for row in table.rows)
+    for line in aligned([table.columns, *rows], numbers, header=True) if columns else ():
+        yield f"{line}\n"
     yield f"({counted(len(table.rows), 'row')})\n"
 
 
@@ -48,25 +43,3 @@ RENDERERS: dict[str, Callable[[Table], Iterator[str]]] = {
     "csv": as_csv,
     "json": as_json,
 }
-
-
-def _aligned(name: str, cells: list[Scalar]) -> list[str]:
-    texts = [_on_one_line(cell) for cell in (name, *cells)]
-    widths = [len(text) if text.isascii() else _width(text) for text in texts]
-    width = min(max(widths), _WIDEST_PADDING)
-    pad = str.ljust if any(isinstance(cell, str) for cell in cells) else str.rjust
-    lines = [pad(text, width + len(text) - used) for text, used in zip(texts, widths, strict=True)]
-    lines.insert(1, "-" * width)
-    return lines
-
-
-def _on_one_line(cell: Scalar) -> str:
-    if not isinstance(cell, str):
-        return "NULL" if cell is None else str(cell)
-    return cell if cell.isprintable() else printable(cell).replace("\n", r"\n").replace("\t", r"\t")
-
-
-def _width(text: str) -> int:
-    from rich.cells import cell_len
-
-    return cell_len(text)

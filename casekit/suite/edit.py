@@ -2,8 +2,10 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -11,7 +13,9 @@ from casekit.suite.document import LINE_END, Document, Source, parse_yaml, split
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
-NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null"}
+NOT_TEXT = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
+_ALWAYS_QUOTED = ("pattern", "near")
+_PLAIN = re.compile(r"[A-Za-z][\w.-]*(?:,? [\w.-]+)*|\d+(?:\.\d+)?%", re.ASCII)
 
 
 def quote(text: str) -> str:
@@ -52,6 +56,43 @@ def _float(value: float) -> str:
 
 def _key(key: str) -> str:
     return key if _WORD.fullmatch(key) and key.lower() not in NOT_TEXT else quote(key)
+
+
+def markdown(settings: Mapping[str, Any], body: str) -> str:
+    """A case's file, laid out for people to review."""
+    return f"---\n{_mapping(settings)}\n---\n{body}\n"
+
+
+def block(key: str, value: Any) -> str:
+    """What follows the colon after `key`: a space and a value, or lines that are indented."""
+    if isinstance(value, Mapping) and value:
+        return "\n" + textwrap.indent(_mapping(value), "  ")
+    if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+        items = (textwrap.indent(_mapping(item), "    ").lstrip() for item in value)
+        return "".join(f"\n  - {item}" for item in items)
+    if isinstance(value, str) and _fits_block(value):
+        return " |\n" + textwrap.indent(value, "  ").removesuffix("\n")
+    if key == "tags":
+        return f" [{', '.join(_scalar(tag) if ',' not in tag else flow(tag) for tag in value)}]"
+    return f" {flow(value) if key in _ALWAYS_QUOTED else _scalar(value)}"
+
+
+def _mapping(mapping: Mapping[str, Any]) -> str:
+    return "\n".join(f"{_scalar(key)}:{block(key, value)}" for key, value in mapping.items())
+
+
+def _scalar(value: Any) -> str:
+    is_plain = isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in NOT_TEXT
+    return str(value) if is_plain else flow(value)
+
+
+def _fits_block(text: str) -> bool:
+    lines = text.split("\n")
+    return (
+        text == text.strip() + "\n" != "\n"
+        and all(line.isprintable() for line in lines)
+        and not any(line.isspace() for line in lines)
+    )
 
 
 def set_value(path: Path, text: str, keys: Sequence[str | int], value: object) -> str:

@@ -8,9 +8,18 @@ from pathlib import Path
 import yaml
 
 from casekit.findings import InvalidFile
-from casekit.suite import limits
-from casekit.suite.document import Document, Source, read_text, whole
-from casekit.suite.faults import SYNTAX
+from casekit.suite.document import (
+    DEPTH,
+    LIMIT,
+    SYNTAX,
+    TOO_DEEP,
+    TOO_MANY,
+    VALUES,
+    Document,
+    Source,
+    read_text,
+    whole,
+)
 
 # YAML is no help here: it refuses JSON's tabs, long keys and surrogate pairs.
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|[^\s\[\]{}:,"]+')
@@ -25,26 +34,26 @@ _NEXT_TOKEN_HINTS = (
 
 def read_json(path: Path) -> Document:
     source = whole(path, read_text(path))
-    _require_modest(source)
+    _check_limits(source)
     try:
         data = json.loads(source.head)
     except json.JSONDecodeError as error:
         index, message = _explain(source.head, error)
         raise InvalidFile([SYNTAX.at(path, source.line_at(index), message)]) from error
     except ValueError as error:
-        raise InvalidFile([limits.LIMIT.at(path, 1, "A number has too many digits.")]) from error
+        raise InvalidFile([LIMIT.at(path, 1, "A number has too many digits.")]) from error
     tokens = _TOKEN.finditer(source.head)
     return Document(source, data, _node(next(tokens), tokens))
 
 
-def _require_modest(source: Source) -> None:
+def _check_limits(source: Source) -> None:
     depth = 0
     for count, token in enumerate(_TOKEN.finditer(source.head)):
         depth += (token[0] in "[{") - (token[0] in "]}")
-        if depth > limits.DEPTH or count > limits.VALUES:
-            message = limits.TOO_DEEP if depth > limits.DEPTH else limits.TOO_MANY
+        if depth > DEPTH or count > VALUES:
+            message = TOO_DEEP if depth > DEPTH else TOO_MANY
             line = source.line_at(token.start())
-            raise InvalidFile([limits.LIMIT.at(source.path, line, message)])
+            raise InvalidFile([LIMIT.at(source.path, line, message)])
 
 
 def _explain(text: str, error: json.JSONDecodeError) -> tuple[int, str]:

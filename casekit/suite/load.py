@@ -1,7 +1,8 @@
 """From the files of a suite to cases and conditions."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,9 +12,10 @@ from casekit.files import shown
 from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import parse_check
 from casekit.suite.case import Case, Grader, InputFile, Naive, TraceQuery, Truth
+from casekit.suite.case_folder import Snapshot, find_cases
 from casekit.suite.coerce import coerced
 from casekit.suite.conditions import Condition, Price, parse_condition
-from casekit.suite.document import Document, Keys, read_markdown
+from casekit.suite.document import Document, Keys, decode, parse_yaml, split_markdown
 from casekit.suite.json_nodes import read_json
 from casekit.suite.schema import SCHEMA, require_schema
 from casekit.suite.shape import Shape
@@ -21,6 +23,7 @@ from casekit.suite.spelling import did_you_mean
 from casekit.suite.variables import Variables
 
 _NOT_SETTINGS = ("truth", "examples", "ignore")
+_NEAR_CONDITIONS = re.compile(r"conditions?(\.(jsonc?|ya?ml|txt))+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,20 @@ class Suite:
         return self.root / "cases"
 
     def case_folders(self) -> list[Path]:
-        return sorted(prompt.parent for prompt in self.cases_folder.glob("*/prompt.md"))
+        return find_cases(self.cases_folder)
+
+    def load_cases(self, folders: Iterable[Path]) -> list[Case]:
+        return [load_case(folder, self.variables) for folder in folders]
 
     def find_case(self, name: str) -> Path:
         """The folder of a case given by its id or its path."""
         for folder in (self.cases_folder / name, Path(name), Path(name).parent):
             if (folder / "prompt.md").is_file():
                 return folder.resolve()
-        guess = did_you_mean(name, (folder.name for folder in self.case_folders()))
+        by_id = {folder.name: folder for folder in self.case_folders()}
+        if name in by_id:
+            return by_id[name].resolve()
+        guess = did_you_mean(name, by_id)
         raise CasekitError(
             f"{name}: no such case.{guess} Give the name of a folder in "
             f"{shown(self.cases_folder)} that holds a prompt.md, or the path to one."
@@ -61,6 +70,8 @@ def load_suite(root: Path, conditions_file: Path | None = None) -> Suite:
     present = conditions_file is not None or path.exists()
     if present:
         data = _checked(read_json(path), "conditions")
+    elif near := [file for file in root.glob("[Cc]*") if _NEAR_CONDITIONS.fullmatch(file.name)]:
+        raise CasekitError(f"{shown(near[0])} would not be read. Name it conditions.json.")
     variables = Variables.of_suite(root, data.get("vars", {}))
     conditions = {
         name: parse_condition(name, raw, variables, path.parent)
@@ -86,20 +97,34 @@ def _checked(document: Document, schema: str) -> Any:
 
 def load_case(folder: Path, variables: Variables) -> Case:
     """Raises InvalidFile with the faults of all the case's files."""
-    findings: list[Finding] = []
-    graders = []
-    for path in grader_files(folder):
+    snapshot = Snapshot.of(folder)
+    if "prompt.md" not in snapshot.contents:
+        raise CasekitError(f"{shown(folder)}: no prompt.md. Run `casekit validate`.")
+    case, faults = load_readable(snapshot, variables)
+    if faults:
+        raise InvalidFile(finding for findings in faults.values() for finding in findings)
+    return case
+
+
+def load_readable(
+    snapshot: Snapshot, variables: Variables, without: Container[str] = ()
+) -> tuple[Case, dict[str, tuple[Finding, ...]]]:
+    """The case with the files that load, and by name the faults of the others."""
+    folder = snapshot.folder
+    case, graders, faults = Case(folder.name, folder, folder.name, ""), [], {}
+    for name in ("prompt.md", *snapshot.graders()):
+        if name in without or name not in snapshot.contents:
+            continue
+        path = folder / name
         try:
-            graders.append(parse_grader(read_markdown(path)))
+            document = parse_yaml(split_markdown(path, decode(path, snapshot.contents[name])))
+            if name == "prompt.md":
+                case = parse_prompt(document, variables)
+            else:
+                graders.append(parse_grader(document))
         except InvalidFile as error:
-            findings += error.findings
-    try:
-        case = parse_prompt(read_markdown(folder / "prompt.md"), variables)
-    except InvalidFile as error:
-        raise InvalidFile([*error.findings, *findings]) from error
-    if findings:
-        raise InvalidFile(findings)
-    return replace(case, graders=tuple(graders))
+            faults[name] = error.findings
+    return replace(case, graders=tuple(graders)), faults
 
 
 def grader_files(folder: Path) -> list[Path]:

@@ -8,8 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from casekit.findings import Finding, InvalidFile, Rule
-from casekit.suite import limits
-from casekit.suite.document import Document, Keys
+from casekit.suite.document import FINDINGS, Document, Keys
 from casekit.suite.shape import load_schema, surely_fits
 from casekit.suite.spelling import did_you_mean
 from casekit.text import clipped, listing
@@ -68,7 +67,7 @@ def schema_faults(document: Document, name: str) -> dict[Keys, Finding]:
     if surely_fits(name, document.data):
         return {}
     faults: dict[Keys, Finding] = {}
-    for error in islice(validator(name).iter_errors(document.data), limits.FINDINGS):
+    for error in islice(validator(name).iter_errors(document.data), FINDINGS):
         for keys, message in _explain(document, error):
             line = document.line_of(*keys)
             faults.setdefault(keys, SCHEMA.at(document.path, line, message))

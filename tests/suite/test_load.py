@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from casekit.checks.lint import load_checked
+from casekit.checks.validate import require_no_lint_error
 from casekit.findings import InvalidFile
 from casekit.results.keys import case_key, grading_key
 from casekit.suite.load import load_case, load_suite
@@ -103,9 +103,7 @@ def test_aliases_that_multiply_are_refused(suite):
 def test_perfettos_suite_loads_unchanged_and_has_no_lint_finding():
     root = shared("perfetto-evals")
     suite = load_suite(root)
-    cases = load_checked(suite.case_folders(), suite)
-    assert len(cases) == 14
-    assert cases == [load_case(folder, suite.variables) for folder in suite.case_folders()]
+    assert len(suite.load_cases(suite.case_folders())) == 14
     assert lint(root / "cases") == []
 
 
@@ -115,7 +113,7 @@ def test_the_runner_gets_every_lint_error_and_no_warning(suite):
     write(suite / "conditions.json", '{"conditions": {"a": {}, "a": {"path": ["{x}"]}}}')
     loaded = load_suite(suite)
     with pytest.raises(InvalidFile) as raised:
-        load_checked(loaded.case_folders(), loaded)
+        require_no_lint_error(loaded.case_folders(), loaded)
     rules = [finding.rule for finding in raised.value.findings]
     assert rules == ["backspace", "min-above-max", "duplicate-key"]
     assert "{x}" in loaded.conditions["a"].unavailable

@@ -63,7 +63,8 @@ _CHANGES_NO_VERDICT = {
 
 def misspelt_key(field: Field) -> Problem | None:
     meant = meant_key(field)
-    if meant is None or meant in _CHANGES_NO_VERDICT:
+    # A grader's own `rivals` decide verdicts. Those of a truth block only make mutants.
+    if meant is None or (meant in _CHANGES_NO_VERDICT and (*field.keys[:-1], meant) != ("rivals",)):
         return None
     return Problem(f"{field.name} is not a key, so it is skipped. Did you mean `{meant}`?")
 

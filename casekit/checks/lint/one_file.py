@@ -1,22 +1,25 @@
-"""Running the rules on one file.
+"""Running the rules on one file. A value that has an error gets no second finding."""
 
-Each fault is mended in memory as it is found, so that it hides no other and causes no other.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import yaml
 
-from casekit.checks.lint import keys, table, whole_case
-from casekit.checks.lint.field import Edit, Field, File, Problem, Test, fields
-from casekit.checks.lint.recovery import recover
+from casekit.checks.lint import keys, syntax, table, whole_case
+from casekit.checks.lint.field import Edit, File, Problem, Test, fields
 from casekit.findings import Finding, InvalidFile, Rule
-from casekit.suite import limits
 from casekit.suite.coerce import coerced
-from casekit.suite.document import Document, Keys, decode, load_yaml, split_markdown
+from casekit.suite.document import (
+    FINDINGS,
+    Document,
+    Keys,
+    Source,
+    decode,
+    load_yaml,
+    split_markdown,
+)
 from casekit.suite.schema import schema_faults
 from casekit.suite.variables import Variables
 
@@ -26,12 +29,23 @@ _ALWAYS_ON = {rule.id for rule in table.ALWAYS_ON}
 @dataclass(frozen=True)
 class LintedFile:
     findings: tuple[Finding, ...]
-    meant: Document | None = None
-    """As the author meant it. None where it still cannot be used."""
+    source: Source | None = None
+    """None where the file has no frontmatter to read."""
     ignored: frozenset[str] = frozenset()
-    repairable: tuple[Finding, ...] = ()
-    repaired: str | None = None
-    """The file's text with `repairable` mended."""
+    repairs: Mapping[Edit, Finding] = field(default_factory=dict)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    def repaired(self) -> str | None:
+        """The file's text with the repairs made. That can bring further faults to light."""
+        if not (self.source and self.repairs):
+            return None
+        source = self.source
+        for edit in sorted(self.repairs, key=lambda edit: -edit.start):
+            source = source.spliced(edit.start, edit.end, edit.text)
+        return source.text
 
 
 def lint_markdown(kind: str, path: Path, content: bytes, variables: Variables) -> LintedFile:
@@ -39,125 +53,49 @@ def lint_markdown(kind: str, path: Path, content: bytes, variables: Variables) -
         source = split_markdown(path, decode(path, content))
         if finding := whole_case.missing_frontmatter(kind, source):
             return LintedFile((finding,))
-        recovery = recover(source)
+        try:
+            document = load_yaml(source)
+        except yaml.YAMLError as error:
+            finding, edit = syntax.explain(source, error)
+            return LintedFile((finding,), source, repairs={edit: finding} if edit else {})
     except InvalidFile as error:
         return LintedFile(error.findings)
-    unread = [*recovery.repaired, *recovery.guessed]
-    if recovery.document is None:
-        return LintedFile(_in_order(unread))
-    run = _Run(File(kind, coerced(recovery.document, kind), variables))
-    run.repair()
-    repairable = () if recovery.guessed else (*recovery.repaired, *run.repairable)
-    repaired = run.file.document.source.text if repairable else None
-    if recovery.complete:
-        run.inspect()
-    findings = _in_order([*unread, *run.findings])
-    meant = run.file.document if recovery.complete and run.usable else None
-    return LintedFile(findings, meant, run.ignored, repairable, repaired)
+    return lint_document(kind, document, variables)
 
 
-def lint_json(kind: str, document: Document, variables: Variables) -> LintedFile:
-    run = _Run(File(kind, coerced(document, kind), variables))
-    run.faulty |= {(*each.keys[:-1], meant) for each, meant in run.misspelt_keys()}
-    run.judge()
-    return LintedFile(_in_order(run.findings), ignored=run.ignored)
+def lint_document(kind: str, document: Document, variables: Variables) -> LintedFile:
+    document = coerced(document, kind)
+    values = fields(File(kind, document, variables))
+    names = values[0].top.get("ignore") if values else None
+    listed = names if isinstance(names, list) else ()
+    ignored = frozenset(name for name in listed if isinstance(name, str)) - _ALWAYS_ON
+    findings: list[Finding] = []
+    repairs: dict[Edit, Finding] = {}
+    faulty: set[Keys] = set()
 
-
-def _in_order(findings: list[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line))
-
-
-@dataclass
-class _Run:
-    file: File
-    findings: list[Finding] = field(default_factory=list)
-    repairable: list[Finding] = field(default_factory=list)
-    faulty: set[Keys] = field(default_factory=set)
-    """The values that have an error which is not mended."""
-    usable: bool = True
-
-    def __post_init__(self) -> None:
-        self.fields = fields(self.file)
-        names = self.fields[0].top.get("ignore") if self.fields else None
-        listed = names if isinstance(names, list) else ()
-        self.ignored = frozenset(name for name in listed if isinstance(name, str)) - _ALWAYS_ON
-
-    def repair(self) -> None:
-        """Rule by rule, as one repair can bring the next to light."""
-        for rule, test in table.REPAIRING.items():
-            edits: dict[Edit, Finding] = {}
-            for each, problem in self._problems(rule, test, skip_faulty=True):
-                finding = self._report(rule, each, problem)
+    def run(rules: Mapping[Rule, Test], on_values: bool) -> None:
+        for rule, test in rules.items():
+            problems = (
+                (each, problem)
+                for each in (() if rule.id in ignored else values)
+                if not (on_values and each.keys in faulty) and (found := test(each))
+                for problem in ([found] if isinstance(found, Problem) else found)
+            )
+            for each, problem in list(islice(problems, FINDINGS)):
+                findings.append(rule.at(document.path, problem.line or each.line, problem.message))
                 if problem.edit:
-                    edits[problem.edit] = finding
-                else:
-                    self.faulty.add(each.keys)
-            if edits and self._edit(list(edits)):
-                self.repairable += edits.values()
+                    repairs[problem.edit] = findings[-1]
+                if rule is keys.MISSPELT_KEY:  # The key that was meant is not missing as well.
+                    faulty.add((*each.keys[:-1], str(keys.meant_key(each))))
+                elif on_values and rule.severity == "error":
+                    faulty.add(each.keys)
 
-    def inspect(self) -> None:
-        # Twice, since the other keys are known only once `type` is.
-        for _ in range(2):
-            renames = []
-            for each, meant in self.misspelt_keys():
-                assert each.key_node is not None
-                start, end = each.key_node.start_mark.index, each.key_node.end_mark.index
-                renames.append(Edit(start, end, meant))
-            if not (renames and self._edit(renames)):
-                break
-            mended = len(self.repairable)
-            self.repair()
-            del self.repairable[mended:]
-        self.judge()
-
-    def misspelt_keys(self) -> Iterator[tuple[Field, str]]:
-        for each, problem in self._problems(keys.MISSPELT_KEY, keys.misspelt_key):
-            self._report(keys.MISSPELT_KEY, each, problem)
-            yield each, str(keys.meant_key(each))
-
-    def judge(self) -> None:
-        for rule, test in table.ON_KEYS.items():
-            for each, problem in self._problems(rule, test):
-                self._report(rule, each, problem)
-        for place, finding in schema_faults(self.file.document, self.file.kind).items():
-            self.usable = False
-            if not any(place[:length] in self.faulty for length in range(len(place) + 1)):
-                self.findings.append(finding)
-                self.faulty.add(place)
-        for rule, test in table.ON_VALUES.items():
-            for each, problem in self._problems(rule, test, skip_faulty=True):
-                self._report(rule, each, problem)
-                if rule.severity == "error":
-                    self.faulty.add(each.keys)
-
-    def _problems(
-        self, rule: Rule, test: Test, skip_faulty: bool = False
-    ) -> list[tuple[Field, Problem]]:
-        if rule.id in self.ignored:
-            return []
-        problems = (
-            (each, problem)
-            for each in self.fields
-            if not (skip_faulty and each.keys in self.faulty) and (found := test(each))
-            for problem in ([found] if isinstance(found, Problem) else found)
-        )
-        # Every repair is made, so that a second `--fix` finds none.
-        return list(islice(problems, None if rule in table.REPAIRING else limits.FINDINGS))
-
-    def _report(self, rule: Rule, each: Field, problem: Problem) -> Finding:
-        finding = rule.at(self.file.document.path, problem.line or each.line, problem.message)
-        self.findings.append(finding)
-        return finding
-
-    def _edit(self, edits: list[Edit]) -> bool:
-        """False, with nothing changed, where the result would not be YAML."""
-        source = self.file.document.source
-        for edit in sorted(set(edits), key=lambda edit: -edit.start):
-            source = source.spliced(edit.start, edit.end, edit.text)
-        try:
-            document = coerced(load_yaml(source), self.file.kind)
-        except (yaml.YAMLError, InvalidFile):
-            return False
-        self.file = replace(self.file, document=document)
-        self.fields = fields(self.file)
-        return True
+    run(table.REPAIRING if kind != "conditions" else {}, on_values=True)
+    run(table.ON_KEYS, on_values=False)
+    for place, finding in schema_faults(document, kind).items():
+        if not any(place[:length] in faulty for length in range(len(place) + 1)):
+            findings.append(finding)
+            faulty.add(place)
+    run(table.ON_VALUES, on_values=True)
+    in_order = sorted(dict.fromkeys(findings), key=lambda finding: finding.line)
+    return LintedFile(tuple(in_order), document.source, ignored, repairs)

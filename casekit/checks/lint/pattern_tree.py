@@ -2,9 +2,11 @@
 
 import importlib
 import re
+import string
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from casekit.grading import patterns
@@ -20,6 +22,9 @@ Tree = Any
 REPEATS = (parser.MAX_REPEAT, parser.MIN_REPEAT, parser.POSSESSIVE_REPEAT)
 MOST_WRITTEN_OUT = 100_000
 MOST_NESTING = 50
+MOST_SAMPLES = 64
+LONGEST = 300
+_ALPHABET = " a5." + string.printable + "µé中"
 _TOO_DEEP = f"it nests deeper than {MOST_NESTING} levels"
 _RECURSION = re.compile(r"(?<!\\)\(\?(?:R|[-+]?\d|&|P[>&])")
 _LARGE_REPEAT = re.compile(r"\)\+|(?:(?<=\))|(?=\{\d{3}))\{(\d{1,12})[,}]")
@@ -61,9 +66,13 @@ def inside(operation: Any, argument: Any) -> list[Tree]:
     return []
 
 
+def compiled(tree: Tree) -> Any:
+    return _compiler.compile(tree)
+
+
 def alone(state: Any, operation: Any, argument: Any) -> Any:
     """One item compiled by itself, with the flags in `state`."""
-    return _compiler.compile(parser.SubPattern(state, [(operation, argument)]))
+    return compiled(parser.SubPattern(state, [(operation, argument)]))
 
 
 def items(tree: Tree) -> Iterator[tuple[Any, Any]]:
@@ -133,3 +142,37 @@ def finds(pattern: str, text: str, flags: str) -> bool:
         return not refusal(pattern, flags) and patterns.matches(pattern, text, flags, limit=0.5)
     except GraderFault:
         return False
+
+
+def samples_of(pattern: str, flags: str) -> list[str]:
+    """Short texts that a pattern is likely to match, with all optional parts and with none."""
+    tree = tree_of(pattern, flags)
+    texts = (text for full in (True, False) for text in _texts(tree, full))
+    return [text for text in dict.fromkeys(texts) if len(text) < LONGEST]
+
+
+def _texts(tree: Tree, full: bool) -> list[str]:
+    texts = [""]
+    for op, argument in tree:
+        # Side by side and not crossed, so that the work grows only as the pattern does.
+        ends = _choices(tree, op, argument, full)
+        count = max(len(texts), len(ends))
+        texts = [(texts[i % len(texts)] + ends[i % len(ends)])[:LONGEST] for i in range(count)]
+    return texts
+
+
+def _choices(tree: Tree, op: Any, argument: Any, full: bool) -> list[str]:
+    if op is parser.LITERAL:
+        return [chr(argument)]
+    if op is parser.ANY:  # Alone it is mostly a dot that was not escaped, and repeated a gap.
+        return ["." if len(tree) > 1 else " "]
+    if op in (parser.IN, parser.NOT_LITERAL):
+        return [next(filter(alone(tree.state, op, argument).match, _ALPHABET), "")]
+    if op in REPEATS:
+        least, most, body = argument
+        rounds = min(max(least, full), most, LONGEST)
+        return [(text * rounds)[:LONGEST] for text in _texts(body, full)] if rounds else [""]
+    if op is parser.ASSERT_NOT:
+        return [""]
+    texts = (text for inner in inside(op, argument) for text in _texts(inner, full))
+    return list(islice(texts, MOST_SAMPLES)) or [""]

@@ -2,10 +2,12 @@
 
 import re
 import string
+import time
 import unicodedata
+from collections.abc import Iterator
+from itertools import islice, product
 
 from casekit.checks.lint import pattern_tree
-from casekit.checks.lint.backtracking import REPETITIONS, find_attack
 from casekit.checks.lint.field import Field, Problem, write
 from casekit.checks.lint.pattern_tree import Tree, alone, inside, parser, tree_of
 from casekit.findings import Rule
@@ -34,23 +36,48 @@ RUNAWAY_PATTERN = Rule(
     "error",
     r"""A repeat inside a repeat can split one text in so many ways that a search practically never
     ends: `(\w+\s?)+$`. Perfetto's runner would hang, and ours may stop the grader and leave the
-    trial without a score. Let each character match in one way only, as in `\w+(\s\w+)*$`. The
-    ways are counted, not timed, so the finding is the same on every machine. A pattern that is
-    only slow, such as a long row of `.*`, is left to the graders' time limit.""",
+    trial without a score. Let each character match in one way only, as in `\w+(\s\w+)*$`. It is
+    found by timing searches on short texts. A pattern that is only slow, such as a long row of
+    `.*`, is left to the graders' time limit.""",
 )
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+_SLOW_SECONDS = 0.05
+_MOST_REPEATS = 48
+_MOST_PROBES = 400
 
 
 def runaway_pattern(field: Field) -> Problem | None:
-    attack = field.pattern and find_attack(field.pattern, field.flags)
-    if not attack:
+    pattern, flags = field.pattern, field.flags
+    if not (pattern and _REPEATED_GROUP.search(pattern) and tree_of(pattern, flags)):
         return None
-    parts = [repr(attack.lead)] * bool(attack.lead) + [f"{attack.unit!r} {REPETITIONS} times"]
-    parts += [repr(attack.end)] * bool(attack.end)
-    return Problem(
-        f"/{clipped(field.value)}/ backtracks for over 100 million steps on "
-        f"{clipped(', then '.join(parts))}. Let each character match in one way only, or make "
-        "the inner repeat possessive (`++`)."
+    compiled = pattern_tree.compiled(tree_of(pattern, flags))
+    for (lead, unit), end in product(islice(_probes(pattern, flags), _MOST_PROBES), ("!", "\n!")):
+        repeats = 0
+        while repeats < _MOST_REPEATS:
+            started = time.thread_time()
+            compiled.match(lead + unit * repeats + end)
+            seconds = time.thread_time() - started
+            if seconds > _SLOW_SECONDS:
+                text = f"{lead!r}, then " * bool(lead) + f"{unit!r} repeated, then {end!r}"
+                return Problem(
+                    f"/{clipped(pattern)}/ backtracks without end on {clipped(text)}. Let each "
+                    "character match in one way only, or make the inner repeat possessive (`++`)."
+                )
+            # `re` cannot be stopped, so the text grows slowly once a search takes any time.
+            repeats += 4 if seconds < _SLOW_SECONDS / 5000 else 1
+    return None
+
+
+def _probes(pattern: str, flags: str) -> Iterator[tuple[str, str]]:
+    """Each short piece of a text that the pattern matches, with what leads up to it."""
+    samples = pattern_tree.samples_of(pattern, flags)
+    pieces = (
+        (sample[:start], sample[start : start + length])
+        for length in range(1, 9)
+        for sample in samples
+        for start in range(len(sample) - length + 1)
     )
+    return iter(dict.fromkeys(pieces))
 
 
 MATCHES_EMPTY = Rule(

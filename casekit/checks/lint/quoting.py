@@ -242,11 +242,20 @@ def _cut(field: Field, typed: str) -> str:
 MISREAD_NUMBER = Rule(
     "misread-number",
     "error",
-    "YAML reads `0156` as octal (110), and `expected: 1:30` as 90. Write a plain decimal number.",
+    """YAML reads `0156` as octal (110), `expected: 1:30` as 90, and `expected: [1,430.6]` as two
+    numbers. Write a plain decimal number, and a space after each comma of a list.""",
 )
+_THOUSANDS = re.compile(r"(?<![\w.])\d{1,3},\d{3}(?!\d)")
 
 
 def misread_number(field: Field) -> Problem | None:
+    if field.keys[:1] == ("expected",) and getattr(field.node, "flow_style", False):
+        unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", field.typed)
+        if found := _THOUSANDS.search(unquoted):
+            return Problem(
+                f"`{found[0]}` may be one number or two, and YAML reads two. "
+                "Leave the comma out, or put a space after it."
+            )
     if field.style != "" or type(field.value) not in (int, float) or not field.shape.types:
         return None
     typed = field.node.value

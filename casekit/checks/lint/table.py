@@ -1,9 +1,10 @@
 """Every lint rule. A new one is a `Rule` and its test in a module here, and a line below."""
 
-from casekit.checks.lint import keys, patterns, quoting, recovery, settings, staging, whole_case
+from casekit.checks.lint import keys, patterns, quoting, settings, staging, syntax, whole_case
 from casekit.checks.lint.field import Test
 from casekit.findings import Rule
-from casekit.suite import faults, limits, schema
+from casekit.suite import schema
+from casekit.suite.document import ENCODING, LIMIT, SYNTAX
 
 REPAIRING: dict[Rule, Test] = {
     quoting.CUT_VALUE: quoting.cut_value,
@@ -12,9 +13,10 @@ REPAIRING: dict[Rule, Test] = {
     quoting.NOT_TEXT: quoting.not_text,
     quoting.DOUBLED_BACKSLASH: quoting.doubled_backslash,
 }
-"""These run first, and the rest see the values as they were meant."""
+"""These can repair what they find. They run first, and the rest leave those values alone."""
 
 ON_KEYS: dict[Rule, Test] = {
+    keys.MISSPELT_KEY: keys.misspelt_key,
     keys.DUPLICATE_KEY: keys.duplicate_key,
     keys.MISPLACED_KEY: keys.misplaced_key,
     keys.UNKNOWN_KEY: keys.unknown_key,
@@ -45,11 +47,11 @@ ON_VALUES: dict[Rule, Test] = {
 """In order. After an error, the rules below it leave that value alone."""
 
 ALWAYS_ON = (
-    faults.ENCODING,
-    limits.LIMIT,
-    faults.SYNTAX,
-    recovery.INVALID_ESCAPE,
-    recovery.NEEDS_QUOTES,
+    ENCODING,
+    LIMIT,
+    SYNTAX,
+    syntax.INVALID_ESCAPE,
+    syntax.NEEDS_QUOTES,
     whole_case.MISSING_FRONTMATTER,
     schema.SCHEMA,
     patterns.BAD_PATTERN,
@@ -63,6 +65,4 @@ ON_CASES = (
     whole_case.UNSTAGED_FILE,
 )
 
-RULES = tuple(
-    dict.fromkeys((*ALWAYS_ON, *REPAIRING, keys.MISSPELT_KEY, *ON_KEYS, *ON_VALUES, *ON_CASES))
-)
+RULES = tuple(dict.fromkeys((*ALWAYS_ON, *REPAIRING, *ON_KEYS, *ON_VALUES, *ON_CASES)))

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import PurePosixPath
 
-from casekit.checks.snapshot import Snapshot
 from casekit.findings import Finding, Rule
-from casekit.suite import limits
 from casekit.suite.case import Case, Grader
-from casekit.suite.document import Source
+from casekit.suite.case_folder import Snapshot
+from casekit.suite.document import FINDINGS, Source
 from casekit.suite.spelling import closest, did_you_mean
 from casekit.text import clipped, listing
 
@@ -47,7 +46,7 @@ def missing_frontmatter(kind: str, source: Source) -> Finding | None:
 MISNAMED_FILE = Rule(
     "misnamed-file",
     "error",
-    """A file or folder is skipped without a word because of its name: `Prompt.md`, `prompt.txt`,
+    """A file or folder would be skipped because of its name: `Prompt.md`, `prompt.txt`,
     `grader/`, `graders/size.yaml`, or a grader that lies beside prompt.md. A case is `prompt.md`
     and `graders/NAME.md`.""",
 )
@@ -58,7 +57,7 @@ def misnamed_file(snapshot: Snapshot, staged: Sequence[str]) -> Iterator[Finding
     if "prompt.md" not in snapshot.contents:
         near = next((name for name in names if closest(name.split(".")[0], ["prompt"])), None)
         advice = f"Rename `{near}`." if near else "Add one."
-        message = f"The folder has no `prompt.md`, so it is skipped. {advice}"
+        message = f"The folder has no `prompt.md`, so it cannot run. {advice}"
         yield MISNAMED_FILE.at(folder / (near or "prompt.md"), 1, message)
     for name in names:
         if name.endswith("/") and name != "graders/" and closest(name[:-1], ["graders"]):
@@ -66,7 +65,7 @@ def misnamed_file(snapshot: Snapshot, staged: Sequence[str]) -> Iterator[Finding
             yield MISNAMED_FILE.at(folder / name, 1, message)
     for name in snapshot.strays():
         if name not in staged:
-            meant = f"graders/{PurePosixPath(name).name.split('.')[0]}.md"
+            meant = f"graders/{PurePosixPath(name).stem.removesuffix('.md')}.md"
             message = f"`{name}` looks like a grader, and is skipped. Name it `{meant}`."
             yield MISNAMED_FILE.at(folder / name, 1, message)
 
@@ -127,7 +126,7 @@ def unstaged_file(case: Case, source: Source) -> Iterator[Finding]:
         own = rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?![\w-]|\.\w)"
         text = re.sub(own, lambda found: "\0" * len(found[0]), text, flags=re.ASCII)
     known = [*staged, *(posixpath.basename(name) for name in staged), *_graded(case.graders)]
-    for found in islice(_MENTION.finditer(text), limits.FINDINGS):
+    for found in islice(_MENTION.finditer(text), FINDINGS):
         name = found[1] or found[2]
         if name in known or any(fnmatch.fnmatchcase(name, glob) for glob in _graded(case.graders)):
             continue

@@ -225,12 +225,12 @@ EXAMPLES = {
     ),
     "runaway-pattern": (
         [
-            (regex("(a+)+$"), 3, "'a' 48 times"),
-            (regex(r"^(\w+\s?)*$"), 3, "48 times"),
+            (regex("(a+)+$"), 3, "'a' repeated"),
+            (regex(r"^(\w+\s?)*$"), 3, "repeated"),
             (regex("took (a|aa)+b"), 3, "'took '"),
-            (regex("(.*,){12}x"), 3, "48 times"),
-            (regex("(x+x+)+y"), 3, "48 times"),
-            (regex(r"(?:\d+,?)+ ms"), 3, "48 times"),
+            (regex("(.*,){12}x"), 3, "repeated"),
+            (regex("(x+x+)+y"), 3, "repeated"),
+            (regex(r"(?:\d+,?)+ ms"), 3, "repeated"),
         ],
         [
             regex(r"\w+(\s\w+)*$"),

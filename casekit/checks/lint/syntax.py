@@ -1,4 +1,4 @@
-"""Finding what made YAML give up, and reading on behind it."""
+"""The two common reasons why YAML cannot read a file: a backslash, and missing quotes."""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +10,8 @@ import yaml
 from casekit.checks.lint.field import Edit, write
 from casekit.checks.lint.quoting import backslashes_kept
 from casekit.findings import Finding, InvalidFile, Rule
-from casekit.suite import faults
 from casekit.suite.coerce import PATTERN_KEYS
-from casekit.suite.document import Document, Source, load_yaml, whole
+from casekit.suite.document import Source, error_index, load_yaml, whole, yaml_error
 from casekit.suite.edit import quote
 from casekit.text import clipped
 
@@ -31,7 +30,6 @@ NEEDS_QUOTES = Rule(
     `src: '{repo}/a.pftrace'`. `--fix` repairs it.""",
 )
 
-MOST_FAULTS = 50
 _HOLDS_MORE = "tags files recipe ignore truth examples target flags expected before after"
 _COLLECTION_KEYS = {*_HOLDS_MORE.split(), "pass", "fail", "tables", "value", "rivals"}
 _STARTS = {
@@ -52,59 +50,25 @@ _NEXT_INDENT = re.compile(r"(?:[ \t]*(?:#[^\r\n]*+)?[\r\n])*+( *)")
 
 
 @dataclass(frozen=True)
-class Recovery:
-    document: Document | None
-    """None where YAML could not be made to read it."""
-    repaired: tuple[Finding, ...]
-    """The faults whose repair was certain."""
-    guessed: tuple[Finding, ...]
-    complete: bool
-    """False where a line had to be left out."""
-
-
-@dataclass(frozen=True)
 class _Diagnosis:
     finding: Finding
     edit: Edit
     certain: bool
 
 
-def recover(source: Source) -> Recovery:
-    repaired: list[Finding] = []
-    guessed: list[Finding] = []
-    complete = True
-    for _ in range(MOST_FAULTS):
-        try:
-            return Recovery(load_yaml(source), tuple(repaired), tuple(guessed), complete)
-        except yaml.YAMLError as error:
-            diagnosis = _diagnose(source, error)
-            if diagnosis is None:
-                # What goes wrong after a line was left out may only follow from that.
-                finding = faults.yaml_error(source, error)
-                is_new = all(finding.line != other.line for other in guessed)
-                guessed += [finding] if complete and is_new else []
-                complete, edit = False, _left_out(source, finding.line)
-                if edit is None:
-                    break
-            else:
-                (repaired if diagnosis.certain else guessed).append(diagnosis.finding)
-                edit = diagnosis.edit
-            source = source.spliced(edit.start, edit.end, edit.text)
-    return Recovery(None, tuple(repaired), tuple(guessed), complete=False)
-
-
-def _diagnose(source: Source, error: yaml.YAMLError) -> _Diagnosis | None:
-    if not isinstance(error, yaml.MarkedYAMLError):
-        return None
-    head, index = source.head, faults.error_index(source, error)
-    if head[index : index + 1] == "\t":
-        return _tabs(source, error)
-    opened = error.context_mark.index if error.context_mark else index
-    in_escape = error.context == "while parsing a quoted scalar"
-    candidates = list(_invalid_escape(source, opened)) if in_escape else []
-    for start in dict.fromkeys((_line_start(head, opened), _line_start(head, index))):
-        candidates += _unquoted(source, start)
-    return next((each for each in candidates if _helps(source, error, each.edit)), None)
+def explain(source: Source, error: yaml.YAMLError) -> tuple[Finding, Edit | None]:
+    """The finding for a YAML error, and the repair where its meaning is certain."""
+    head, index = source.head, error_index(source, error)
+    if isinstance(error, yaml.MarkedYAMLError) and head[index : index + 1] != "\t":
+        opened = error.context_mark.index if error.context_mark else index
+        in_escape = error.context == "while parsing a quoted scalar"
+        candidates = list(_invalid_escape(source, opened)) if in_escape else []
+        for start in dict.fromkeys((_line_start(head, opened), _line_start(head, index))):
+            candidates += _unquoted(source, start)
+        for each in candidates:
+            if _helps(source, error, each.edit):
+                return each.finding, each.edit if each.certain else None
+    return yaml_error(source, error), None
 
 
 def _helps(source: Source, error: yaml.YAMLError, edit: Edit) -> bool:
@@ -113,19 +77,12 @@ def _helps(source: Source, error: yaml.YAMLError, edit: Edit) -> bool:
     try:
         load_yaml(edited)
     except yaml.YAMLError as after:
-        index = faults.error_index(edited, after)
+        index = error_index(edited, after)
         if index > edit.start + len(edit.text):
-            return len(edited.head) - index != len(source.head) - faults.error_index(source, error)
+            return len(edited.head) - index != len(source.head) - error_index(source, error)
         # Tags are looked up once the whole text is parsed, so that fault may lie further up.
         return isinstance(after, yaml.constructor.ConstructorError) and index < edit.start
     return True
-
-
-def _tabs(source: Source, error: yaml.YAMLError) -> _Diagnosis:
-    spaced = re.sub(r"(?m)^[ \t-]+", lambda lead: lead[0].replace("\t", "  "), source.head)
-    if spaced == source.head:
-        spaced = source.head.replace("\t", " ")
-    return _Diagnosis(faults.yaml_error(source, error), Edit(0, len(source.head), spaced), False)
 
 
 def _invalid_escape(source: Source, start: int) -> Iterator[_Diagnosis]:
@@ -195,15 +152,6 @@ def _names_anchor(source: Source, value: str) -> bool:
 def _continues(head: str, line_end: int, indent: int) -> bool:
     below = _NEXT_INDENT.match(head, line_end)
     return below is not None and len(below[1]) > indent
-
-
-def _left_out(source: Source, line: int) -> Edit | None:
-    """An edit that blanks a line of the file. None where there is nothing on it."""
-    lines = re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n)", source.head)
-    for number, found in enumerate(lines, source.line_at(0)):
-        if number == line and found[1]:
-            return Edit(*found.span(1), "")
-    return None
 
 
 def _line_start(head: str, index: int) -> int:
