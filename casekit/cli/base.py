@@ -1,17 +1,18 @@
 """What the `casekit` and `runner` commands share."""
 
-import errno
 import gc
 import importlib
 import io
+import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from casekit.errors import CasekitError
+from casekit.errors import CasekitError, as_casekit_errors
 from casekit.text import printable
 
 INTERRUPTED = 130
@@ -31,6 +32,28 @@ trace_processor_option = click.option(
     show_envvar=True,
     help="A native trace_processor binary to use in place of the embedded one.",
 )
+
+
+class _Notes(logging.Handler):
+    """Shows on standard error what the two packages log at INFO: their notes for the user."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up at each call, because a live display stands in for the stream while it lasts.
+        click.echo(printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _notes_shown() -> Iterator[None]:
+    handler, loggers = _Notes(), [logging.getLogger(name) for name in ("casekit", "runner")]
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.setLevel(logging.NOTSET)
+            logger.removeHandler(handler)
 
 
 class Commands(click.Group):
@@ -59,19 +82,10 @@ class Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with _notes_shown(), as_casekit_errors():
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except CasekitError as error:
             raise CasekitError(printable(error.message)) from error
-        except UnicodeEncodeError as error:
-            if error.encoding.startswith("utf"):
-                raise
-            advice = "cannot be a name in this locale. Set PYTHONUTF8=1."
-            raise CasekitError(printable(f"{error.object[:200]}: {advice}")) from error
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise
-            where = f"{error.filename}: " if error.filename else ""
-            raise CasekitError(printable(f"{where}{error.strerror or error}")) from error

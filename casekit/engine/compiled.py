@@ -1,13 +1,13 @@
 """The Wasm trace processor as machine code: compiled once, then mapped from a file."""
 
 import hashlib
+import logging
 import os
 import platform
 import threading
 from contextlib import suppress
 from pathlib import Path
 
-import click
 import platformdirs
 import wasmtime
 
@@ -18,6 +18,7 @@ from casekit.hashing import file_sha256, value_sha256
 _KEPT = 6
 """Two builds each for a few installations that share a home."""
 
+_log = logging.getLogger(__name__)
 _lock = threading.Lock()
 _unsaved: dict[bool, bytes] = {}
 
@@ -60,17 +61,16 @@ def _saved(engine: wasmtime.Engine, key: str) -> wasmtime.Module | None:
 
 
 def _compile(engine: wasmtime.Engine, source: Path, key: str, wide: bool) -> wasmtime.Module:
-    click.echo("Compiling the trace processor. This takes a few seconds, once.", err=True)
+    _log.info("Compiling the trace processor. This takes a few seconds, once.")
     module = wasmtime.Module(engine, source.read_bytes())
     code = bytes(module.serialize())
     try:
         write_atomic(_folder() / f"{key}-{hashlib.sha256(code).hexdigest()}.cwasm", code)
     except OSError as error:
         _unsaved[wide] = code
-        click.echo(
+        _log.info(
             f"{_folder()}: {error.strerror}. Set CASEKIT_ENGINE_DIR to a folder that can be "
-            "written, or every start will compile again.",
-            err=True,
+            "written, or every start will compile again."
         )
     with suppress(OSError):
         for old in sorted(_folder().glob("*-*.cwasm"), key=lambda f: -f.stat().st_mtime)[_KEPT:]:

@@ -2,27 +2,18 @@
 
 import math
 import re
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Protocol, TypeVar
 
+from perfetto.trace_processor import TraceProcessor, TraceProcessorException
+from perfetto.trace_processor.rpc import TraceProcessorRpc
+
 from casekit.engine import limits
 from casekit.engine.archives import Stream
 from casekit.engine.errors import OutOfMemory, OutOfTime, Refused, ResultTooLarge, Stopped
 from casekit.engine.table import Table
-
-# Perfetto imports every data frame library that it finds, which takes as long as loading a small
-# trace, or much longer. It does without them, and None here makes an import fail.
-_HIDDEN = {"numpy", "pandas", "polars", "pyarrow"} - sys.modules.keys()
-sys.modules.update(dict.fromkeys(_HIDDEN))  # type: ignore[arg-type]
-try:
-    from perfetto.trace_processor import TraceProcessor, TraceProcessorException
-    from perfetto.trace_processor.rpc import TraceProcessorRpc
-finally:
-    for _name in _HIDDEN:
-        del sys.modules[_name]
 
 T = TypeVar("T")
 _START_SECONDS = 30

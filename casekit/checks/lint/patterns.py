@@ -47,8 +47,18 @@ _MOST_PROBES = 400
 
 
 def runaway_pattern(field: Field) -> Problem | None:
-    pattern, flags = field.pattern, field.flags
-    if not (pattern and _REPEATED_GROUP.search(pattern) and tree_of(pattern, flags)):
+    text = field.pattern and runs_away_on(field.pattern, field.flags)
+    if not text:
+        return None
+    return Problem(
+        f"/{clipped(field.value)}/ backtracks without end on {clipped(text)}. Let each character "
+        "match in one way only, or make the inner repeat possessive (`++`)."
+    )
+
+
+def runs_away_on(pattern: str, flags: str = "") -> str | None:
+    """In words, a short text on which Python's `re` would search practically for ever."""
+    if not (_REPEATED_GROUP.search(pattern) and tree_of(pattern, flags)):
         return None
     compiled = pattern_tree.compiled(tree_of(pattern, flags))
     for (lead, unit), end in product(islice(_probes(pattern, flags), _MOST_PROBES), ("!", "\n!")):
@@ -58,11 +68,7 @@ def runaway_pattern(field: Field) -> Problem | None:
             compiled.match(lead + unit * repeats + end)
             seconds = time.thread_time() - started
             if seconds > _SLOW_SECONDS:
-                text = f"{lead!r}, then " * bool(lead) + f"{unit!r} repeated, then {end!r}"
-                return Problem(
-                    f"/{clipped(pattern)}/ backtracks without end on {clipped(text)}. Let each "
-                    "character match in one way only, or make the inner repeat possessive (`++`)."
-                )
+                return f"{lead!r}, then " * bool(lead) + f"{unit!r} repeated, then {end!r}"
             # `re` cannot be stopped, so the text grows slowly once a search takes any time.
             repeats += 4 if seconds < _SLOW_SECONDS / 5000 else 1
     return None
