@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 from casekit.checks import grader_rules as rules
 from casekit.checks import loose_number
 from casekit.findings import Finding, Rule
-from casekit.grading.answers import spellings_of
 from casekit.grading.check import GraderFault, Verdict, Work
-from casekit.grading.claims import Claim, claims_of, on_the_answer
-from casekit.grading.mutants import Mutant, invented, mutants_of
 from casekit.grading.transcript import Transcript
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
+from casekit.oracle.answers import spellings_of
+from casekit.oracle.mutants import Mutant, invented, mutants_of
+from casekit.oracle.statements import Claim, claims_of, on_the_answer
 from casekit.suite.case import Case, Grader
 from casekit.text import clipped
 

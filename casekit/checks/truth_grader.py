@@ -9,14 +9,13 @@ from typing import TypeGuard
 
 from casekit.checks import truth_rules as rules
 from casekit.findings import Finding
-from casekit.grading.check import Verdict
-from casekit.grading.claims import could_state, in_any_unit, on_the_answer, touches
+from casekit.grading.check import Target, Verdict
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import COUNT, Quantity
 from casekit.grading.score import grade_text
-from casekit.grading.target import Target
 from casekit.grading.types.number import Number
+from casekit.oracle.statements import could_state, in_any_unit, on_the_answer, touches
 from casekit.suite.case import Grader, Truth, Value
 
 _DOTTED_NAME = re.compile(r"(?<![\w.$])[a-zA-Z][\w$]*(?:\.[a-zA-Z][\w$]*){2,}")

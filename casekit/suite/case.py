@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from casekit.grading.check import Check
+from casekit.grading.facts import Fact
 
 Scalar = str | int | float | None
 Value = Scalar | list[Scalar | list[Scalar]]
@@ -73,6 +74,11 @@ class Grader:
     passing_examples: tuple[str, ...] = ()
     failing_examples: tuple[str, ...] = ()
 
+    @property
+    def fact(self) -> Fact | None:
+        """The typed value that it expects, if it is a grader of a fact."""
+        return self.check if isinstance(self.check, Fact) else None
+
 
 @dataclass(frozen=True)
 class InputFile:
@@ -105,4 +111,10 @@ class Case:
 
     @property
     def asks_judge(self) -> bool:
-        return any(grader.type == "llm" for grader in self.graders)
+        """Whether a grader uses the judge's model where there is one, also as the reader."""
+        return any(grader.check.asks_model for grader in self.graders)
+
+    @property
+    def needs_judge(self) -> bool:
+        """Whether a grader is skipped without a judge."""
+        return any(grader.check.needs_judge for grader in self.graders)

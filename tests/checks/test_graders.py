@@ -1,8 +1,8 @@
 import pytest
 
 from casekit.checks.graders import check_graders
-from casekit.grading.answers import fabricated_answer, oracle_answer
 from casekit.grading.score import grade_text
+from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.suite.load import load_case, load_suite
 from tests.support.suites import write_case
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import groupby
+from typing import Protocol
 
 from casekit.grading.numbers.literals import Literal
-from casekit.grading.numbers.tolerance import ratios
-from casekit.grading.numbers.units import COUNT, Unit, units_of
-from casekit.grading.types.number import Number
+from casekit.grading.numbers.tolerance import Tolerance, ratios
+from casekit.grading.numbers.units import COUNT, Quantity, Unit, units_of
 
 # The usual spellings, by symbol. The reader knows many more, which would swell the pattern.
 _SPELT = {
@@ -45,6 +45,14 @@ _NO_UNIT = (
 _NO_LIST_MARK = r"(?!(?<![^\n])\d+[.)] )"
 _MOST_DIGITS = 7
 """Of a rounding that is outside the tolerance."""
+
+
+class Number(Protocol):
+    @property
+    def expected(self) -> tuple[Quantity, ...]: ...
+    @property
+    def tolerance(self) -> Tolerance: ...
+    def accepts(self, said: Literal) -> bool: ...
 
 
 def bounded_pattern(number: Number) -> str:

@@ -63,6 +63,16 @@ SPELLINGS = {
 }
 
 
+MEASURES = {
+    "count": "a count",
+    "time": "a duration",
+    "size": "a size",
+    "share": "a percentage",
+    "frequency": "a frequency",
+}
+"""What a quantity of each dimension is called."""
+
+
 def _by_spelling() -> dict[str, Unit]:
     table = {}
     for unit, spellings in SPELLINGS.items():

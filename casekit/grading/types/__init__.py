@@ -10,6 +10,9 @@ from casekit.grading.check import Check
 TYPES = {
     "regex": "text_pattern:parse",
     "number": "number:parse",
+    "name": "name:parse",
+    "choice": "name:parse_choice",
+    "list": "members:parse",
     "llm": "llm:parse",
     "tool_used": "tool_used:parse",
     "bash": "tool_used:parse_bash",

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from casekit.grading.check import Judge, Verdict, Work
-from casekit.grading.target import is_inside, kept_workspace
+from casekit.grading.check import Check, Judge, Verdict, Work, is_inside
 
 
 @dataclass(frozen=True)
-class FileExists:
+class FileExists(Check):
     path: str
-    needs_only_text = False
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
-        workspace = kept_workspace(work)
+        workspace = work.kept_workspace()
         # Path.glob would also match dotfiles, which Perfetto's runner does not.
         names = glob.iglob(self.path, root_dir=workspace, recursive=True)  # noqa: PTH207
         count = sum(is_inside(workspace / name, workspace) for name in names)

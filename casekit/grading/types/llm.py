@@ -4,16 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from casekit.grading.check import Judge, Question, Verdict, Work
-from casekit.grading.target import Target
+from casekit.grading.check import Check, Judge, Question, Target, Verdict, Work
 
 
 @dataclass(frozen=True)
-class Llm:
+class Llm(Check):
     criteria: str
     focus: str
     target: Target
-    needs_only_text = False
+
+    @property
+    def reads(self) -> Target:
+        return self.target
+
+    @property
+    def needs_judge(self) -> bool:
+        return True
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         if judge is None:
@@ -21,7 +27,7 @@ class Llm:
         answer = self.target.read(work)
         if not answer.strip():
             return Verdict(False, "empty answer")
-        return judge(Question(self.criteria, self.focus, answer))
+        return judge(Question(self.criteria, self.focus, answer, work.prompt))
 
 
 def parse(settings: Mapping[str, Any]) -> Llm:

@@ -3,41 +3,85 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.check import Target, Verdict
+from casekit.grading.claims import Ask, Said
+from casekit.grading.facts import UNKNOWN, Fact, listed
+from casekit.grading.numbers.bounded import bounded_pattern
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.mentions import Mention, Reading, read
 from casekit.grading.numbers.roles import is_a_bound
 from casekit.grading.numbers.subject import Link, Subjects
 from casekit.grading.numbers.tolerance import Tolerance, agrees
-from casekit.grading.numbers.units import COUNT, Quantity, Unit, unit_named
-from casekit.grading.target import Target
+from casekit.grading.numbers.units import COUNT, MEASURES, Quantity, Unit, unit_named
 
 DEFAULT_TOLERANCE = Tolerance(share=0.01)
 """For all but a count, which is exact."""
 
 
-@dataclass(frozen=True)
-class Number:
+@dataclass(frozen=True, kw_only=True)
+class Number(Fact):
     expected: tuple[Quantity, ...]
+    """Any of them passes. Empty where it is unknown."""
+    unit: Unit
     tolerance: Tolerance
-    near: str | None
-    target: Target
+    near: str | None = None
 
     @property
-    def needs_only_text(self) -> bool:
-        return self.target.is_speech
+    def ask(self) -> Ask | None:
+        if not (self.question or self.near):
+            return None
+        question = self.question or (
+            "Which value does the answer give, in reply to the question, for the thing that "
+            f"this regular expression names? /{self.near}/"
+        )
+        return Ask("number", question, self.measure)
+
+    @property
+    def subject_pattern(self) -> str | None:
+        return None if self.question else self.near
+
+    @property
+    def measure(self) -> str:
+        return " or ".join(MEASURES[dimension] for dimension in sorted(self._dimensions))
+
+    @property
+    def _dimensions(self) -> set[str]:
+        return {each.unit.dimension for each in self.expected} or {self.unit.dimension}
+
+    @property
+    def is_unknown(self) -> bool:
+        return not self.expected
+
+    @property
+    def wanted(self) -> str:
+        return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
+
+    def pattern(self) -> str:
+        return bounded_pattern(self)
 
     def accepts(self, said: Literal, digits: int = 2) -> bool:
         return any(agrees(said, expected, self.tolerance, digits) for expected in self.expected)
 
-    def grade(self, work: Work, judge: Judge | None) -> Verdict:
-        text = self.target.read(work)
+    def _compare(self, said: Sequence[Said]) -> Verdict:
+        numbers = [each.number for each in said if each.number]
+        evidence = f"the answer claims {' and '.join(str(each.quantity) for each in numbers)}"
+        verdict = Verdict(all(map(self.accepts, numbers)), evidence, tuple(s.span for s in said))
+        return self._saying(verdict, numbers[0])
+
+    def _saying(self, verdict: Verdict, said: Literal) -> Verdict:
+        comparable = said.unit.dimension == self.unit.dimension
+        number = said.quantity.to(self.unit).value if comparable else None
+        return replace(verdict, said=str(said.quantity), said_number=number)
+
+    def _offers_a_value(self, text: str) -> bool:
+        return any(said.unit.dimension in self._dimensions for said in read(text).literals)
+
+    def _by_rules(self, text: str, prompt: str) -> Verdict:
         reading = read(text)
-        dimensions = {expected.unit.dimension for expected in self.expected}
-        alike = [said for said in reading.literals if said.unit.dimension in dimensions]
+        alike = [said for said in reading.literals if said.unit.dimension in self._dimensions]
         refused = None
         for mention, objection in self._right_values(alike, reading):
             if objection is None:
@@ -47,7 +91,7 @@ class Number:
             return refused
         if nearest := min(alike, key=self._distance, default=None):
             return self._verdict(False, nearest, text, ", which is the nearest")
-        return Verdict(False, f"expected {self._wanted}; read no such quantity in {self.target}")
+        return Verdict(False, f"read no such quantity in {self.target}")
 
     def _right_values(
         self, alike: Sequence[Literal], reading: Reading
@@ -91,13 +135,9 @@ class Number:
         sizes = (abs(expected.value * expected.unit.factor) for expected in self.expected)
         return min(abs(math.log1p(said) - math.log1p(size)) for size in sizes)
 
-    @property
-    def _wanted(self) -> str:
-        return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
-
     def _verdict(self, passed: bool, literal: Literal, text: str, more: str) -> Verdict:
-        evidence = f"expected {self._wanted}; read {_quoted(literal, text)} as {literal.quantity}"
-        return Verdict(passed, evidence + more, (literal.span,) if self.target.is_answer else ())
+        evidence = f"read {_quoted(literal, text)} as {literal.quantity}"
+        return Verdict(passed, evidence + more, (literal.span,))
 
 
 def _is_in_passing(mention: Mention, reading: Reading) -> bool:
@@ -129,11 +169,20 @@ def _quoted(literal: Literal, text: str) -> str:
 
 
 def parse(settings: Mapping[str, Any]) -> Number:
-    unit, values = unit_named(settings["unit"]), settings["expected"]
-    values = values if isinstance(values, list) else [values]
+    unit, question = unit_named(settings["unit"]), settings.get("ask", "").strip()
+    is_unknown = settings["expected"] == UNKNOWN
+    if is_unknown and not question:
+        raise ValueError("`expected: unknown` needs an `ask` that says what cannot be known.")
+    values = [] if is_unknown else listed(settings["expected"])
     expected = tuple(_quantity(value, unit, "expected") for value in values)
-    tolerance = _tolerance(settings.get("tolerance"), unit, expected)
-    return Number(expected, tolerance, settings.get("near") or None, Target.parse(settings))
+    return Number(
+        question=question,
+        target=Target.parse(settings),
+        expected=expected,
+        unit=unit,
+        tolerance=_tolerance(settings.get("tolerance"), unit, expected or [Quantity(0, unit)]),
+        near=settings.get("near") or None,
+    )
 
 
 def _tolerance(written: str | float | None, unit: Unit, expected: Sequence[Quantity]) -> Tolerance:

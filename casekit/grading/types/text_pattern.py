@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from casekit.grading import patterns
-from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.check import Check, Judge, Target, Verdict, Work
 from casekit.grading.headline import wrong_headline
-from casekit.grading.target import Target
 
 MARKED = 20
 """The most matches that a verdict keeps the places of."""
 
 
 @dataclass(frozen=True)
-class TextPattern:
+class TextPattern(Check):
     pattern: str
     flags: str
     count: int | None
@@ -26,8 +25,8 @@ class TextPattern:
     """Words that give a name another role, as `held by` does. A match right behind them is none."""
 
     @property
-    def needs_only_text(self) -> bool:
-        return self.target.is_speech
+    def reads(self) -> Target:
+        return self.target
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         text = self.target.read(work)

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.check import Check, Judge, Verdict, Work
 from casekit.grading.types.tool_used import CallFilter
 
 
 @dataclass(frozen=True)
-class ToolOrder:
+class ToolOrder(Check):
     before: CallFilter
     after: CallFilter
-    needs_only_text = False
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         places, said = [], []

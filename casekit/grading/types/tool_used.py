@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casekit.grading import patterns
-from casekit.grading.check import Judge, Verdict, Work
+from casekit.grading.check import Check, Judge, Verdict, Work
 from casekit.grading.transcript import ToolCall
 
 
@@ -25,11 +25,10 @@ class CallFilter:
 
 
 @dataclass(frozen=True)
-class ToolUsed:
+class ToolUsed(Check):
     calls: CallFilter
     least: int
     most: int | None
-    needs_only_text = False
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         count = sum(map(self.calls.admits, work.transcript.calls))

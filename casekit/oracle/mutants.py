@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from casekit.grading import patterns
-from casekit.grading.claims import Claim
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees
 from casekit.grading.numbers.units import Quantity, Unit, units_of
 from casekit.grading.types.number import Number
 from casekit.grading.types.text_pattern import TextPattern
+from casekit.oracle.statements import Claim
 
 _UNHEARD_OF = "org.sample.notes"
 _OTHER_SUBJECTS = ("a thumbnail decoder accounts for", "the weather widget shows")
