@@ -1,31 +1,21 @@
-"""Progress on standard error: one live line on a terminal, plain lines in a log."""
+"""A run's progress, as log records, which the commands show."""
 
-import sys
+import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import TYPE_CHECKING
-
-import click
 
 from casekit.results.cost import Cost
 from casekit.results.gradings import Outcome
 from casekit.results.records import Trial
-from casekit.text import printable
-
-if TYPE_CHECKING:
-    from rich.status import Status
 
 LOGGED_TRIALS = 200
-"""A log has a line for each of the first so many trials, and then one every few seconds."""
+"""The log has a line for each of the first so many trials, and then one every few seconds."""
 LOG_SECONDS = 5.0
 
-
-def say(message: str) -> None:
-    # Looked up at each call, because a live display stands in for the stream while it lasts.
-    click.echo(printable(message), file=sys.stderr)
+log = logging.getLogger(__name__)
+"""Each record has `status`, the progress in one line, and `routine`, unless it tells of a fault."""
 
 
 @dataclass
@@ -33,7 +23,6 @@ class Progress:
     total: int | None
     """None where it depends on the results."""
     cost: Cost
-    live: "Status | None" = None
     done: int = 0
     kept: int = 0
     """Of those done, the ones that were in the folder already."""
@@ -50,19 +39,17 @@ class Progress:
         self.kept += 1
 
     def finished(self, trial: Trial) -> None:
-        grading, now = trial.grading, time.monotonic()
-        faulty = grading.outcome is not Outcome.SCORED
+        now, faulty = time.monotonic(), trial.grading.outcome is not Outcome.SCORED
         self.done += 1
         self.unscored += faulty
-        self.refresh()
-        quiet = self.done - self.kept > LOGGED_TRIALS and now - self.logged < LOG_SECONDS
-        if faulty or not (self.live or quiet):
-            self.logged = now
-            say(f"{trial.condition}/{trial.case}/run-{trial.run}: {_result(trial)} ({self.line()})")
+        if faulty or self.done - self.kept <= LOGGED_TRIALS or now - self.logged >= LOG_SECONDS:
+            self.logged, status = now, self.line()
+            message = f"{trial.condition}/{trial.case}/run-{trial.run}: {_result(trial)} ({status})"
+            log.info(message, extra={"status": status, "routine": not faulty})
 
     def refresh(self) -> None:
-        if self.live:
-            self.live.update(self.line())
+        status = self.line()
+        log.debug(status, extra={"status": status, "routine": True})
 
     def line(self) -> str:
         done = f"{self.done:,}" if self.total is None else f"{self.done:,}/{self.total:,}"
@@ -73,20 +60,15 @@ class Progress:
         return ", ".join(parts)
 
 
-@contextmanager
-def shown_progress(total: int | None, cost: Cost) -> Iterator[Progress]:
-    progress = Progress(total, cost)
-    if not sys.stderr.isatty():
-        yield progress
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status(progress.line()) as progress.live:
-        yield progress
-
-
 def _result(trial: Trial) -> str:
     grading = trial.grading
     if grading.outcome is not Outcome.SCORED:
         return f"{grading.outcome}: {grading.reason}"
     return "no scored grader ran" if grading.score is None else f"score {grading.score:.2f}"
+
+
+say = logging.getLogger("runner").info
+
+
+def shown_progress(total: int | None, cost: Cost) -> nullcontext[Progress]:
+    return nullcontext(Progress(total, cost))

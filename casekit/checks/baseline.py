@@ -13,8 +13,8 @@ from casekit.results import keys
 from casekit.results.baseline import Evidence, baseline_path, gather, is_meant_to_pass
 from casekit.results.folder import read_trials
 from casekit.results.records import Trial
+from casekit.stats.estimates import described_rate
 from casekit.stats.sequential import design
-from casekit.stats.wilson import described_rate
 from casekit.suite.case import Case
 from casekit.suite.load import Suite
 

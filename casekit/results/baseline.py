@@ -9,8 +9,8 @@ from msgspec import Struct, structs
 from casekit.results.folder import read_record, write_record
 from casekit.results.gradings import FORMAT_VERSION, Grading, Outcome
 from casekit.results.records import CONTROL_AGENTS, Trial
+from casekit.stats.estimates import described_rate
 from casekit.stats.sequential import Hypotheses, Verdict, design
-from casekit.stats.wilson import described_rate
 from casekit.suite.case import Case
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from casekit.results.gradings import Grading
+from casekit.stats.stopping import StopRule
 
 CONTROL_AGENTS = ("oracle", "nop", "fabricator")
 """They answer without a model, so their trials prove a case and are never evidence."""
@@ -38,6 +39,14 @@ class Meta(Struct, frozen=True, kw_only=True):
     cut_files: tuple[str, ...] = ()
     """What the agent wrote past the caps on a kept workspace."""
     cost_usd: float | None = None
+    """As the CLI says, or else from its tokens and the suite's `prices`."""
+    timeout_s: float | None = None
+    """The time that the attempt had. None where it was not recorded, and then so is the budget."""
+    budget_usd: float | None = None
+    retry_seconds: float | None = None
+    """The time that the CLI was seen to spend on retrying requests."""
+    hosts: tuple[str, ...] = ()
+    """Each `host:port` that the agent asked its proxy for."""
     answering_model: str | None = None
     cli_version: str | None = None
     worker: str | None = None
@@ -49,6 +58,8 @@ class Meta(Struct, frozen=True, kw_only=True):
     """Content hashes by `dst`."""
     agent_key: str | None = None
     """The agent as it enters `trial_key`."""
+    setup: Mapping[str, str] = {}
+    """Hashes of what the machine gave the agent: its `program`, `variables` and `tools`."""
     case_key: str | None = None
     condition_key: str | None = None
     trial_key: str | None = None
@@ -85,6 +96,12 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     shards: tuple[tuple[int, int], ...] = ()
     """The I and N of each `--shard I/N` that was run into the folder."""
     case_facts: Mapping[str, CaseFacts] = {}
+    planned: Mapping[str, Mapping[str, int]] = {}
+    """By condition and case, how many trials the folder holds once its runs are complete."""
+    stop: StopRule | None = None
+    """The rule of `--until-decided`, if any run into the folder had it."""
+    condition_files: Mapping[str, Mapping[str, str | None]] = {}
+    """By condition and relative name, the hash of each text file. None for one past the cap."""
 
 
 class TrialId(NamedTuple):

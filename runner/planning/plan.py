@@ -10,11 +10,12 @@ from functools import cached_property
 from itertools import chain, count, product
 from pathlib import Path
 
-from casekit.checks.lint import load_checked
+from casekit.checks.validate import require_no_lint_error
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.hashing import file_sha256, tree_entries, value_sha256
 from casekit.results import keys
+from casekit.results.condition_files import FOLDER
 from casekit.results.records import CONTROL_AGENTS, TrialId
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
@@ -31,7 +32,7 @@ HOW_TO_GET_ASSETS = (
     "or correct conditions.json."
 )
 
-_RESULT_FILES = ("run_config.json", "aggregate.json", "report.md", "report.html")
+_RESULT_FILES = ("run_config.json", "aggregate.json", "report.md", "report.html", FOLDER)
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
@@ -105,7 +106,9 @@ def make_plan(settings: Settings) -> Plan:
     command = _command(settings)
     suite = load_suite(settings.suite_root, settings.conditions_file)
     conditions, skipped = _conditions(suite, settings.conditions)
-    cases = tuple(load_checked(_case_folders(suite, settings), suite))
+    folders = _case_folders(suite, settings)
+    require_no_lint_error(folders, suite)
+    cases = tuple(suite.load_cases(folders))
     out = (settings.out or _new_folder(suite.root / "results")).resolve()
     _require_apart(conditions, (out, suite.cases_folder))
     hide = filter(None, (*settings.hide_paths, settings.tls_cert, settings.tls_key))

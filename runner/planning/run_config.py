@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from casekit.results.condition_files import store_condition_files
 from casekit.results.folder import read_run_config, write_record
 from casekit.results.gradings import FORMAT_VERSION
 from casekit.results.records import CaseFacts, RunConfig
@@ -30,6 +31,7 @@ def write_run_config(plan: Plan) -> None:
     facts = {
         case: case_facts(task.spec.case, task.inputs) for (_, case), task in plan.tasks.items()
     }
+    files = {c.name: store_condition_files(plan.out, c, redact.text) for c in plan.conditions}
     hidden = (*earlier.hidden.get("subtrees", ()), *map(str, plan.sandbox.hidden))
     config = RunConfig(
         agent=settings.agent,
@@ -44,6 +46,7 @@ def write_run_config(plan: Plan) -> None:
         format_version=FORMAT_VERSION,
         shards=tuple(sorted({*earlier.shards, (settings.shard.index, settings.shard.count)})),
         case_facts={**earlier.case_facts, **facts},
+        condition_files={**earlier.condition_files, **files},
     )
     write_record(plan.out / "run_config.json", with_judge(config, plan.judge))
 

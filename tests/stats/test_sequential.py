@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from casekit.errors import CasekitError
+from casekit.stats.estimates import wilson
 from casekit.stats.sequential import Decision, Hypotheses, design, fixed_design
-from casekit.stats.wilson import wilson
 
 DEFAULT = Hypotheses()
 
