@@ -1,15 +1,23 @@
-"""The Wasm trace processor as machine code: compiled once, then mapped from a file."""
+"""The Wasm trace processor as machine code: compiled once, then mapped from a file.
+
+Optimising takes several seconds. So the first start runs quickly compiled code, which is about a
+third slower, and leaves the optimising to a process in the background.
+"""
 
 import hashlib
 import logging
 import os
 import platform
+import subprocess
+import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 import wasmtime
+from wasmtime import _ffi
 
 from casekit.engine.identity import wasm_file
 from casekit.files import write_atomic
@@ -17,62 +25,104 @@ from casekit.hashing import file_sha256, value_sha256
 
 _KEPT = 6
 """Two builds each for a few installations that share a home."""
+_WINCH = 2
+"""Wasmtime's single-pass compiler, which its Python package has no name for."""
 
 _log = logging.getLogger(__name__)
 _lock = threading.Lock()
-_unsaved: dict[bool, bytes] = {}
 
 
-def new_engine() -> wasmtime.Engine:
+def load_module(wide: bool) -> tuple[wasmtime.Engine, wasmtime.Module]:
+    """The 32-bit build, or with `wide` the 64-bit one, in an engine of its own."""
+    source, folder = wasm_file(wide), _folder()
+    with _lock:
+        engine = _new_engine()
+        if saved := _saved(engine, source, folder):
+            return engine, saved[1]
+        with suppress(wasmtime.WasmtimeError):  # Winch lacks some processors.
+            quick = _new_engine(quick=True)
+            return quick, wasmtime.Module.deserialize(quick, _quick_code(source, folder))
+        return engine, wasmtime.Module.deserialize_file(engine, str(_optimised(source, folder)))
+
+
+def compiled_file(wide: bool) -> Path:
+    """The optimised code, which is compiled now if need be."""
+    return _optimised(wasm_file(wide), _folder())
+
+
+def _new_engine(quick: bool = False) -> wasmtime.Engine:
     config = wasmtime.Config()
     config.epoch_interruption = True
     config.wasm_memory64 = True
+    if quick:
+        _ffi.wasmtime_config_strategy_set(config.ptr(), _WINCH)
     return wasmtime.Engine(config)
-
-
-def load_module(engine: wasmtime.Engine, wide: bool) -> wasmtime.Module:
-    """The 32-bit build, or with `wide` the 64-bit one."""
-    source = wasm_file(wide)
-    with _lock:
-        if wide in _unsaved:
-            return wasmtime.Module.deserialize(engine, _unsaved[wide])
-        key = _key(source)
-        return _saved(engine, key) or _compile(engine, source, key, wide)
 
 
 def _folder() -> Path:
     chosen = os.environ.get("CASEKIT_ENGINE_DIR")
-    return Path(chosen) if chosen else platformdirs.user_cache_path("casekit-engine")
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("casekit-engine")
 
 
 def _key(source: Path) -> str:
-    """Wasmtime itself refuses code from another version of it, or for another processor."""
     return value_sha256([source.parts[-2:], platform.machine()])[:16]
 
 
-def _saved(engine: wasmtime.Engine, key: str) -> wasmtime.Module | None:
+def _saved(
+    engine: wasmtime.Engine, source: Path, folder: Path
+) -> tuple[Path, wasmtime.Module] | None:
+    key = _key(source)
     with suppress(OSError):
-        for file in _folder().glob(f"{key}-*.cwasm"):
+        for file in folder.glob(f"{key}-*.cwasm"):
             with suppress(OSError, wasmtime.WasmtimeError):
-                # Wasmtime runs whatever the file holds, so damage has to be found first.
+                # Wasmtime runs whatever the file holds, so damage has to be found first. It
+                # refuses code from another version of it, or for another processor, itself.
                 if file.stem == f"{key}-{file_sha256(file)}":
-                    return wasmtime.Module.deserialize_file(engine, str(file))
+                    return file, wasmtime.Module.deserialize_file(engine, str(file))
     return None
 
 
-def _compile(engine: wasmtime.Engine, source: Path, key: str, wide: bool) -> wasmtime.Module:
-    _log.info("Compiling the trace processor. This takes a few seconds, once.")
-    module = wasmtime.Module(engine, source.read_bytes())
-    code = bytes(module.serialize())
+@cache
+def _quick_code(source: Path, folder: Path) -> bytes:
+    """Compiles without optimising, and starts the process that optimises for later starts."""
+    code = bytes(wasmtime.Module(_new_engine(quick=True), source.read_bytes()).serialize())
     try:
-        write_atomic(_folder() / f"{key}-{hashlib.sha256(code).hexdigest()}.cwasm", code)
+        write_atomic(folder / ".writable", "")
     except OSError as error:
-        _unsaved[wide] = code
         _log.info(
-            f"{_folder()}: {error.strerror}. Set CASEKIT_ENGINE_DIR to a folder that can be "
-            "written, or every start will compile again."
+            f"{folder}: {error.strerror}. Set CASEKIT_ENGINE_DIR to a folder that can be "
+            "written, or every start will be slower."
         )
+        return code
+    # The shell ends at once, so that nobody has to wait for the compiler.
+    command = [sys.executable, "-P", "-m", __name__, str(source), str(folder)]
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" </dev/null >/dev/null 2>&1 &', "sh", *command],
+        start_new_session=True,
+        check=False,
+    )
+    return code
+
+
+def _optimised(source: Path, folder: Path) -> Path:
+    from filelock import FileLock
+
+    engine = _new_engine()
+    if saved := _saved(engine, source, folder):
+        return saved[0]
+    with FileLock(folder / f"{_key(source)}.lock"):
+        if saved := _saved(engine, source, folder):
+            return saved[0]
+        _log.info("Compiling the trace processor. This takes a few seconds, once.")
+        code = bytes(wasmtime.Module(engine, source.read_bytes()).serialize())
+        file = folder / f"{_key(source)}-{hashlib.sha256(code).hexdigest()}.cwasm"
+        write_atomic(file, code)
     with suppress(OSError):
-        for old in sorted(_folder().glob("*-*.cwasm"), key=lambda f: -f.stat().st_mtime)[_KEPT:]:
+        for old in sorted(folder.glob("*-*.cwasm"), key=lambda f: -f.stat().st_mtime)[_KEPT:]:
             old.unlink()
-    return module
+    return file
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    _optimised(*map(Path, sys.argv[1:]))

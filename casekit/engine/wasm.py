@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 import wasmtime
 
-from casekit.engine.compiled import load_module, new_engine
+from casekit.engine.compiled import load_module
 from casekit.engine.errors import OutOfMemory, ResultTooLarge, Stopped
 from casekit.engine.limits import MIB, NARROW_HEAP, RESULT_BYTES
+from casekit.errors import CasekitError
 
 _PAGE = 1 << 16
 _REQUEST_BYTES = MIB
@@ -40,8 +41,7 @@ class WasmPipe:
         self._log = b""
         self._overflowed = self._refused_memory = False
         # An engine has one epoch, so with an engine of its own a trace can be stopped alone.
-        self._engine = new_engine()
-        module = load_module(self._engine, wide)
+        self._engine, module = load_module(wide)
         self._store = wasmtime.Store(self._engine)
         self._store.set_epoch_deadline(1)
         with _functions_lock:
@@ -55,7 +55,14 @@ class WasmPipe:
             assert isinstance(kind, wasmtime.FuncType)
             function = host.get(item.name or "") or _refusal(item.module, bool(kind.results))
             imports.append(wasmtime.Func(store, kind, function))
-        exports = wasmtime.Instance(store, module, imports).exports(store)
+        try:
+            exports = wasmtime.Instance(store, module, imports).exports(store)
+        except wasmtime.WasmtimeError as error:
+            raise CasekitError(
+                f"The trace processor cannot start: {str(error).splitlines()[0]}. It reserves "
+                "over 4 GiB of addresses, and uses far less. Raise `ulimit -v`, and limit its "
+                "memory with CASEKIT_MEMORY_MB."
+            ) from None
         memory, table = exports["memory"], exports["__indirect_function_table"]
         assert isinstance(memory, wasmtime.Memory) and isinstance(table, wasmtime.Table)
         self._memory = memory
