@@ -13,7 +13,7 @@ from msgspec import structs
 
 from benchmarks.suites import cases_of
 from benchmarks.timing import Job, runner
-from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.results.folder import read_meta, trial_folders, write_record
 from casekit.suite.case import Case
 

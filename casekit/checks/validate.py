@@ -4,7 +4,7 @@ A check's module is imported when a case needs it, so a run that finds nothing c
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,15 +44,13 @@ class CaseReport:
     repairable: int
 
 
-@dataclass
-class Report:
-    cases: list[CaseReport] = field(default_factory=list)
-    of_conditions: list[Finding] = field(default_factory=list)
-    fixed: list[Finding] = field(default_factory=list)
+class Findings(list[Finding]):
+    """All findings of a run of the checks, and how they came about."""
 
-    @property
-    def findings(self) -> list[Finding]:
-        return [*self.of_conditions, *(each for case in self.cases for each in case.findings)]
+    def __init__(self) -> None:
+        self.cases: list[CaseReport] = []
+        self.of_conditions: list[Finding] = []
+        self.fixed: list[Finding] = []
 
 
 class _Subject:
@@ -91,11 +89,12 @@ class _Subject:
         self.changed = True
 
 
-def validate(paths: Sequence[Path], options: Options) -> Report:
-    report = Report()
+def run_checks(paths: Sequence[Path], options: Options) -> Findings:
+    report = Findings()
     with cache.bypassed(not options.use_cache):
         for root, folders in locate(paths, options.suite).items():
             _validate_suite(root, folders, options, report)
+    report += [*report.of_conditions, *(each for case in report.cases for each in case.findings)]
     return report
 
 
@@ -127,7 +126,7 @@ def _context(suite: Suite) -> str:
     return key_of(code_identity(), suite.variables.values, Path.cwd())
 
 
-def _validate_suite(root: Path, folders: list[Path], options: Options, report: Report) -> None:
+def _validate_suite(root: Path, folders: list[Path], options: Options, report: Findings) -> None:
     unreadable: Sequence[Finding] = ()
     try:
         suite = load_suite(root)

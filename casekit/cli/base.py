@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from casekit.api import NATIVE_VARIABLE
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.text import printable
 
@@ -28,7 +29,7 @@ suite_option = click.option(
 trace_processor_option = click.option(
     "--trace-processor",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    envvar="CASEKIT_TRACE_PROCESSOR",
+    envvar=NATIVE_VARIABLE,
     show_envvar=True,
     help="A native trace_processor binary to use in place of the embedded one.",
 )

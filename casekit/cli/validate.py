@@ -1,6 +1,7 @@
 """`casekit validate`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -8,26 +9,14 @@ from click.core import ParameterSource
 from casekit.cli.base import suite_option, trace_processor_option
 from casekit.text import printable
 
-_CHECKS = ("lint", "truth", "graders", "baseline")
-
-
-def _checks(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    names = [name.strip() for listed in given for name in listed.split(",")]
-    for name in names:
-        if name not in _CHECKS:
-            raise click.BadParameter(f"{name!r} is not one of {', '.join(_CHECKS)}.")
-    return [check for check in _CHECKS if check in names or not names]
-
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--only",
-    "checks",
     metavar="CHECKS",
     multiple=True,
-    callback=_checks,
-    help=f"Run only these, with commas between: {', '.join(_CHECKS)}.",
+    help="Run only these, with commas between: lint, truth, graders, baseline.",
 )
 @click.option("--fix", is_flag=True, help="First make the repairs whose meaning is certain.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
@@ -48,15 +37,7 @@ def _checks(context: click.Context, option: click.Parameter, given: tuple[str, .
 @suite_option
 @trace_processor_option
 def validate(
-    paths: tuple[Path, ...],
-    checks: list[str],
-    fix: bool,
-    strict: bool,
-    no_cache: bool,
-    results: Path | None,
-    form: str,
-    suite_root: Path,
-    trace_processor: Path | None,
+    paths: tuple[Path, ...], strict: bool, form: str, suite_root: Path, **options: Any
 ) -> None:
     """Check that cases are sound, before money is spent on them.
 
@@ -69,22 +50,15 @@ def validate(
     PATH is a suite, a folder of cases, a case or its id, or a file in one. The default is the
     suite's cases. Exits 1 on an error, and 2 if there is no case.
     """
-    from casekit.checks import validate as driver
-    from casekit.checks.output import FORMATS
+    import casekit
+    from casekit.cli.findings import FORMATS
     from casekit.files import shown
 
     source = click.get_current_context().get_parameter_source("suite_root")
-    options = driver.Options(
-        checks=checks,
-        fix=fix,
-        use_cache=not no_cache,
-        results=results,
-        suite=None if source is ParameterSource.DEFAULT else suite_root,
-        native=trace_processor,
-    )
-    report = driver.validate(paths, options)
+    suite = None if source is ParameterSource.DEFAULT else suite_root
+    report = casekit.validate(*paths, suite=suite, **options)
     for fixed in report.fixed:
         click.echo(printable(f"{shown(fixed.path)}:{fixed.line}: fixed {fixed.rule}"), err=True)
     click.echo(FORMATS[form](report))
     failing = ("error", "warning") if strict else ("error",)
-    raise SystemExit(int(any(finding.severity in failing for finding in report.findings)))
+    raise SystemExit(int(any(finding.severity in failing for finding in report)))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from casekit.checks.validate import CaseReport, Report
+from casekit.checks.validate import CaseReport, Findings
 from casekit.files import shown
 from casekit.findings import Finding, InvalidFile
 from casekit.suite.document import LINE_END, read_text
@@ -26,23 +26,23 @@ _FOLDED = {
 """Rules whose findings say much the same. When they are many, each is a word on its case's line."""
 
 
-def as_json(report: Report) -> str:
-    findings = [{**vars(finding), "path": shown(finding.path)} for finding in report.findings]
+def as_json(report: Findings) -> str:
+    findings = [{**vars(finding), "path": shown(finding.path)} for finding in report]
     return json.dumps({"findings": findings}, indent=2)
 
 
-def as_github(report: Report) -> str:
+def as_github(report: Findings) -> str:
     """The gravest first, and many alike as one, since GitHub shows only ten of each severity."""
     folded = _folded(report)
-    listed = sorted((each for each in report.findings if each.rule not in folded), key=_rank)
+    listed = sorted((each for each in report if each.rule not in folded), key=_rank)
     for rule in folded:
-        same = [finding for finding in report.findings if finding.rule == rule]
+        same = [finding for finding in report if finding.rule == rule]
         listed.append(replace(same[0], message=f"{len(same)} times: {_FOLDED[rule]}"))
     return "\n".join((*map(_annotation, listed), summary(report)))
 
 
-def _folded(report: Report) -> list[str]:
-    counts = Counter(finding.rule for finding in report.findings)
+def _folded(report: Findings) -> list[str]:
+    counts = Counter(finding.rule for finding in report)
     return [rule for rule in _FOLDED if counts[rule] > _MOST_UNFOLDED]
 
 
@@ -59,7 +59,7 @@ def _annotation(finding: Finding) -> str:
     return f"::{_ANNOTATIONS[finding.severity]} {place}::{escaped(finding.message)}"
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Findings) -> str:
     """The cases with nothing to show come first, so that what needs work is next to the summary."""
     folded = _folded(report)
     width = min(max(len(case.folder.name) for case in report.cases), 40)
@@ -73,13 +73,13 @@ def as_text(report: Report) -> str:
     if report.of_conditions:
         blocks.append(_block(click.style("conditions", bold=True), report.of_conditions))
     blocks.sort(key=lambda block: -block[0])
-    shared = [_said_once(rule, report.findings) for rule in folded]
+    shared = [_said_once(rule, report) for rule in folded]
     parts = ["\n".join(quiet), *(text for _, text in blocks), "\n".join(shared), summary(report)]
     return "\n\n".join(filter(None, parts))
 
 
-def summary(report: Report) -> str:
-    counts = Counter[str](finding.severity for finding in report.findings)
+def summary(report: Findings) -> str:
+    counts = Counter[str](finding.severity for finding in report)
     found = ", ".join(counted(count, kind) for kind in _COLOURS if (count := counts[kind]))
     sentences = [f"{counted(len(report.cases), 'case')}: {found or 'no findings'}."]
     tested = [case.mutants for case in report.cases if case.mutants]
