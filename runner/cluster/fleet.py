@@ -76,7 +76,6 @@ class Fleet:
 
     def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
         payload = self.payloads[spec.condition.name, spec.case.id]
-        payload = replace(payload, spec=replace(payload.spec, alone=spec.alone))
         task = partial(worker.attempt, self.run_id, payload)
         try:
             with self._reachable():

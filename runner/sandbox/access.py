@@ -33,6 +33,8 @@ class Access:
     """The kind of login that was found."""
     secret: tuple[str, ...] = ()
     """Variables that hold a credential, though their names may not say so."""
+    endpoints: tuple[str, ...] = ()
+    """Where the model and its login are served: URLs, or `host:port`. A host may hold `*`."""
 
     @property
     def files(self) -> dict[str, Path]:

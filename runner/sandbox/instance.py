@@ -16,7 +16,6 @@ from runner.sandbox import bubblewrap, process, seatbelt
 from runner.sandbox.access import Access, extra_names, matching
 from runner.sandbox.logins import Loan
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
-from runner.sandbox.port import PortWatch
 from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
 from runner.sandbox.scratch import Scratch, new_scratch
 from runner.sandbox.workspace import read_regular
@@ -45,7 +44,6 @@ class SandboxInstance:
     ) -> None:
         self.sandbox, self.scratch = sandbox, scratch
         self.access, self.condition = access, condition
-        self.port = PortWatch()
         self._loan = Loan(access.logins, scratch.home)
         self.add_home_files(access.settings)
 
@@ -103,13 +101,9 @@ class SandboxInstance:
             retry_notice=job.retry_notice,
         )
         try:
-            return process.run(command, cancel, self._tick)
+            return process.run(command, cancel, self._loan.settle)
         finally:
             self._loan.settle()
-
-    def _tick(self, pid: int) -> None:
-        self._loan.settle()
-        self.port.look(pid)
 
     def redactor(self) -> Redactor:
         """For every credential that has been in the room so far."""

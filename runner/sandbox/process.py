@@ -89,8 +89,8 @@ class _Stopwatch:
         return Waits(now - self._output, self._total + (now - self._news if self._retrying else 0))
 
 
-def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], None]) -> Finished:
-    """`tick` is called with the process id a few times a second."""
+def run(command: Command, cancel: threading.Event | None, tick: Callable[[], None]) -> Finished:
+    """`tick` is called a few times a second."""
     started = time.monotonic()
     stopwatch = _Stopwatch(command.retry_notice)
     with _started(command) as process, _Pipes(process, stopwatch) as pipes:
@@ -103,7 +103,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[int], 
                 pipes.read(min(left, _TICK_SECONDS))
                 if pipes.overflowed or process.poll() is not None:
                     return
-                tick(process.pid)
+                tick()
 
         wait(command.timeout)
         timed_out = process.poll() is None and not pipes.overflowed

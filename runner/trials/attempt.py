@@ -76,6 +76,10 @@ class Attempt:
     wall_seconds: float = 0.0
     cut_files: tuple[str, ...] = ()
     """What the agent wrote past the caps on a kept workspace."""
+    hosts: tuple[str, ...] = ()
+    """Each `host:port` that it asked the proxy for, whether or not it was let through."""
+    retry_seconds: float = 0.0
+    """The time around the CLI's notices that it is retrying a request."""
 
 
 def run_attempt(
@@ -164,14 +168,23 @@ def _keep(
 
     stopped = done.timed_out or done.runaway
     session = read_session(spec.agent, transcript, stderr, done.exit_code, stopped)
-    ending, detail = _ending(spec, session, done, instance, stderr)
+    ending, detail = _ending(spec, session, done, instance)
     if ending is Ending.NO_LOGIN:
         detail = f"{detail[:200].rstrip('. ')}. {load_agent(spec.agent).how_to_log_in}"
-    return Attempt(session, ending, detail, done.exit_code, done.timed_out, done.seconds, cut_files)
+    return Attempt(
+        session,
+        ending,
+        detail,
+        done.exit_code,
+        done.timed_out,
+        done.seconds,
+        cut_files,
+        retry_seconds=done.waits.retrying,
+    )
 
 
 def _ending(
-    spec: AttemptSpec, session: Session, finished: Finished, instance: SandboxInstance, stderr: str
+    spec: AttemptSpec, session: Session, finished: Finished, instance: SandboxInstance
 ) -> tuple[Ending, str]:
     transcript, sandbox = session.transcript, spec.sandbox
     ending, detail = session.ending, session.detail
@@ -185,10 +198,6 @@ def _ending(
         looked = exposure(transcript, own, sandbox.hidden, sandbox.enabled)
         if reached := grader_seen(transcript, spec.case) or looked.reached:
             return Ending.CONTAMINATED, reached
-    if scored or ending is Ending.CRASH:
-        collision = instance.port.collision(transcript, stderr, spec.alone)
-        if collision:
-            return Ending.PORT_COLLISION, collision
     return ending, detail
 
 
