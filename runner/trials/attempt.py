@@ -1,68 +1,29 @@
 """One attempt at a trial: stage a workspace, run the agent, and keep what it did."""
 
 import json
-import os
 import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from casekit.files import shown, write_atomic
+from casekit.files import write_atomic
 from casekit.results.gradings import Outcome
-from casekit.suite.case import Case
-from casekit.suite.conditions import Condition
 from runner.agents import load_agent, plain, read_session
-from runner.agents.base import Missing, Request
+from runner.agents.base import Missing
 from runner.agents.controls import CONTROLS
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending
-from runner.sandbox.access import Access
+from runner.planning.spec import AttemptSpec, command_line, require_files
 from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
-from runner.sandbox.policy import Sandbox
 from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
 from runner.sandbox.workspace import Staged, keep, stage
 from runner.scoring.contamination import exposure, grader_seen
 
-__all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "run_attempt"]
+__all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "require_files", "run_attempt"]
 
 RETRYING_SHARE = 0.1
 SILENT_SHARE = 0.5
-
-
-@dataclass(frozen=True)
-class AttemptSpec:
-    """Credentials are no part of it. They come from the machine that runs the attempt."""
-
-    case: Case
-    condition: Condition
-    agent: str
-    model: str | None
-    timeout: float
-    budget: float | None = None
-    command: tuple[str, ...] = ()
-    sandbox: Sandbox = Sandbox()  # noqa: RUF009
-    keep_inputs: bool = False
-    alone: bool = False
-    """No other trial runs at the same time."""
-    answer: str | None = None
-    """A control's answer, where the case has left its graders behind."""
-
-    def without_graders(self) -> "AttemptSpec":
-        """The same attempt, fit to be sent to another machine."""
-        answer = self.control_answer() if self.agent in CONTROLS else None
-        return replace(self, case=replace(self.case, graders=(), recipe=None), answer=answer)
-
-    def control_answer(self) -> str:
-        return CONTROLS[self.agent](self.case) if self.answer is None else self.answer
-
-    @property
-    def request(self) -> Request:
-        return Request(self.case.prompt, self.condition, self.model, self.budget, self.command)
-
-    def access(self) -> Access:
-        """A condition's own variables may choose the back end, or hold the key."""
-        return load_agent(self.agent).access({**os.environ, **self.condition.env})
 
 
 @dataclass(frozen=True)
@@ -76,6 +37,11 @@ class Attempt:
     wall_seconds: float = 0.0
     cut_files: tuple[str, ...] = ()
     """What the agent wrote past the caps on a kept workspace."""
+    graded_files: tuple[str, ...] = ()
+    """The paths and globs that were kept first, whatever the number of entries."""
+    assets: tuple[Path, ...] = ()
+    """The condition's, where they were on the machine that ran it."""
+    worker: str | None = None
     hosts: tuple[str, ...] = ()
     """Each `host:port` that it asked the proxy for, whether or not it was let through."""
     retry_seconds: float = 0.0
@@ -124,29 +90,6 @@ def run_attempt(
         storing()
         stdout = agent.transcript(finished.stdout, instance.scratch.home, program)
         return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder.resolve())
-
-
-def command_line(spec: AttemptSpec) -> list[str]:
-    """The agent's own command, without the sandbox around it. The prompt goes on its stdin."""
-    if spec.agent in CONTROLS:
-        return [spec.agent]
-    launch = load_agent(spec.agent).launch(spec.request, spec.access(), Path("~"))
-    return [*(spec.command or [spec.agent]), *launch.arguments]
-
-
-def require_files(spec: AttemptSpec) -> None:
-    for file in spec.case.files:
-        if not file.path.exists():
-            raise Missing(
-                f"{shown(spec.case.prompt_path)}: its input {file.path} does not exist. "
-                "Put it there, or correct `src`."
-            )
-    for asset in spec.condition.assets:
-        if not asset.exists():
-            raise Missing(
-                f"Condition {spec.condition.name}: {asset} does not exist. "
-                "Build it with `runner setup`, or correct conditions.json."
-            )
 
 
 def _keep(

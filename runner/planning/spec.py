@@ -1,0 +1,78 @@
+"""What one attempt at a trial is to run."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from casekit.files import shown
+from casekit.suite.case import Case
+from casekit.suite.conditions import Condition
+from runner.agents import load_agent
+from runner.agents.base import Missing, Request
+from runner.agents.controls import CONTROLS
+from runner.sandbox.access import Access
+from runner.sandbox.policy import Sandbox
+
+
+@dataclass(frozen=True)
+class AttemptSpec:
+    """What to run. Credentials are no part of it: they come from the machine that runs it."""
+
+    case: Case
+    condition: Condition
+    agent: str
+    model: str | None
+    timeout: float
+    budget: float | None = None
+    command: tuple[str, ...] = ()
+    sandbox: Sandbox = Sandbox()  # noqa: RUF009
+    keep_inputs: bool = False
+    alone: bool = False
+    """No other trial runs at the same time."""
+    private_variables: tuple[str, ...] = ()
+    """The environment variables that the condition takes values from."""
+    graded_files: tuple[str, ...] = ()
+    """The paths and globs that the graders read, where the case has left its graders behind."""
+    public_values: frozenset[str] = frozenset()
+    """Likewise, hashes of the values from the environment that the case itself spells out."""
+    answer: str | None = None
+    """A control's answer, where the case has left its graders behind."""
+
+    def without_graders(self) -> "AttemptSpec":
+        """The same attempt, fit to be sent to another machine."""
+        answer = self.control_answer() if self.agent in CONTROLS else None
+        return replace(self, case=replace(self.case, graders=(), recipe=None), answer=answer)
+
+    def control_answer(self) -> str:
+        return CONTROLS[self.agent](self.case) if self.answer is None else self.answer
+
+    @property
+    def request(self) -> Request:
+        return Request(self.case.prompt, self.condition, self.model, self.budget, self.command)
+
+    def access(self) -> Access:
+        """A condition's own variables may choose the back end, or hold the key."""
+        return load_agent(self.agent).access({**os.environ, **self.condition.env})
+
+
+def command_line(spec: AttemptSpec) -> list[str]:
+    """The agent's own command, without the sandbox around it. The prompt goes on its stdin."""
+    if spec.agent in CONTROLS:
+        return [spec.agent]
+    launch = load_agent(spec.agent).launch(spec.request, spec.access(), Path("~"))
+    return [*(spec.command or [spec.agent]), *launch.arguments]
+
+
+def require_files(spec: AttemptSpec) -> None:
+    for file in spec.case.files:
+        if not file.path.exists():
+            raise Missing(
+                f"{shown(spec.case.prompt_path)}: its input {file.path} does not exist. "
+                "Put it there, or correct `src`."
+            )
+    for asset in spec.condition.assets:
+        if not asset.exists():
+            raise Missing(
+                f"Condition {spec.condition.name}: {asset} does not exist. "
+                "Build it with `runner setup`, or correct conditions.json."
+            )
