@@ -42,13 +42,14 @@ def sample_variance(values: Sequence[float]) -> float:
     return math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
-def wilson(successes: float, trials: int) -> tuple[float, float]:
+def wilson(successes: float, trials: int, tail: float = TAIL) -> tuple[float, float]:
     """The 95% score interval of one rate, from independent trials."""
     if not trials:
         return 0.0, 1.0
-    centre = successes + Z**2 / 2
-    half = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4)
-    scale = trials + Z**2
+    z = t_quantile(1 - tail, math.inf)
+    centre = successes + z**2 / 2
+    half = z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    scale = trials + z**2
     return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
 
 
@@ -90,7 +91,9 @@ def effective_runs(cases: Sequence[Sequence[float]]) -> float:
     return len(cases) ** 2 / math.fsum(1 / len(scores) for scores in cases)
 
 
-def mean_score(cases: Sequence[Sequence[float]], clusters: Sequence[Hashable]) -> Estimate:
+def mean_score(
+    cases: Sequence[Sequence[float]], clusters: Sequence[Hashable], tail: float = TAIL
+) -> Estimate:
     """The mean of the cases' means, with the Korn-Graubard interval, or Wilson's for one case.
 
     Where all cases share one trace, each counts as a cluster, so it holds for that trace only.
@@ -98,7 +101,7 @@ def mean_score(cases: Sequence[Sequence[float]], clusters: Sequence[Hashable]) -
     means = [fmean(scores) for scores in cases]
     mean = fmean(means)
     if len(cases) == 1:
-        low, high = wilson(math.fsum(cases[0]), len(cases[0]))
+        low, high = wilson(math.fsum(cases[0]), len(cases[0]), tail)
         return Estimate(mean, min(low, mean), max(high, mean))
     if len(set(clusters)) == 1:
         clusters = range(len(cases))
@@ -106,15 +109,15 @@ def mean_score(cases: Sequence[Sequence[float]], clusters: Sequence[Hashable]) -
     if variance := jackknife_variance(means, clusters):
         size = min(size, mean * (1 - mean) / variance)
     runs = sum(map(len, cases))
-    size *= (t_quantile(TAIL, runs - 1) / t_quantile(TAIL, len(set(clusters)) - 1)) ** 2
-    return Estimate(mean, _lower_bound(mean, size), 1 - _lower_bound(1 - mean, size))
+    size *= (t_quantile(tail, runs - 1) / t_quantile(tail, len(set(clusters)) - 1)) ** 2
+    return Estimate(mean, _lower_bound(mean, size, tail), 1 - _lower_bound(1 - mean, size, tail))
 
 
-def _lower_bound(rate: float, size: float) -> float:
+def _lower_bound(rate: float, size: float, tail: float) -> float:
     """Clopper and Pearson's, for a sample whose size need not be whole."""
     from scipy.special import betaincinv
 
-    return float(betaincinv(rate * size, (1 - rate) * size + 1, TAIL)) if rate * size > 0 else 0.0
+    return float(betaincinv(rate * size, (1 - rate) * size + 1, tail)) if rate * size > 0 else 0.0
 
 
 def pass_at_k(passes: int, runs: int, k: int) -> float:

@@ -1,85 +1,60 @@
-"""What `runner report` and `runner compare` share: their options, and how they show a report."""
+"""How every command prints a report."""
 
+import shutil
 import sys
-from pathlib import Path
+import textwrap
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli.options import Amount, stacked
+from casekit.text import aligned
 
 if TYPE_CHECKING:
-    from runner.reports.analysis import Analysis
-
-SUFFIXES = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv", ".xml": "junit"}
-
-reporting_options = stacked(
-    click.argument(
-        "folders",
-        metavar="DIR...",
-        nargs=-1,
-        required=True,
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
-    ),
-    click.option(
-        "--reference",
-        metavar="CONDITION",
-        help="Compare every other condition with this one, or, given as CONDITION@FOLDER, the "
-        "other versions of that condition.  "
-        "[default: a condition's earlier version, else baseline, else the first]",
-    ),
-    click.option(
-        "--fail-on-regression",
-        is_flag=True,
-        help="Exit 1 if a difference's whole interval lies below minus the margin, "
-        "and 2 if too few scored pairs are left to tell.",
-    ),
-    click.option(
-        "--margin",
-        type=Amount(0, 1),
-        default=0,
-        show_default=True,
-        metavar="SCORE",
-        help="A drop in mean score that is not a regression, such as 0.05.",
-    ),
-    click.option(
-        "--format",
-        "format_name",
-        type=click.Choice(list(SUFFIXES.values())),
-        help="The whole report in this format.  [default: by the suffix of --out, else markdown]",
-    ),
-    click.option(
-        "--out",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write the report to this file, and print the tables.",
-    ),
-)
+    from runner.reports.document import Block
+    from runner.reports.report import Report
 
 
-def show(analysis: "Analysis", format_name: str | None, out: Path | None) -> None:
-    from casekit.files import write_atomic
-    from runner.reports import render
-    from runner.reports.brief import brief
-    from runner.reports.document import as_terminal_text
+def show_stored(found: "Report") -> None:
+    """Prints the brief form of a report that was stored in its results folder."""
+    from casekit.files import shown
 
-    if out:
-        write_atomic(
-            out, render(analysis, format_name or SUFFIXES.get(out.suffix.lower(), "markdown"))
+    where = shown(found.analysis.folders[0].path)
+    show_brief(found, f"All tables are in {where}/report.md, and the trials are in report.html.")
+
+
+def show_brief(found: "Report", rest: str) -> None:
+    """Laid out for a terminal if standard output is one, and else as Markdown."""
+    from runner.reports.document import as_markdown
+    from runner.reports.tables import brief
+
+    write = as_terminal_text if sys.stdout.isatty() else as_markdown
+    click.echo(write(brief(found.analysis, rest)), nl=False)
+
+
+def as_terminal_text(blocks: Iterable["Block"]) -> str:
+    return "\n\n".join("\n".join(_terminal_lines(block)) for block in blocks) + "\n"
+
+
+def _terminal_lines(block: "Block") -> Iterator[str]:
+    from runner.reports.document import Bullets, Heading, Paragraph, Table, one_line
+
+    def wrapped(text: str, bullet: str = "") -> str:
+        return textwrap.fill(
+            one_line(text),
+            shutil.get_terminal_size().columns,
+            initial_indent=bullet,
+            subsequent_indent=" " * len(bullet),
+            break_long_words=False,
+            break_on_hyphens=False,
         )
-    if format_name and not out:
-        click.echo(render(analysis, format_name), nl=False)
-    elif sys.stdout.isatty():
-        whole = "For all tables, add --format markdown. For the trials, add --out FILE.html."
-        click.echo(as_terminal_text(brief(analysis, whole)), nl=False)
-    else:
-        click.echo(render(analysis, "markdown"), nl=False)
 
-
-def exit_by_gate(analysis: "Analysis") -> None:
-    from runner.reports.document import one_line
-    from runner.reports.gate import overall, rulings
-
-    found = rulings(analysis)
-    for ruling in found:
-        click.echo(one_line(str(ruling)), err=True)
-    click.get_current_context().exit(int(overall(found)))
+    match block:
+        case Heading(_, text):
+            yield click.style(wrapped(text), bold=True, underline=True)
+        case Paragraph(text, strong, colour):
+            yield click.style(wrapped(text), bold=strong, fg=colour or None)
+        case Bullets(items):
+            yield from (wrapped(item, "- ") for item in items)
+        case Table(header, rows):
+            yield from aligned([list(map(one_line, row)) for row in (header, *rows)], header=True)

@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from casekit.results.effort import Effort
 from casekit.results.records import CaseFacts
 from casekit.stats.estimates import clusters_of
 from casekit.text import counted
-from runner.reports.arms import Arm, Folder, arms_of, read_folders, require_trials
-from runner.reports.cautions import cautions, drift
-from runner.reports.comparison import Comparison, compare, matches, select
+from runner.reports.arms import Arm, CaseTrials, Folder, arms_of
+from runner.reports.comparison import Comparison, compare, matches, on_equal_terms, select
 from runner.reports.metrics import Figures, figures
 from runner.reports.summary import Summary, common_k, summarise
+from runner.reports.warnings import drift, warnings
 
 Kind = Literal["report", "compare"]
+
+
+class Gap(NamedTuple):
+    subject: str
+    what: str
+    fix: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Analysis:
     """Those to show. Empty for all."""
     reference: str | None = None
     margin: float = 0.0
+    max_increase: Mapping[Effort, float] = field(default_factory=dict)
+    """The gate's limits, as shares: 0.25 is 25%."""
 
     @property
     def title(self) -> str:
@@ -67,7 +75,13 @@ class Analysis:
     @cached_property
     def summaries(self) -> list[Summary]:
         k = common_k(self.arms)
-        return [summarise(arm, self.clusters, k) for arm in self.arms]
+        return [summarise(arm, self.fair_cells[arm.label], self.clusters, k) for arm in self.arms]
+
+    @cached_property
+    def fair_cells(self) -> dict[str, list[CaseTrials]]:
+        """By arm, its trials of each case, scored without graders that only some arms can pass."""
+        rows = [on_equal_terms(self.arms, case) for case in self.cases]
+        return {arm.label: [row[place] for row in rows] for place, arm in enumerate(self.arms)}
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -78,44 +92,43 @@ class Analysis:
         """Whether a condition is more than one arm, as before and after an edit."""
         return len({arm.setup.condition for arm in self.arms}) < len(self.arms)
 
-    @cached_property
-    def absent(self) -> list[tuple[Folder, str]]:
-        """Conditions that a folder's run set out to cover, with no finished trial there."""
-        present = {(f.name, trial.condition) for f in self.folders for trial in f.trials}
-        # The shards of one run cover for each other.
-        anywhere = {name for _, name in present} if self.kind == "report" else set()
-        return [
-            (folder, name)
-            for folder in self.folders
-            for name in folder.config.conditions
-            if (folder.name, name) not in present and name not in anywhere
-            if not self.conditions or name in {arm.setup.condition for arm in self.arms}
-        ]
+    def tags(self, case: str) -> Sequence[str]:
+        return self.facts[case].tags if case in self.facts else ()
 
     @cached_property
-    def absent_shards(self) -> list[str]:
-        """For each split run that the folders hold only a part of, how much they hold."""
+    def gaps(self) -> list[Gap]:
+        """What the runs set out to do, and the folders do not hold."""
+        return [*self._unfinished(), *self._absent_shards()]
+
+    def _unfinished(self) -> Iterator[Gap]:
+        shown = {arm.setup.condition for arm in self.arms}
+        for folder in self.folders:
+            counts, present = folder.unfinished(), {trial.condition for trial in folder.trials}
+            for name in dict.fromkeys((*folder.config.conditions, *counts)):
+                if self.conditions and name not in shown:
+                    continue
+                # The shards of one run cover for each other.
+                if name not in present and (self.kind == "compare" or name not in shown):
+                    yield Gap(name, f"no trial finished in {folder.name}", "Resume the run.")
+                elif counts[name]:
+                    lacking = f"{folder.name} has {counted(counts[name], 'unfinished trial')}"
+                    yield Gap(name, lacking, "Resume the run.")
+
+    def _absent_shards(self) -> Iterator[Gap]:
         split = (f.config.shards for f in self.folders if (1, 1) not in f.config.shards)
         held = {shard for shards in split for shard in shards}
-        counts = Counter(count for _, count in held)
-        return [f"{have} of {count} shards" for count, have in counts.items() if have < count]
+        for count, have in Counter(count for _, count in held).items():
+            if have < count:
+                lacking = f"the folders hold only {have} of {count} shards"
+                yield Gap("the run", lacking, "Give them all.")
 
     @cached_property
     def warnings(self) -> list[str]:
-        missing = [
-            f"{name} has no finished trial in {folder.name}." for folder, name in self.absent
-        ]
-        missing += [
-            f"{folder.name} has {counted(count, 'unfinished trial')}, which no table counts. "
-            "Resume the run."
-            for folder in self.folders
-            if (count := folder.unfinished)
-        ]
-        missing += [f"The folders hold only {part} of a run." for part in self.absent_shards]
-        return [*missing, *self._of_pooling(), *cautions(self.arms, self.comparisons, self.facts)]
+        gaps = [f"{name}: {what}. {fix}" for name, what, fix in self.gaps]
+        return [*gaps, *self._of_pooling(), *warnings(self.arms, self.comparisons, self.facts)]
 
     def _of_pooling(self) -> Iterator[str]:
-        """Who compares two folders expects a before and an after, and pooling hides both."""
+        """Comparing two folders is meant to show a before and an after, which pooling hides."""
         pooled = [arm for arm in self.arms if len(arm.folders) > 1 and self.kind == "compare"]
         if pooled and len(pooled) == len(self.arms) and not self.has_versions:
             yield (
@@ -124,17 +137,3 @@ class Analysis:
             )
         for arm in pooled:
             yield from drift(arm)
-
-
-def open_analysis(
-    kind: Kind,
-    paths: Sequence[Path],
-    conditions: Sequence[str],
-    reference: str | None,
-    margin: float,
-) -> Analysis:
-    """It refuses a wrong folder or name before anything is written."""
-    analysis = Analysis(kind, read_folders(paths), conditions, reference, margin)
-    require_trials(analysis.folders)
-    matches(analysis.arms, reference)
-    return analysis

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,13 +16,13 @@ from casekit.files import shown
 from casekit.hashing import value_sha256
 from casekit.results.folder import read_meta, read_run_config, read_trials, trial_folders
 from casekit.results.gradings import Grading, Outcome
-from casekit.results.records import CONTROL_AGENTS, RunConfig, Trial
+from casekit.results.records import CONTROL_AGENTS, Meta, RunConfig, Trial
 
 OUTDATED = "graded or run on another version of the case than the newer trials beside it"
 
 
 class Version(NamedTuple):
-    """What a score was a score of. Perfetto's runner stores no keys."""
+    """The version of a case and its graders that a score belongs to. Keys may be unknown."""
 
     case_key: str | None
     grading_key: str | None
@@ -51,9 +51,23 @@ class Folder:
     config: RunConfig
     trials: Sequence[Trial]
 
-    @property
-    def unfinished(self) -> int:
-        return len(trial_folders(self.path)) - len(self.trials)
+    def unfinished(self) -> Counter[str]:
+        """By condition, the trials that were planned or started and have not finished."""
+        config = self.config
+        planned = config.planned
+        if not planned and config.runs and set(config.shards) <= {(1, 1)}:
+            planned = dict.fromkeys(config.conditions, dict.fromkeys(config.cases, config.runs))
+        wanted = Counter({(name, c): n for name, own in planned.items() for c, n in own.items()})
+        missing = wanted - Counter((trial.condition, trial.case) for trial in self.trials)
+        missing |= Counter(
+            (condition, case)
+            for condition, case, _, folder in trial_folders(self.path)
+            if not (folder / "grading.json").exists()
+        )
+        counts: Counter[str] = Counter()
+        for (condition, _), count in missing.items():
+            counts[condition] += count
+        return counts
 
 
 @dataclass(frozen=True)
@@ -76,11 +90,39 @@ class CaseTrials:
         return len(self.trials) - len(self.scored)
 
     @property
+    def partial(self) -> int:
+        """The scored trials in which a scored grader was skipped."""
+        return sum(grading.partial for grading in self.scored)
+
+    @property
     def version(self) -> Version | None:
         return Version.of(self.scored[0]) if self.scored else None
 
     def within(self, folder: Folder) -> "CaseTrials":
         return CaseTrials(tuple(t for t in self.trials if t.folder.parents[2] == folder.path))
+
+    def without(self, graders: Collection[str]) -> "CaseTrials":
+        """The same trials, scored as if these graders were not scored."""
+        if not graders:
+            return self
+        trials = (structs.replace(t, grading=_rescored(t.grading, graders)) for t in self.trials)
+        return CaseTrials(tuple(trials))
+
+
+def _rescored(grading: Grading, unscored: Collection[str]) -> Grading:
+    if grading.outcome is not Outcome.SCORED:
+        return grading
+    graders = [
+        structs.replace(g, scored=g.scored and g.name not in unscored) for g in grading.graders
+    ]
+    run = [g for g in graders if g.scored and g.passed is not None]
+    weight = sum(g.weight for g in run)
+    return structs.replace(
+        grading,
+        graders=tuple(graders),
+        score=sum(g.weight for g in run if g.passed) / weight if weight else None,
+        all_passed=all(g.passed for g in run) if weight else None,
+    )
 
 
 @dataclass(frozen=True)
@@ -103,23 +145,32 @@ class Arm:
         return self.setup.agent in CONTROL_AGENTS
 
     @property
+    def has_skill(self) -> bool:
+        settings = (
+            folder.config.conditions.get(self.setup.condition, {}) for folder in self.folders
+        )
+        return any(own.get("plugin_dirs") for own in settings)
+
+    @property
     def title(self) -> str:
         return f"{self.label} (control agent {self.setup.agent})" if self.is_control else self.label
 
     @property
     def planned(self) -> set[str]:
         """The cases that its runs set out to cover."""
-        return {*self.cells, *(case for folder in self.folders for case in folder.config.cases)}
+        configs = (folder.config for folder in self.folders)
+        listed = (config.planned.get(self.setup.condition, config.cases) for config in configs)
+        return set(self.cells).union(*listed)
 
     @cached_property
-    def answering_models(self) -> set[str]:
-        """An alias such as `opus` moves on with time, so the first and last trials tell."""
-        ends = {cell.trials[end].folder for cell in self.cells.values() for end in (0, -1)}
-        models = set()
-        for folder in ends:
-            with suppress(CasekitError):  # Damage there takes nothing from the trial's score.
-                models.add(read_meta(folder).answering_model)
-        return {model for model in models if model}
+    def metas(self) -> dict[str, list[Meta]]:
+        """By case, the records of its first and last trials, which show a setting that changed."""
+        metas = defaultdict(list)
+        for case, cell in self.cells.items():
+            for folder in {cell.trials[0].folder, cell.trials[-1].folder}:
+                with suppress(CasekitError):  # Damage there takes nothing from the trial's score.
+                    metas[case].append(read_meta(folder))
+        return dict(metas)
 
     def cell(self, case: str) -> CaseTrials:
         return self.cells.get(case) or CaseTrials()
@@ -132,15 +183,63 @@ class Arm:
         return f"{trial.folder.name}@{source.name}"
 
 
-def read_folders(paths: Iterable[Path]) -> list[Folder]:
-    """Each is named by as much of the end of its path as tells it from the others."""
+def read_folders(
+    paths: Iterable[Path], conditions: Collection[str] = (), cases: Collection[str] = ()
+) -> list[Folder]:
+    """Reads results folders, or only their trials of these conditions and cases.
+
+    Each is named by as much of the end of its path as tells it from the others.
+    """
     places = {path.resolve(): path for path in paths}
     parts = [place.parts for place in places]
     depth = next(n for n in range(1, 1000) if len({p[-n:] for p in parts}) == len(parts))
-    return [
+    folders = [
         Folder(path, _name(place.parts[-depth:]), read_run_config(path), read_trials(path))
         for place, path in places.items()
     ]
+    folders = [_renamed(folder, _new_names(folder, folders[-1])) for folder in folders]
+
+    def wanted(trial: Trial) -> bool:
+        return (not conditions or trial.condition in conditions) and (
+            not cases or trial.case in cases
+        )
+
+    return [replace(folder, trials=list(filter(wanted, folder.trials))) for folder in folders]
+
+
+def _new_names(folder: Folder, newest: Folder) -> dict[str, str]:
+    """By old name, the cases that the newest run lists under another name, with the same key."""
+    listed, own = set(newest.config.cases), set(folder.config.cases)
+    by_key = defaultdict(set)
+    for trial in newest.trials:
+        if trial.grading.case_key and trial.case in listed:
+            by_key[trial.grading.case_key].add(trial.case)
+    names = {}
+    for trial in folder.trials:
+        if trial.case not in listed:
+            # Two cases that one run lists are two cases, however alike.
+            found = by_key[trial.grading.case_key or ""] - (own if trial.case in own else set())
+            if len(found) == 1:
+                (names[trial.case],) = found
+    return names
+
+
+def _renamed(folder: Folder, names: Mapping[str, str]) -> Folder:
+    if not names:
+        return folder
+    config = structs.replace(
+        folder.config,
+        cases=tuple(names.get(case, case) for case in folder.config.cases),
+        case_facts={names.get(c, c): facts for c, facts in folder.config.case_facts.items()},
+        planned={
+            condition: {names.get(case, case): runs for case, runs in own.items()}
+            for condition, own in folder.config.planned.items()
+        },
+    )
+    trials = [
+        structs.replace(trial, case=names.get(trial.case, trial.case)) for trial in folder.trials
+    ]
+    return replace(folder, config=config, trials=trials)
 
 
 def _name(parts: Sequence[str]) -> str:
@@ -216,8 +315,9 @@ def _pooled(earlier: Arm, later: Arm) -> Arm | None:
         if known.version and cell.version and known.version != cell.version:
             return None
         kept = _without_copies(known.trials, cell.trials)
+        keys = [{trial.grading.trial_key for trial in own} for own in (kept, cell.trials)]
         # With no key, nothing says that the skill or the prompt stayed the same.
-        if kept and not all(trial.grading.trial_key for trial in (*kept, *cell.trials)):
+        if kept and (None in keys[0] | keys[1] or keys[0].isdisjoint(keys[1])):
             return None
         cells[case] = CaseTrials((*kept, *cell.trials))
     return replace(earlier, folders=(*earlier.folders, *later.folders), cells=cells)

@@ -1,15 +1,24 @@
 """One arm against another: which arms, on which cases, and what moved."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from casekit.errors import CasekitError
+from casekit.results.gradings import GraderResult
 from casekit.stats.differences import Difference, Pair, on_cases_like_these, on_these_cases
+from casekit.stats.estimates import TAIL
+from casekit.stats.ratios import Ratio
+from casekit.stats.stopping import Settled, StopRule
 from runner.reports.arms import Arm, CaseTrials, Version
+from runner.reports.effort import EffortComparison, compare_effort
 from runner.reports.metrics import grader_rates
 
 _ROUNDING = 1e-9
+
+_NO_SKILL_CALL = re.compile(r"Skill (?:called 0 time|.*was never called$)", re.DOTALL)
+"""The evidence of a `tool_used` or `tool_order` grader. Results do not store its settings."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +35,42 @@ class Move:
         return self.after - self.before
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     reference: Arm
     other: Arm
-    paired: Sequence[str]
-    """The cases that are the same, and have a score, in both arms."""
+    paired: Mapping[str, Sequence[CaseTrials]]
+    """The cases that are the same and have a score in both arms, with each arm's trials."""
     unpaired: Sequence[str]
-    """Meant for both arms, and without a score in one."""
+    """Left out, as one arm or both have no score."""
     edited: Sequence[str]
     """Left out, as the prompt or an input differs."""
     regraded: Sequence[str]
     """Left out, as the graders or the judge differ."""
     clusters: int
     these: Difference | None
+    """The difference in score on these cases. None if no case is paired."""
     like_these: Difference | None
+    effort: EffortComparison
     moved: Sequence[Move]
     """The largest first."""
+    stop: StopRule | None
+    """The rule of `--until-decided`, which the intervals then allow for."""
 
     @property
     def title(self) -> str:
         return f"{self.other.label} against {self.reference.label}"
+
+    @property
+    def settled(self) -> Settled | None:
+        """How the stop rule settles it. Where no effort is measured, the score alone decides."""
+        if not (self.stop and self.these):
+            return None
+        main = self.effort.main
+        return self.stop.settled(self.these, main.ratio if main else Ratio(1, 1, 1))
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.title}>"
 
 
 def select(arms: Sequence[Arm], names: Sequence[str]) -> list[Arm]:
@@ -98,29 +122,74 @@ def _beside(arm: Arm, candidates: Sequence[Arm]) -> Arm:
 
 
 def compare(reference: Arm, other: Arm, clusters: Mapping[str, str]) -> Comparison:
+    cells = {
+        case: on_equal_terms((reference, other), case)
+        for case in sorted(reference.planned | other.planned)
+    }
     cases: dict[str, list[str]] = {"paired": [], "unpaired": [], "edited": [], "regraded": []}
-    for case in sorted(reference.planned & other.planned):
-        if standing := _standing(reference.cell(case), other.cell(case)):
+    for case, (before, after) in cells.items():
+        if standing := _standing(before, after):
             cases[standing].append(case)
-    paired = cases["paired"]
-    pairs = [Pair(reference.cell(c).scores, other.cell(c).scores, clusters[c]) for c in paired]
-    moves = (move for c in paired for move in _move(c, reference.cell(c), other.cell(c)))
+    paired = {case: cells[case] for case in cases["paired"]}
+    pairs = [Pair(b.scores, a.scores, clusters[case]) for case, (b, a) in paired.items()]
+    moves = (
+        move for case, (before, after) in paired.items() for move in _move(case, before, after)
+    )
+    stop = stop_rule((reference, other))
+    tail = stop.tail if stop else TAIL
     return Comparison(
         reference,
         other,
-        **cases,
+        paired,
+        cases["unpaired"],
+        cases["edited"],
+        cases["regraded"],
         clusters=len({pair.cluster for pair in pairs}),
-        these=on_these_cases(pairs) if pairs else None,
-        like_these=on_cases_like_these(pairs),
+        these=on_these_cases(pairs, tail) if pairs else None,
+        like_these=on_cases_like_these(pairs, tail),
+        effort=compare_effort(list(paired.values()), tail),
         moved=sorted(moves, key=lambda move: (-round(abs(move.change), 9), move.name)),
+        stop=stop,
     )
 
 
+def stop_rule(arms: Sequence[Arm]) -> StopRule | None:
+    """The `--until-decided` rule with the most looks among the arms' runs."""
+    rules = (folder.config.stop for arm in arms for folder in arm.folders)
+    return max(filter(None, rules), key=lambda rule: rule.rounds, default=None)
+
+
+def on_equal_terms(arms: Sequence[Arm], case: str) -> list[CaseTrials]:
+    """Each arm's trials of a case, scored without the graders that only some arms can pass."""
+    unfair = one_sided_graders(arms, case)
+    return [arm.cell(case).without(unfair) for arm in arms]
+
+
+def one_sided_graders(arms: Sequence[Arm], case: str) -> set[str]:
+    """The scored graders that ask for a skill to be used, where only some arms have a skill."""
+    bare = [arm for arm in arms if not arm.has_skill]
+    found: set[str] = set()
+    for arm in bare if len(bare) < len(arms) else ():
+        results = [result for grading in arm.cell(case).scored for result in grading.graders]
+        passed = {result.name for result in results if result.passed}
+        found |= {result.name for result in results if _lacked_skill(result)} - passed
+    return found
+
+
+def _lacked_skill(result: GraderResult) -> bool:
+    about_calls = result.scored and result.type in ("tool_used", "tool_order")
+    return about_calls and bool(_NO_SKILL_CALL.match(result.evidence))
+
+
 def _standing(before: CaseTrials, after: CaseTrials) -> str | None:
-    """None for a case that has no scored grader to run, and so could never be paired."""
+    """The group of cases that it belongs to, or None if it has no scored grader at all."""
     if not (before.version and after.version):
         return "unpaired"
-    return unlike(before.version, after.version) or ("paired" if before.scores else None)
+    if difference := unlike(before.version, after.version):
+        return difference
+    if before.scores and after.scores:
+        return "paired"
+    return "unpaired" if before.partial or after.partial else None
 
 
 def unlike(one: Version, other: Version) -> str | None:

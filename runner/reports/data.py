@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from casekit.results.effort import Effort, effort_of
 from casekit.results.gradings import FORMAT_VERSION
 from casekit.results.records import Trial
 from casekit.spreadsheet import csv_cell
@@ -14,22 +15,24 @@ from casekit.stats.differences import Difference
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison
-from runner.reports.gate import overall, rulings
-from runner.reports.verdicts import verdicts
+from runner.reports.effort import cost_per_pass
+from runner.reports.gate import gate
+from runner.reports.headlines import headlines
 
 
 def as_json(analysis: Analysis) -> str:
-    ruled = rulings(analysis)
+    decided = gate(analysis)
     report = {
         "format_version": FORMAT_VERSION,
-        "verdicts": [words.headline for words in verdicts(analysis)],
+        "verdicts": [headline.text for headline in headlines(analysis)],
         "warnings": analysis.warnings,
         "folders": [str(folder.path) for folder in analysis.folders],
         "comparisons": list(map(_comparison, analysis.comparisons)),
         "gate": {
             "margin": analysis.margin,
-            "status": overall(ruled).name.lower(),
-            "reasons": list(map(str, ruled)),
+            "max_increase": analysis.max_increase,
+            "status": decided.status.name.lower(),
+            "reasons": list(map(str, decided.checks)),
         },
         "summaries": list(map(asdict, analysis.summaries)),
         "conditions": analysis.figures,
@@ -43,8 +46,18 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         "reference": comparison.reference.label,
         "on_these_cases": _difference(comparison.these),
         "on_cases_like_these": _difference(comparison.like_these),
+        "effort": {
+            effort: {name: value for name, value in asdict(change).items() if name != "effort"}
+            for effort, change in comparison.effort.changes.items()
+        },
+        "cost_per_pass_usd": {
+            side: cost_per_pass(cells[place] for cells in comparison.paired.values())
+            for place, side in enumerate(("before", "after"))
+        },
+        "caching_explains_cost": comparison.effort.caching is not None,
+        "stop": comparison.stop and asdict(comparison.stop) | {"settled": comparison.settled},
         "clusters": comparison.clusters,
-        "paired": comparison.paired,
+        "paired": list(comparison.paired),
         "left_out": {
             "unscored": comparison.unpaired,
             "case_changed": comparison.edited,
@@ -54,8 +67,18 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
     }
 
 
+def _difference(difference: Difference | None) -> dict[str, Any] | None:
+    if difference is None:
+        return None
+    return {"verdict" if k == "direction" else k: v for k, v in asdict(difference).items()}
+
+
+def trial_rows(analysis: Analysis) -> list[dict[str, object]]:
+    return [_row(analysis, arm, trial) for arm in analysis.arms for trial in arm.trials]
+
+
 def as_csv(analysis: Analysis) -> str:
-    rows = [_row(analysis, arm, trial) for arm in analysis.arms for trial in arm.trials]
+    rows = trial_rows(analysis)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     lines: list[Sequence[object]] = [columns, *(list(map(row.get, columns)) for row in rows)]
@@ -81,6 +104,8 @@ def _row(analysis: Analysis, arm: Arm, trial: Trial) -> dict[str, object]:
         "model": arm.setup.model,
         "tags": list(facts.tags) if facts else None,
         "total_cost_usd": grading.total_cost_usd,
+        "tokens": effort_of(grading, Effort.TOKENS),
+        "agent_time_s": effort_of(grading, Effort.TIME),
         "trial_key": grading.trial_key,
         "grading_key": grading.grading_key,
         "folder": str(trial.folder),
@@ -90,9 +115,3 @@ def _row(analysis: Analysis, arm: Arm, trial: Trial) -> dict[str, object]:
 
 def _cell(value: object) -> object:
     return csv_cell(" ".join(map(str, value)) if isinstance(value, list) else value)
-
-
-def _difference(difference: Difference | None) -> dict[str, Any] | None:
-    if difference is None:
-        return None
-    return {"verdict" if k == "direction" else k: v for k, v in asdict(difference).items()}

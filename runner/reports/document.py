@@ -1,16 +1,11 @@
-"""Headings, lines and tables of plain text, written as Markdown or to a terminal."""
+"""Headings, lines and tables of plain text, and how they are written as Markdown."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from casekit.text import printable
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 # It ends where a backslash must go. An underscore inside a word means nothing to Markdown.
 _MARKUP = re.compile(
@@ -81,42 +76,3 @@ def _markdown_row(cells: Sequence[str]) -> str:
 @lru_cache(maxsize=4096)
 def _escaped(text: str, lead: str = "") -> str:
     return _MARKUP.sub(r"\g<0>\\", lead + one_line(text))
-
-
-def for_output(blocks: Iterable[Block]) -> str:
-    """Laid out for a terminal, if standard output is one, and else as Markdown."""
-    return as_terminal_text(blocks) if sys.stdout.isatty() else as_markdown(blocks)
-
-
-def as_terminal_text(blocks: Iterable[Block]) -> str:
-    from rich.console import Console
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    with console.capture() as captured:
-        for place, block in enumerate(blocks):
-            if place:
-                console.line()
-            console.print(_drawn(block))
-    return captured.get()
-
-
-def _drawn(block: Block) -> "RenderableType":
-    from rich import box
-    from rich.table import Column
-    from rich.table import Table as Grid
-    from rich.text import Text
-
-    match block:
-        case Heading(_, text):
-            return Text(one_line(text), "bold underline")
-        case Paragraph(text, strong, colour):
-            return Text(one_line(text), f"bold {colour}" if strong else colour)
-        case Bullets(items):
-            grid = Grid.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-            rows: Sequence[Sequence[str]] = [("-", item) for item in items]
-        case Table(header, rows):
-            columns = (Column(Text(one_line(name)), overflow="fold") for name in header)
-            grid = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        grid.add_row(*(Text(one_line(cell)) for cell in row))
-    return grid

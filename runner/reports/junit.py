@@ -8,8 +8,10 @@ from casekit.results.records import Trial
 from casekit.text import printable
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
-from runner.reports.gate import Ruling, Status, rulings
+from runner.reports.document import as_markdown
+from runner.reports.gate import GateCheck, Status, gate
 from runner.reports.phrases import trial_marks
+from runner.reports.tables import opening
 
 _COUNTS = {
     "tests": "testcase",
@@ -25,9 +27,9 @@ _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF, *range(0xD800, 0xE000)), "\ufffd")
 def as_junit(analysis: Analysis) -> str:
     root = Element("testsuites", name=analysis.title)
     if analysis.comparisons:
-        gate = _suite("comparisons", map(_ruling, rulings(analysis)))
-        SubElement(gate, "system-out").text = "\n".join(analysis.warnings)
-        root.append(gate)
+        checks = _suite("comparisons", map(_check, gate(analysis).checks))
+        SubElement(checks, "system-out").text = as_markdown(opening(analysis))
+        root.append(checks)
     for arm in analysis.arms:
         root.append(_suite(arm.title, (_trial(arm, trial) for trial in arm.trials)))
     _count(root)
@@ -50,13 +52,13 @@ def _count(parent: Element) -> None:
         parent.set(name, str(len(list(parent.iter(tag)))))
 
 
-def _ruling(ruling: Ruling) -> Element:
-    test = Element("testcase", classname="comparisons", name=ruling.subject)
-    if ruling.status is Status.PASSED:
-        SubElement(test, "system-out").text = str(ruling)
+def _check(check: GateCheck) -> Element:
+    test = Element("testcase", classname="comparisons", name=check.subject)
+    if check.status is Status.PASSED:
+        SubElement(test, "system-out").text = str(check)
     else:
-        kind = "failure" if ruling.status is Status.REGRESSION else "error"
-        SubElement(test, kind, message=str(ruling))
+        kind = "failure" if check.status is Status.REGRESSION else "error"
+        SubElement(test, kind, message=str(check))
     return test
 
 

@@ -1,9 +1,10 @@
-"""The figures of one cell, under the names of Perfetto's aggregate.json."""
+"""Means over trials. Those of one case in one arm have the names of Perfetto's aggregate.json."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from casekit.results.effort import Effort, amount, effort_of
 from casekit.results.gradings import FORMAT_VERSION, Grading, Outcome
 from runner.reports.arms import CaseTrials
 
@@ -57,6 +58,23 @@ def mean(values: Iterable[object]) -> float | None:
 
 def indicator(gradings: Sequence[Grading], name: str) -> float | None:
     return mean([grading.indicators.get(name) for grading in gradings])
+
+
+def mean_effort(cells: Iterable[CaseTrials], effort: Effort) -> float | None:
+    """Per scored trial. Like the score, it weighs cases alike."""
+    return mean(mean(effort_of(grading, effort) for grading in cell.scored) for cell in cells)
+
+
+def cached_share(cells: Iterable[CaseTrials]) -> float | None:
+    """The share of the scored trials' input tokens that came from the prompt cache."""
+    counts = [
+        (cached, read)
+        for cell in cells
+        for grading in cell.scored
+        if (cached := amount(grading, "cached_input_tokens")) is not None
+        if (read := amount(grading, "input_tokens"))
+    ]
+    return sum(cached for cached, _ in counts) / sum(read for _, read in counts) if counts else None
 
 
 def grader_rates(cell: CaseTrials) -> dict[str, float | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from casekit.results.effort import Effort
 from casekit.results.gradings import Grading
 from casekit.stats.estimates import Estimate
 from casekit.text import counted
@@ -26,15 +27,39 @@ def percent(rate: float | None) -> str:
     return GAP if rate is None else f"{rate:.0%}"
 
 
-def dollars(cost: float | None) -> str:
+def dollars(cost: float | None, /) -> str:
     """A cost too small for cents is not shown as free."""
     if cost is None:
         return UNKNOWN
-    return f"${cost:,.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
-def seconds(duration: float | None) -> str:
+def seconds(duration: float | None, /) -> str:
     return GAP if duration is None else f"{duration:,.1f}s"
+
+
+def count(value: float | None, /) -> str:
+    if value is None:
+        return GAP
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.1f}"
+
+
+def spent(effort: Effort, value: float | None) -> str:
+    return {Effort.COST: dollars, Effort.TIME: seconds}.get(effort, count)(value)
+
+
+def times(ratio: float) -> str:
+    return f"{_factor(ratio)}x"
+
+
+def ratio_span(ratio: Estimate) -> str:
+    return f"{_factor(ratio.low)} to {_factor(ratio.high)}"
+
+
+def _factor(ratio: float) -> str:
+    if ratio >= 1000:
+        return f"{ratio:,.0f}" if ratio < 1e6 else f"{ratio:.0e}"
+    return f"{ratio:.1f}" if ratio >= 10 else f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
 
 
 def signed(change: float) -> str:

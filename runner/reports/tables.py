@@ -1,31 +1,38 @@
-"""A report as a document: the verdict, then our tables, then Perfetto's."""
+"""A report as a document, whole or brief: the headlines, and then the tables."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from casekit.results.effort import Effort
 from casekit.text import counted
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison, unlike
 from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
+from runner.reports.effort import EffortChange, cost_per_pass
+from runner.reports.headlines import headlines
 from runner.reports.metrics import METRICS, Figures, Metric, mean
 from runner.reports.phrases import (
     GAP,
     UNKNOWN,
+    count,
     dollars,
     number,
     percent,
+    ratio_span,
     seconds,
     signed,
     some_of,
+    spent,
+    times,
     with_interval,
 )
 from runner.reports.summary import Summary
-from runner.reports.verdicts import verdicts
 
+BRIEF_ROWS = 12
 MOST_REASONS = 12
 
-_COLOURS: dict[str | None, str] = {"better": "green", "worse": "red"}
+_COLOURS = {"better": "green", "worse": "red"}
 
 _BY_KEY = {m.key: m for m in (Metric("score_mean", "score", None), *METRICS)}
 _COMPARED = (
@@ -38,8 +45,8 @@ _COMPARED = (
     "skill_invoked_rate",
     "wrote_report_rate",
 )
-_NO_TRACE = "negative-python"
-"""Perfetto's runner leaves this case out of its means over cases."""
+_NO_TRACE = "negative"
+"""The tag of a case that is not about a trace, which would dilute the means over cases."""
 
 _MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
 
@@ -68,10 +75,12 @@ def _document(analysis: Analysis) -> Iterator[Block]:
 
 def opening(analysis: Analysis) -> Iterator[Block]:
     yield Heading(1, analysis.title)
-    for words in verdicts(analysis):
-        yield Paragraph(words.headline, strong=True, colour=_COLOURS.get(words.direction, ""))
-        if words.details:
-            yield Bullets(words.details)
+    for headline in headlines(analysis):
+        yield Paragraph(headline.text, strong=True, colour=_COLOURS.get(headline.tone, ""))
+        if headline.details:
+            yield Bullets(headline.details)
+        if headline.comparison and (table := effort_table(headline.comparison)).rows:
+            yield table
     if analysis.arms and analysis.warnings:
         yield Bullets([f"Warning: {text}" for text in analysis.warnings])
 
@@ -87,14 +96,47 @@ def conditions_table(analysis: Analysis) -> Table:
         "cases": lambda s: f"{s.cases:,}{' (one trace)' if s.clusters == 1 < s.cases else ''}",
         "scored trials": _scored_trials,
         "unscored trials": lambda s: f"{s.unscored:,}",
-        "time a trial": lambda s: seconds(s.duration_s),
-        "cost a trial": lambda s: dollars(s.cost_usd),
-        "cost in all": _total_cost,
+        "time per trial": lambda s: seconds(s.agent_time_s),
+        "tool calls per trial": lambda s: count(s.tool_calls),
+        "tokens per trial": lambda s: count(s.tokens),
+        "input from the cache": lambda s: percent(s.cached_share),
+        "cost per trial": lambda s: dollars(s.cost_usd),
+        "cost per passed trial": lambda s: _per_pass(s.cost_per_pass_usd),
+        "total cost": _total_cost,
     }
     if len(analysis.folders) > 1:
         rows["from"] = lambda s: some_of(s.folders, "folder")
     header = ["condition", *(summary.label for summary in analysis.summaries)]
     return Table(header, [[name, *map(text, analysis.summaries)] for name, text in rows.items()])
+
+
+def effort_table(comparison: Comparison) -> Table:
+    """Means and ratios on the paired cases. It has no rows if no effort was measured at all."""
+    changes = comparison.effort.changes.values()
+    rows = [
+        [c.effort.noun, spent(c.effort, c.before), spent(c.effort, c.after), _ratio(c)]
+        for c in changes
+    ]
+    if (
+        comparison.effort.changes[Effort.COST].unmeasured
+        < comparison.effort.changes[Effort.COST].trials
+    ):
+        costs = (cost_per_pass(cells) for cells in zip(*comparison.paired.values(), strict=True))
+        rows.append(["cost per passed trial", *map(_per_pass, costs), ""])
+    labels = comparison.reference.label, comparison.other.label
+    measured = any(change.unmeasured < change.trials for change in changes)
+    return Table(["effort per trial", *labels, "ratio (95% interval)"], rows if measured else [])
+
+
+def _ratio(change: EffortChange) -> str:
+    if change.ratio is None:
+        return "not measured" if change.unmeasured == change.trials else "too few runs"
+    lacking = f", without {counted(change.unmeasured, 'trial')}" if change.unmeasured else ""
+    return f"{times(change.ratio.value)} ({ratio_span(change.ratio)}){lacking}"
+
+
+def _per_pass(cost: float | None) -> str:
+    return GAP if cost is None else dollars(cost)
 
 
 def marks(figures: Figures) -> str:
@@ -125,8 +167,8 @@ def unscored(analysis: Analysis) -> Iterator[Block]:
         if trial.grading.outcome != "scored"
     )
     if reasons:
-        rows = [[*key, f"{count:,}"] for key, count in reasons.most_common(MOST_REASONS)]
-        if rest := sum(count for _, count in reasons.most_common()[MOST_REASONS:]):
+        rows = [[*key, f"{n:,}"] for key, n in reasons.most_common(MOST_REASONS)]
+        if rest := sum(n for _, n in reasons.most_common()[MOST_REASONS:]):
             rows.append(["", "", "other reasons", f"{rest:,}"])
         yield Heading(2, "Unscored trials, which no mean includes")
         yield Table(["condition", "outcome", "reason", "trials"], rows)
@@ -204,13 +246,14 @@ def _compared_cell(figures: Figures) -> str:
 
 
 def over_cases(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Block]:
-    cases = [case for case in analysis.cases if case != _NO_TRACE and _is_common(analysis, case)]
+    apart = [case for case in analysis.cases if _NO_TRACE in analysis.tags(case)]
+    cases = [case for case in analysis.cases if case not in apart and _is_common(analysis, case)]
     cells = [
         {metric.key: mean(own[case][metric.key] for case in cases) for metric in metrics}
         | {key: sum(own[case][key] for case in cases) for key in ("runs", "unscored")}
         for own in analysis.figures.values()
     ]
-    without = f", without {_NO_TRACE}" if _NO_TRACE in analysis.cases else ""
+    without = f", without {some_of(apart)}" if apart else ""
     yield Heading(2, f"Means over the {counted(len(cases), 'case')} in every condition{without}")
     yield _metrics(analysis, metrics, cells)
 
@@ -236,3 +279,71 @@ def _metrics(analysis: Analysis, metrics: Sequence[Metric], cells: Sequence[Figu
 
 def _unscored_row(cells: Sequence[Figures]) -> list[str]:
     return ["unscored trials", *(number(cell.get("unscored")) for cell in cells)]
+
+
+def brief(analysis: Analysis, rest: str) -> Iterator[Block]:
+    """The report in a screen or two, however many cases there are. `rest` is its last line."""
+    yield from opening(analysis)
+    if not analysis.arms:
+        return
+    conditions = conditions_table(analysis)
+    rows = [row for row in conditions.rows if not {GAP, UNKNOWN}.issuperset(row[1:])]
+    yield Table(conditions.header, rows)
+    yield from unscored(analysis)
+    for comparison in analysis.comparisons:
+        yield from moved(analysis, comparison, BRIEF_ROWS)
+    if not any(comparison.moved for comparison in analysis.comparisons):
+        yield from _lowest_cases(analysis)
+    cells = [figures for own in analysis.figures.values() for figures in own.values()]
+    seen = [
+        m
+        for m in METRICS
+        if m.key not in ("cost_mean", "duration_mean_s") and any(f[m.key] for f in cells)
+    ]
+    if seen:
+        yield from over_cases(analysis, seen)
+    yield Paragraph(rest)
+
+
+def _lowest_cases(analysis: Analysis) -> Iterator[Block]:
+    def score(case: str) -> float:
+        return mean(score for arm in analysis.arms for score in arm.cell(case).scores) or 0
+
+    cases = sorted(sorted(analysis.cases, key=score)[:BRIEF_ROWS])
+    yield from scores(analysis, cases)
+    if rest := len(analysis.cases) - len(cases):
+        yield Paragraph(f"And {counted(rest, 'more case')}, none with a lower score.")
+    yield from _failed_graders(analysis, cases)
+    yield from _unscored_graders(analysis, cases)
+
+
+def _unscored_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
+    """With no judge, a trap has only its unscored pattern to show."""
+    rows = []
+    for case in cases:
+        if not any(arm.cell(case).scores for arm in analysis.arms):
+            rates = _grader_rates(analysis, case)
+            names = {name for own in rates for name, rate in own.items() if rate is not None}
+            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(names)]
+    if rows:
+        yield Heading(2, "Pass rate of the unscored graders, where a case has no score")
+        yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])
+
+
+def _grader_rates(analysis: Analysis, case: str) -> list[dict[str, float | None]]:
+    return [own.get(case, {}).get("graders", {}) for own in analysis.figures.values()]
+
+
+def _failed_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
+    rows = []
+    for case in cases:
+        gradings = [grading for arm in analysis.arms for grading in arm.cell(case).scored]
+        failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
+        rates = _grader_rates(analysis, case)
+        if any(len(own) > 1 for own in rates):  # The rate of an only grader is the score.
+            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
+    if rows:
+        yield Heading(2, "Pass rate of the graders that failed a trial")
+        yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])
+    if rest := rows[BRIEF_ROWS:]:
+        yield Paragraph(f"And {counted(len(rest), 'more grader')}.")

@@ -16,6 +16,11 @@ def compared(*args):
     return json.loads(run_runner("compare", *args, "--format", "json").stdout)
 
 
+def openings(found):
+    """The headlines, up to their first interval."""
+    return [headline.partition(" (")[0] for headline in found["verdicts"]]
+
+
 def gate(*args):
     result = run_runner("compare", *args, "--fail-on-regression")
     return result.exit_code, result.stderr
@@ -37,7 +42,7 @@ def test_an_edited_condition_is_two_arms_and_an_unchanged_one_is_pooled(suite, e
     for folder in edit(BAD, GOOD):
         write_results(suite / folder, "baseline", BAD)
     found = compared("old", "new")
-    assert found["verdicts"] == ["skill@new is better than skill@old."]
+    assert openings(found) == ["skill@new gives better answers than skill@old"]
     scored = {summary["label"]: summary["scored"] for summary in found["summaries"]}
     assert scored == {"baseline": 60, "skill@old": 30, "skill@new": 30}
     assert found["warnings"] == []
@@ -62,8 +67,9 @@ def test_compare_writes_nothing_into_the_folders(suite, edit):
 
 
 def test_perfettos_tables_leave_out_cases_that_not_every_condition_has(suite):
-    write_results(suite / "r", "baseline", {"a": [0, 1], "only": [1], "negative-python": [1]})
-    write_results(suite / "r", "skill", {"a": [1, 1], "negative-python": [0]})
+    write_results(suite / "r", "baseline", {"a": [0, 1], "only": [1], "no-trace": [1]})
+    write_results(suite / "r", "skill", {"a": [1, 1], "no-trace": [0]})
+    describe(suite / "r", case_facts={"no-trace": facts("no-trace", ["negative"])})
     text = run_runner("compare", "r", "--conditions", "skill, baseline").stdout
     assert "| only | - | 1.00 / $0.50 / 20.00s / - (n=1) |" in text
     assert "| score | 1.00 | 0.50 |" in text
@@ -74,7 +80,7 @@ def test_the_reference_can_be_named_and_a_wrong_name_lists_the_right_ones(suite)
     write_results(suite / "r", "skill", GOOD)
     for flags in ([], ["--conditions", "baseline"]):
         found = compared("r", "--reference", "skill", *flags)
-        assert found["verdicts"] == ["baseline is worse than skill."]
+        assert openings(found) == ["baseline gives worse answers than skill"]
     for flag in ("--reference", "--conditions"):
         result = run_runner("compare", "r", flag, "skil")
         assert (result.exit_code, result.stdout) == (2, "")
@@ -146,7 +152,7 @@ def test_perfettos_folders_have_no_keys_and_are_never_pooled(suite):
     meta.write_text(json.dumps(json.loads(meta.read_text()) | {"wall_seconds": 99}))
     found = compared(sample, "later")
     assert list(found["conditions"]) == ["baseline", "baseline-tp@sample", "baseline-tp@later"]
-    assert "stores no keys" in found["warnings"][0]
+    assert "have no keys" in found["warnings"][0]
 
 
 def test_the_gate_fails_only_when_the_whole_interval_is_below_the_margin(edit):
@@ -177,12 +183,12 @@ def test_the_gate_rules_on_the_edit_and_not_on_what_was_there_before(
 def test_an_arm_is_compared_with_the_reference_of_its_own_run(suite, edit):
     for folder in edit(BAD, GOOD):
         write_results(suite / folder, "baseline", BAD, condition_key=folder)
-    assert compared("old", "new", "--reference", "baseline")["verdicts"][1:] == [
-        "No detectable difference between skill@old and baseline@old.",
-        "skill@new is better than baseline@new.",
+    assert openings(compared("old", "new", "--reference", "baseline"))[1:] == [
+        "No detectable difference in score between skill@old and baseline@old",
+        "skill@new gives better answers than baseline@new",
     ]
-    assert compared("old", "new", "--reference", "skill@new")["verdicts"][1:] == [
-        "skill@old is worse than skill@new."
+    assert openings(compared("old", "new", "--reference", "skill@new"))[1:] == [
+        "skill@old gives worse answers than skill@new"
     ]
 
 
@@ -222,8 +228,8 @@ def test_the_gate_passes_an_edit_that_changed_nothing(edit):
         ({"a": [1, 1]}, {"a": [1, 1]}, "so few scored runs"),
         (GOOD, {case: [None] * 10 for case in "abc"}, "no case is the same"),
         (GOOD, {"other": [1] * 10}, "no case is the same"),
-        (GOOD, {"a": [1] * 10, "b": [None], "c": [None]}, "only 1 of 3 cases"),
-        (GOOD, {"a": [1] * 10, "b": [], "c": []}, "only 1 of 3 cases"),
+        (GOOD, {"a": [1] * 10, "b": [None], "c": [None]}, "skill@new has no score on b, c"),
+        (GOOD, {"a": [1] * 10, "b": [], "c": []}, "skill@new has no score on b, c"),
         (GOOD, {case: [1] * 4 + [None] * 6 for case in "abc"}, "only 12 of 30 trials"),
     ],
 )
@@ -262,7 +268,7 @@ def test_real_runs_of_an_edited_condition_are_gated_and_repeats_are_pooled(suite
         write(suite / "conditions.json", json.dumps(conditions))
         assert run_runner("run", *command, "--out", out).exit_code == 0
     found = compared("old", "again", "new")
-    assert found["verdicts"] == ["skill@new is worse than skill@old."]
+    assert openings(found) == ["skill@new gives worse answers than skill@old"]
     assert [summary["scored"] for summary in found["summaries"]] == [8, 4]
     assert gate("old", "new")[0] == 1
     assert '"calls":[]' in (suite / "new/report.html").read_text()

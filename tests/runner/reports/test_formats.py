@@ -12,7 +12,8 @@ from referencing import Registry, Resource
 from casekit.results.gradings import GraderResult
 from casekit.suite.schema import validator
 from casekit.suite.shape import load_schema
-from runner.reports.document import Bullets, Table, as_markdown, as_terminal_text
+from runner.cli.reporting import as_terminal_text
+from runner.reports.document import Bullets, Table, as_markdown
 from tests.support.parts import shared
 from tests.support.results import write_results, write_trial
 from tests.support.suites import run_runner
@@ -131,7 +132,7 @@ def test_out_takes_its_format_from_its_suffix_and_the_tables_are_printed(
 ):
     result = run_runner("compare", results, "--out", f"new/{name}")
     assert (suite / "new" / name).read_text().lstrip().startswith(start)
-    assert "skill is worse than baseline." in result.stdout
+    assert "skill gives worse answers than baseline (" in result.stdout
 
 
 @pytest.mark.parametrize("format_name", ["markdown", "html", "json", "csv", "junit"])

@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from casekit.results.gradings import GraderResult
-from runner.reports import details, write_report
+from runner.reports import details
+from runner.reports.report import store_report
 from tests.support.parts import missing_part
 from tests.support.results import describe, facts, write_results, write_trial
 
@@ -59,7 +60,7 @@ def open_page(browser, results):
     context, problems = browser.new_context(offline=True), []
 
     def opened(width=1200, **media):
-        write_report(results)
+        store_report(results)
         address = (results / "report.html").as_uri()
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
@@ -83,10 +84,11 @@ def shown_cases(page):
     return [row.get_attribute("data-case") for row in page.locator("tr[data-case]:visible").all()]
 
 
-def test_the_verdict_and_its_plot_come_first_then_cost_then_cases(open_page):
+def test_the_headline_and_its_plot_come_first_then_cost_then_cases(open_page):
     page = open_page()
     assert page.locator("main h2").all_inner_texts() == [
-        "skill is better than baseline.",
+        "skill gives better answers than baseline (+0.02 to +1.00).",
+        "Share solved against effort",
         "Score against cost",
         "Cases",
     ]
@@ -166,4 +168,4 @@ def test_an_answer_cannot_be_shown_backwards(open_page, results):
 
 def test_with_no_known_cost_the_plot_has_no_axis_of_dollars(open_page, results):
     shutil.rmtree(results / "baseline")
-    expect(open_page().locator(".plot .axis")).to_have_text(["cost unknown"])
+    expect(open_page().locator("#cost .axis")).to_have_text(["cost unknown"])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-import runner.reports
 from casekit.results.gradings import GraderResult
-from runner.reports import write_report
+from runner.cli.reporting import show_stored
+from runner.reports.report import store_report
 from tests.support.parts import shared
 from tests.support.results import describe, write_results, write_trial
 from tests.support.suites import run_casekit, run_runner, write_case
@@ -20,6 +20,17 @@ def sample(tmp_path):
     shutil.copytree(shared("perfetto-evals/results/sample"), copy, copy_function=shutil.copyfile)
     copy.chmod(0o755)
     return copy
+
+
+@pytest.fixture
+def after_run(capsys):
+    """Stores a folder's reports, and gives what `run` then prints."""
+
+    def printed(results):
+        show_stored(store_report(results))
+        return capsys.readouterr().out
+
+    return printed
 
 
 def cells(results):
@@ -108,13 +119,13 @@ def test_partial_scores_limits_and_controls_are_marked(suite):
 def test_a_trial_that_was_cut_short_is_warned_of(suite):
     write_results(suite / "r", "skill", {"a": [1, 0]})
     (suite / "r/skill/a/run-1/grading.json").unlink()
-    assert "Warning: r has 1 unfinished trial" in run_runner("report", "r").stdout
+    assert "Warning: skill: r has 1 unfinished trial" in run_runner("report", "r").stdout
 
 
 def test_perfettos_contaminated_flag_is_warned_of(sample):
     path = sample / "baseline/anr-why/run-0/grading.json"
     path.write_text(path.read_text().replace('"contaminated": false', '"contaminated": true'))
-    assert "flagged 1 trial as contaminated" in run_runner("report", sample).stdout
+    assert "1 scored trial flagged as contaminated" in run_runner("report", sample).stdout
 
 
 def test_an_unknown_cost_is_not_zero(suite):
@@ -122,8 +133,8 @@ def test_an_unknown_cost_is_not_zero(suite):
     write_results(suite / "r", "mixed", {"a": [1]})
     write_trial(suite / "r", "mixed", "a", 1, 1, indicators={}, total_cost_usd=None)
     text = run_runner("report", "r").stdout
-    assert "| cost a trial | unknown | $0.50 |" in text
-    assert "| cost in all | unknown | $0.50, and 1 unknown |" in text
+    assert "| cost per trial | unknown | $0.50 |" in text
+    assert "| total cost | unknown | $0.50, and 1 unknown |" in text
     assert cells(suite / "r")["codex"]["a"]["cost_mean"] is None
 
 
@@ -146,10 +157,10 @@ def test_every_table_counts_the_unscored(suite):
 
 
 @pytest.mark.parametrize("conditions", [["baseline"], ["baseline", "skill"]])
-def test_a_run_prints_briefly_and_is_stored_whole(suite, conditions):
+def test_a_run_prints_briefly_and_is_stored_whole(suite, after_run, conditions):
     for score, condition in enumerate(conditions):
         write_results(suite / "r", condition, {f"case-{n}": [score] for n in range(200)})
-    brief = write_report(suite / "r")
+    brief = after_run(suite / "r")
     assert len(brief.splitlines()) < 60
     assert "And 188 more cases" in brief
     whole = (suite / "r/report.md").read_text()
@@ -157,28 +168,26 @@ def test_a_run_prints_briefly_and_is_stored_whole(suite, conditions):
     assert run_runner("report", "r").stdout == whole
 
 
-def test_the_brief_form_has_failed_graders_and_only_the_indicators_that_were_seen(suite):
+def test_the_brief_form_has_failed_graders_and_only_the_indicators_that_were_seen(suite, after_run):
     used = {"tp_invocations": 2, "sql_errors": 0}
     graders = [GraderResult(name, "regex", True, name == "x", "") for name in "xy"]
     write_results(suite / "r", "skill", {"a": [0.5]}, indicators=used, graders=graders)
-    brief = write_report(suite / "r")
+    brief = after_run(suite / "r")
     assert "| a | y | 0% |" in brief
     assert "| tp invocations | 2 |" in brief
     assert "| a | x" not in brief
     assert "sql errors" not in brief
 
 
-def test_a_quick_report_never_leaves_an_older_page(suite, monkeypatch):
-    results = write_results(suite / "r", "skill", {"a": [1, 0]})
-    write_report(results, quick=True)
-    assert (results / "report.html").exists()
-    monkeypatch.setattr(runner.reports, "QUICK_TRIALS", 1)
-    assert "runner report r writes report.html" in write_report(results, quick=True)
-    assert not (results / "report.html").exists()
+def test_grading_again_renews_the_page_however_many_trials_there_are(suite):
+    results = write_results(suite / "r", "skill", {"a": [1] * 101})
+    (results / "report.html").write_text("old")
+    store_report(results)
+    assert "101 trials" in (results / "report.html").read_text()
 
 
-def test_a_run_that_stopped_before_any_trial_has_a_report(tmp_path):
-    assert "No trial has finished." in write_report(tmp_path)
+def test_a_run_that_stopped_before_any_trial_has_a_report(tmp_path, after_run):
+    assert "No trial has finished." in after_run(tmp_path)
 
 
 def test_validate_does_not_count_the_samples_rate_limited_trial_as_a_failure(suite, sample):

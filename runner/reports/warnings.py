@@ -13,7 +13,7 @@ LOPSIDED = 0.1
 """By this much the shares of unscored trials must differ, and by two trials, to be worth a word."""
 
 
-def cautions(
+def warnings(
     arms: Sequence[Arm], comparisons: Sequence[Comparison], facts: Mapping[str, CaseFacts]
 ) -> list[str]:
     found = [text for comparison in comparisons for text in _of_comparison(comparison)]
@@ -49,6 +49,12 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
     for what, (first, second) in _settings(arms).items():
         if first != second:
             yield f"{both} differ in {what} ({first}; {second}), which may explain a difference."
+    if timed := [case for case in comparison.paired if len(_timeouts(arms, case)) > 1]:
+        limits = "; ".join(f"{limit:g} s" for limit in sorted(_timeouts(arms, timed[0])))
+        yield (
+            f"{both} ran {some_of(timed)} under different time limits ({limits}), which may "
+            "explain a difference. Look at `timeout_seconds` and --timeout."
+        )
     if cases := comparison.edited:
         yield (
             f"{both} differ in case version: the prompt or an input of {some_of(cases)} changed. "
@@ -56,8 +62,9 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
         )
     if cases := comparison.regraded:
         yield (
-            f"{both} were graded by different versions of the graders, or another judge, on "
-            f"{some_of(cases)}. The difference leaves that out. Use runner grade on each folder."
+            f"{both} were graded by different versions of the graders or of casekit, or by "
+            f"another judge, on {some_of(cases)}. The difference leaves that out. "
+            "Use runner grade on each folder."
         )
     if cases := comparison.unpaired:
         yield f"{both} are not compared on {some_of(cases)}: one of them has no score there."
@@ -71,8 +78,8 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
     apart = len({folder.name for arm in arms for folder in arm.folders}) > 1
     if apart and not all(trial.grading.trial_key for arm in arms for trial in arm.trials):
         yield (
-            "Perfetto's runner stores no keys, so nothing shows that the cases and graders were "
-            "the same in each folder."
+            "Some results have no keys, so nothing shows that the cases and graders were the same "
+            "in each folder."
         )
 
 
@@ -82,16 +89,31 @@ def _settings(arms: Sequence[Arm]) -> dict[str, list[str]]:
     def listed(values: Iterable[object], otherwise: str) -> str:
         return ", ".join(sorted(str(value or otherwise) for value in values))
 
-    answered = all(arm.answering_models for arm in arms)
+    models = [_recorded(arm, "answering_model") for arm in arms]
+    versions = [_recorded(arm, "cli_version") for arm in arms]
+    same_agent = len({arm.setup.agent.partition(":")[0] for arm in arms}) == 1
     return {
         "agent": [arm.setup.agent for arm in arms],
         "model": [
-            listed(arm.answering_models if answered else {arm.setup.model}, "the default")
-            for arm in arms
+            listed(answering if all(models) else {arm.setup.model}, "the default")
+            for arm, answering in zip(arms, models, strict=True)
+        ],
+        "CLI version": [
+            listed(own, "") if same_agent and all(versions) else "" for own in versions
         ],
         "timeout": [listed({f.config.timeout for f in arm.folders}, "none") for arm in arms],
         "budget": [listed({f.config.budget for f in arm.folders}, "none") for arm in arms],
     }
+
+
+def _recorded(arm: Arm, field: str) -> set[str]:
+    """The values of a field of meta.json."""
+    values = (getattr(meta, field) for metas in arm.metas.values() for meta in metas)
+    return set(filter(None, values))
+
+
+def _timeouts(arms: Sequence[Arm], case: str) -> set[float]:
+    return {meta.timeout_s for arm in arms for meta in arm.metas.get(case, ()) if meta.timeout_s}
 
 
 def _of_arm(arm: Arm) -> Iterator[str]:
@@ -107,17 +129,17 @@ def _of_arm(arm: Arm) -> Iterator[str]:
             f"{arm.label} has {counted(partial, 'partial score')}: no judge decided its llm "
             "graders. Use runner grade with --judge to complete them."
         )
-    perfettos = [grading for grading in scored if grading.format_version is None]
-    if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in perfettos):
+    if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in scored):
         yield (
-            f"{arm.label}: Perfetto's runner flagged {counted(flagged, 'trial')} as contaminated. "
-            "The scores count, since that flag also fires on a blocked attempt and on a skill's "
-            "own files. Read the tool calls."
+            f"{arm.label} has {counted(flagged, 'scored trial')} flagged as contaminated. The "
+            "scores count, since that flag also marks an attempt to look that was blocked. Read "
+            "the tool calls."
         )
-    if len(arm.answering_models) > 1:
-        yield f"{arm.label} pools the models {', '.join(sorted(arm.answering_models))}."
-    if unrun := sorted(arm.planned - arm.cells.keys()):
-        yield f"{arm.label} has no finished trial of {some_of(unrun)}."
+    for what, field in (("models", "answering_model"), ("CLI versions", "cli_version")):
+        if len(values := _recorded(arm, field)) > 1:
+            yield f"{arm.label} pools the {what} {', '.join(sorted(values))}."
+    if mixed := [case for case in sorted(arm.cells) if len(_timeouts([arm], case)) > 1]:
+        yield f"{arm.label} pools trials of {some_of(mixed)} under different time limits."
 
 
 def _lost_share(arm: Arm) -> float:
