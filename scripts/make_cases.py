@@ -11,7 +11,7 @@ from casekit.cli import main
 
 ROOT = Path(__file__).parent.parent
 
-_RECIPES = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+_RECIPES = sorted(path.stem for path in BUILT_IN.glob("[!_]*.yaml"))
 _IDS = {"anr": "anr-reasons"}
 
 CASES: dict[str, tuple[str, tuple[str, ...]]] = {

@@ -1,7 +1,10 @@
 """`casekit synth`."""
 
 import json
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,7 +31,7 @@ from casekit.text import printable
     "--dump",
     type=click.IntRange(1, 2),
     metavar="1|2",
-    help="Write only this one of the two dumps of heap-diff or native-heap.",
+    help="Write only this one of a scenario's two heap dumps or two builds.",
 )
 @click.option("--force", is_flag=True, help="Replace a file that holds something else.")
 @click.option(
@@ -49,26 +52,42 @@ def synth(
 ) -> None:
     """Make a synthetic trace with a planted fault.
 
-    Prints what was planted. Each recipe has a SCENARIO of its name, and a few more suit traps.
-    Without SCENARIO, lists them.
+    Prints what was planted. There is a SCENARIO for each recipe, and one of two builds writes two
+    files. Without SCENARIO, lists them.
     """
     from dataclasses import asdict
 
-    from casekit.synth import SCENARIOS, synthesize
-    from casekit.synth.output import describe, save
+    import yaml
+
+    from casekit.api.synth import synth_trace
+    from casekit.synth import SCENARIOS
 
     if scenario is None:
         summaries = {name: entry.summary for name, entry in SCENARIOS.items()}
-        listing = "\n".join(f"{name:16} {summary}" for name, summary in summaries.items())
+        listing = "\n".join(f"{name:20} {summary}" for name, summary in summaries.items())
         click.echo(json.dumps(summaries, indent=2) if output_format == "json" else listing)
         return
-    made = synthesize(scenario, seed, dump)
-    out = out or Path(f"{scenario}-{dump}.pftrace" if dump else f"{scenario}.pftrace")
-    save(made.data, out, force)
-    planted = asdict(made.planted)
+    traces = synth_trace(scenario, seed=seed, out=out, dump=dump, force=force)
     if output_format == "json":
-        about = {"path": str(out), "synthetic": True, "scenario": scenario, "seed": seed}
-        click.echo(json.dumps({**about, "planted": planted}, indent=2))
-    else:
-        click.echo(printable(f"{out}: a synthetic trace ({scenario}, seed {seed}). Planted:"))
-        click.echo(describe(planted))
+        about = {"synthetic": True, "scenario": scenario, "seed": seed}
+        files = [{"path": str(t.path), **about, "planted": asdict(t.planted)} for t in traces]
+        click.echo(json.dumps(files if len(files) > 1 else files[0], indent=2))
+        return
+    for trace in traces:
+        click.echo(
+            printable(f"{trace.path}: a synthetic trace ({scenario}, seed {seed}). Planted:")
+        )
+        facts = yaml.safe_dump(_readable(asdict(trace.planted)), sort_keys=False, width=1000)
+        click.echo(textwrap.indent(facts.rstrip(), "  "))
+
+
+def _readable(value: Any) -> Any:
+    """The same data, with nanoseconds as milliseconds."""
+    if isinstance(value, tuple):
+        return [_readable(item) for item in value]
+    if isinstance(value, Mapping):
+        return {
+            key.removesuffix("_ns"): f"{v / 1e6:.3f} ms" if key.endswith("_ns") else _readable(v)
+            for key, v in value.items()
+        }
+    return value

@@ -7,7 +7,19 @@ from typing import Any
 
 from casekit.errors import CasekitError
 from casekit.synth.recording import Recording
-from casekit.synth.scenarios import anr, frames, gpu, java_heap, memory, profiles, startup, threads
+from casekit.synth.scenarios import (
+    anr,
+    frames,
+    gpu,
+    java_heap,
+    memory,
+    misleading,
+    profiles,
+    scrolling,
+    stalls,
+    startup,
+    threads,
+)
 
 
 @dataclass(frozen=True)
@@ -15,11 +27,13 @@ class Scenario:
     summary: str
     plant: Callable[[Recording], Any]
     two_dumps: bool = False
+    two_builds: bool = False
+    """It makes two traces, of an app before and after a change."""
 
 
 @dataclass(frozen=True)
 class Synthetic:
-    """`planted` is a frozen dataclass of the scenario's own."""
+    """A trace and its facts. `planted` is a frozen dataclass that the scenario defines."""
 
     data: bytes
     planted: Any
@@ -45,20 +59,49 @@ SCENARIOS = {
     "top-slices": Scenario("Slices of several names inside a wrapper.", threads.top_slices),
     "desktop-gpu": Scenario("For traps: a desktop GPU trace with no startup.", gpu.desktop_gpu),
     "quiet": Scenario("For traps: an Android trace in which nothing goes wrong.", frames.quiet),
+    "why-slow": Scenario(
+        "A start held up by work, I/O, a worker, binder or a lock.", stalls.why_slow
+    ),
+    "why-slow-frame": Scenario("One frame held up in the same ways.", stalls.why_slow_frame),
+    "startup-query": Scenario("A query on the main thread at start.", stalls.startup_query),
+    "serial-initializers": Scenario(
+        "Many short steps in a row at start.", stalls.serial_initializers
+    ),
+    "main-thread-cost": Scenario(
+        "One long section on the main thread.", scrolling.main_thread_cost
+    ),
+    "frame-section": Scenario("A small section on every frame.", scrolling.frame_section),
+    "tap-io": Scenario("I/O on the main thread on each tap.", scrolling.tap_io),
+    "what-changed": Scenario(
+        "Two builds: one section changes, or none.", scrolling.what_changed, two_builds=True
+    ),
+    "thread-per-request": Scenario(
+        "Two builds: a pool, then a thread for each request.",
+        scrolling.thread_per_request,
+        two_builds=True,
+    ),
+    "claim": Scenario("Four measurements that a tempting method gets wrong.", misleading.claim),
+    "partial-memory": Scenario("Frames, but none of the app's memory.", misleading.partial_memory),
+    "partial-cut-off": Scenario("A freeze that outlasts the trace.", misleading.partial_cut_off),
+    "partial-data-loss": Scenario("A slow frame amid lost events.", misleading.partial_data_loss),
+    "partial-wall-time": Scenario("Slices with no CPU time.", misleading.partial_wall_time),
 }
 
 
 def synthesize(scenario: str, seed: int = 1, dump: int | None = None) -> Synthetic:
-    """The same arguments always give the same bytes.
+    """Make a trace. The same arguments always give the same bytes.
 
-    `dump` keeps only the first (1) or second (2) of two heap dumps. What was planted is the same.
+    `dump` keeps only the first (1) or second (2) of two heap dumps. Of two builds it chooses the
+    one before (1) or after (2, the default).
     """
     if scenario not in SCENARIOS:
         hint = "".join(f" Did you mean {n}?" for n in get_close_matches(scenario, SCENARIOS, n=1))
         raise CasekitError(f"No scenario is named {scenario!r}.{hint} `casekit synth` lists them.")
-    if dump and not SCENARIOS[scenario].two_dumps:
-        able = " and ".join(name for name, entry in SCENARIOS.items() if entry.two_dumps)
-        raise CasekitError(f"{scenario} does not have two dumps. --dump is for {able}.")
+    able = [name for name, entry in SCENARIOS.items() if entry.two_dumps or entry.two_builds]
+    if dump is not None and (scenario not in able or dump not in (1, 2)):
+        raise CasekitError(
+            f"{scenario} has no dump {dump}. --dump is 1 or 2, for {', '.join(able)}."
+        )
     recording = Recording(scenario, seed, dump)
     planted = SCENARIOS[scenario].plant(recording)
     return Synthetic(recording.to_bytes(), planted)

@@ -4,6 +4,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from casekit.synth.recording import US, Recording
@@ -16,14 +17,14 @@ _STATE_CODES = {"S": 1, "D": 2, "R+": 256}
 
 
 @dataclass(order=True)
-class Stint:
-    """One stay of a thread on a CPU, and the state in which it left."""
+class CpuRun:
+    """One period of a thread on a CPU, and the state in which it left."""
 
     start: int
     end: int
     cpu: int = field(compare=False)
     thread: "Thread" = field(compare=False)
-    leaves: str = field(default="S", compare=False)
+    end_state: str = field(default="S", compare=False)
 
 
 @dataclass
@@ -46,9 +47,13 @@ class Process:
         self.threads.append(Thread(self, self.kernel.next_id(), name[:_COMM_LENGTH]))
         return self.threads[-1]
 
+    @cached_property
+    def render_thread(self) -> "Thread":
+        return self.thread("RenderThread")
+
 
 class Thread:
-    """A thread with a clock of its own, `now`, which each thing that it does moves on."""
+    """A simulated thread. Each action advances its own clock, `now`."""
 
     def __init__(self, process: Process, tid: int, name: str) -> None:
         self.process, self.tid, self.name = process, tid, name
@@ -56,39 +61,45 @@ class Thread:
         self.recording = self.kernel.recording
         self.now = self.recording.start
         self.usual_cpu = tid % CPUS
-        self.stints: list[Stint] = []
+        self.runs: list[CpuRun] = []
         self.slices: list[Slice] = []
         self._states: list[tuple[str, int, int]] = []
+        self._waker: Thread | None = None
 
-    def run(self, dur: int) -> None:
-        """Use `dur` of CPU time, after waking up or waiting for a CPU if need be."""
-        last = self.stints[-1] if self.stints else None
+    def run(self, dur: int, delay: int = 0) -> None:
+        """Use `dur` of CPU time. A thread that is off the CPU first waits `delay` for one."""
+        last = self.runs[-1] if self.runs else None
         on_cpu = last is not None and last.end == self.now
         if last and on_cpu and self.kernel.is_free(last.cpu, last.end, last.end + dur):
             last.end += dur
         else:
-            last = self.kernel.book(self, self.now + self.recording.ms(0.01, 0.08), dur)
+            last = self.kernel.schedule(self, self.now + delay + self.recording.ms(0.01, 0.08), dur)
             if on_cpu:
-                self.stints[-1].leaves = "R+"
-            elif not self.stints or self.stints[-1].leaves != "R+":
-                waking = {"comm": self.name, "pid": self.tid, "prio": _PRIORITY}
-                self.recording.ftrace(last.cpu, self.now, 0, sched_waking=waking)
-            self.stints.append(last)
+                self.runs[-1].end_state = "R+"
+            elif not self.runs or self.runs[-1].end_state != "R+":
+                self._wake_up(last.cpu)
+            self.runs.append(last)
             self._pass("R", last.start - self.now)
         self._pass("Running", dur)
 
     def wait(self, dur: int, state: str = "S") -> None:
         """Leave the CPU: asleep (S), in uninterruptible sleep (D) or preempted (R+)."""
-        if self.stints:
-            if self.stints[-1].end == self.now:
-                self.stints[-1].leaves = state
-            self._pass(self.stints[-1].leaves.rstrip("+"), dur)
+        if self.runs:
+            if self.runs[-1].end == self.now:
+                self.runs[-1].end_state = state
+            self._pass(self.runs[-1].end_state.rstrip("+"), dur)
         else:
             self.now += dur
 
     def until(self, ts: int) -> None:
         if ts > self.now:
             self.wait(ts - self.now)
+
+    def wait_for(self, other: "Thread") -> None:
+        """Sleep until `other` has done its work so far and wakes this thread."""
+        if other.now > self.now:
+            self.until(other.now)
+            self._waker = other
 
     def time_in(self, state: str, start: int, end: int) -> int:
         """Time spent Running, R (woken or preempted), S or D between two moments."""
@@ -98,13 +109,13 @@ class Thread:
 
     @property
     def cpu_time(self) -> int:
-        return sum(stint.end - stint.start for stint in self.stints)
+        return sum(run.end - run.start for run in self.runs)
 
     def event(self, **event: Any) -> int:
         """Write an ftrace event, which a thread can do only while it runs. Returns its time."""
         self.run(4 * US)
         ts = self.now - 2 * US
-        self.recording.ftrace(self.stints[-1].cpu, ts, self.tid, **event)
+        self.recording.ftrace(self.runs[-1].cpu, ts, self.tid, **event)
         return ts
 
     def atrace(self, phase: str, *fields: object) -> int:
@@ -125,24 +136,37 @@ class Thread:
             self.run(dur)
         return done
 
+    def _wake_up(self, cpu: int) -> None:
+        """Write the events of a wake-up: by another thread, or else by an interrupt while idle."""
+        waker, self._waker = self._waker, None
+        if not self.kernel.records_scheduling:
+            return
+        cpu, tid = (waker.runs[-1].cpu, waker.tid) if waker else (cpu, 0)
+        waking = {"comm": self.name, "pid": self.tid, "prio": _PRIORITY}
+        self.recording.ftrace(cpu, self.now, tid, sched_waking=waking)
+        if self.runs and self.runs[-1].end_state == "D":
+            reason = {"pid": self.tid, "io_wait": 1}
+            self.recording.ftrace(cpu, self.now, tid, sched_blocked_reason=reason)
+
     def _pass(self, state: str, dur: int) -> None:
         self._states.append((state, self.now, self.now + dur))
         self.now += dur
 
 
 class Kernel:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, records_scheduling: bool = True) -> None:
         self.recording = recording
+        self.records_scheduling = records_scheduling
         self.processes: list[Process] = []
-        self._cpus: list[list[Stint]] = [[] for _ in range(CPUS)]
+        self._cpus: list[list[CpuRun]] = [[] for _ in range(CPUS)]
         self._last_id = 300
 
     def next_id(self) -> int:
-        self._last_id += self.recording.dice.randint(1, 40)
+        self._last_id += self.recording.random.randint(1, 40)
         return self._last_id
 
     def spawn(self, name: str, uid: int = 0, kernel_thread: bool = False) -> Process:
-        self._last_id += self.recording.dice.randint(20, 400)
+        self._last_id += self.recording.random.randint(20, 400)
         self.processes.append(Process(self, name, uid, kernel_thread))
         return self.processes[-1]
 
@@ -151,25 +175,25 @@ class Kernel:
         return [thread for process in self.processes for thread in process.threads]
 
     def is_free(self, cpu: int, start: int, end: int) -> bool:
-        """Whether no stint that begins at `start` or later begins by `end`."""
-        stints = self._cpus[cpu]
-        after = bisect_left(stints, start, key=lambda stint: stint.start)
-        return after == len(stints) or stints[after].start > end
+        """Whether no run begins on the CPU between `start` and `end`."""
+        runs = self._cpus[cpu]
+        after = bisect_left(runs, start, key=lambda run: run.start)
+        return after == len(runs) or runs[after].start > end
 
-    def book(self, thread: Thread, earliest: int, dur: int) -> Stint:
-        """The first gap that is long enough, on the thread's usual CPU if others are no sooner."""
+    def schedule(self, thread: Thread, earliest: int, dur: int) -> CpuRun:
+        """Take the first gap that is long enough. The thread's usual CPU wins a tie."""
         cpus = [(thread.usual_cpu + offset) % CPUS for offset in range(CPUS)]
         start, cpu = min(((self._gap(c, earliest, dur), c) for c in cpus), key=lambda gap: gap[0])
-        stint = Stint(start, start + dur, cpu, thread)
-        insort(self._cpus[cpu], stint)
-        return stint
+        run = CpuRun(start, start + dur, cpu, thread)
+        insort(self._cpus[cpu], run)
+        return run
 
     def _gap(self, cpu: int, start: int, dur: int) -> int:
-        stints = self._cpus[cpu]
-        for index in range(bisect_left(stints, start, key=lambda stint: stint.end), len(stints)):
-            if stints[index].start > start + dur:
+        runs = self._cpus[cpu]
+        for index in range(bisect_left(runs, start, key=lambda run: run.end), len(runs)):
+            if runs[index].start > start + dur:
                 break
-            start = stints[index].end + US
+            start = runs[index].end + US
         return start
 
     def write_processes(self) -> None:
@@ -181,12 +205,12 @@ class Kernel:
                 tree.threads.add(tid=thread.tid, tgid=process.pid, name=thread.name)
 
     def write_schedule(self) -> None:
-        for cpu, stints in enumerate(self._cpus):
+        for cpu, runs in enumerate(self._cpus):
             idle = (0, f"swapper/{cpu}")
-            for stint in stints:
-                thread = (stint.thread.tid, stint.thread.name)
-                self._switch(cpu, stint.start, idle, 0, thread)
-                self._switch(cpu, stint.end, thread, _STATE_CODES[stint.leaves], idle)
+            for run in runs:
+                thread = (run.thread.tid, run.thread.name)
+                self._switch(cpu, run.start, idle, 0, thread)
+                self._switch(cpu, run.end, thread, _STATE_CODES[run.end_state], idle)
 
     def _switch(
         self, cpu: int, ts: int, old: tuple[int, str], state: int, new: tuple[int, str]

@@ -84,12 +84,21 @@ def test_two_dumps_can_be_written_as_two_files():
         )
 
 
+def test_two_builds_are_written_as_two_files_or_not_at_all():
+    Path("app-after.pb").write_bytes(b"a real trace")
+    assert run_casekit("synth", "what-changed", "-o", "app.pb").exit_code == 2
+    assert not Path("app-before.pb").exists()
+    assert run_casekit("synth", "what-changed", "-o", "app.pb", "--force").exit_code == 0
+    for dump, name in enumerate(("app-before.pb", "app-after.pb"), 1):
+        assert Path(name).read_bytes() == synthesize("what-changed", 1, dump).data
+
+
 @pytest.mark.parametrize(
     ("args", "message"),
     [
         (["start-up"], "Did you mean startup?"),
         (["zzz"], "`casekit synth` lists them"),
-        (["anr", "--dump", "1"], "heap-diff and native-heap"),
+        (["anr", "--dump", "1"], "heap-diff, native-heap"),
         (["anr", "--seed", "-1"], "--seed"),
         (["anr", "-o", "."], "is a directory"),
     ],

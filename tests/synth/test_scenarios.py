@@ -35,9 +35,10 @@ def load(tmp_path):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_trace_is_healthy_small_and_labelled_without_giving_the_answer_away(load, scenario):
     with load(scenario, seed=987654) as (_, rows):
-        assert rows("SELECT name FROM stats WHERE value > 0 AND severity != 'info'") == []
+        errors = rows("SELECT name FROM stats WHERE value AND severity != 'info' GROUP BY name")
+        assert errors == [("ftrace_cpu_has_data_loss",)] * (scenario == "partial-data-loss")
         metadata = dict(rows("SELECT name, coalesce(str_value, int_value) FROM metadata"))
-        assert rows("SELECT name FROM slice WHERE dur < 0") == []
+        assert bool(rows("SELECT 1 FROM slice WHERE dur < 0")) == (scenario == "partial-cut-off")
         assert rows("SELECT trace_dur() > 0") == [(1,)]
     assert "synthetic" in metadata["unique_session_name"]
     assert metadata["trace_size_bytes"] < 200_000

@@ -96,10 +96,10 @@ def _hang(phone: Phone, app: Process, reporter: Thread, type_: str) -> Anr:
     subject = wording.format(app=app.name, pid=app.pid)
     phone.animate(app, reporter.now + recording.ms(100, 900), frames=6)
     deadline = app.main.now + recording.ms(seconds * 1000, seconds * 1000 + 30)
-    with app.main.slice(recording.dice.choice(_STALLS)):
+    with app.main.slice(recording.random.choice(_STALLS)):
         app.main.until(deadline + recording.ms(500, 1500))
     reporter.until(deadline)
-    error_id = uuid.UUID(int=recording.dice.getrandbits(128), version=4)
+    error_id = uuid.UUID(int=recording.random.getrandbits(128), version=4)
     with reporter.slice("appNotResponding"):
         reporter.atrace("C", f"ErrorId:{app.name} {app.pid}#{error_id}", 1)
         reporter.atrace("C", f"Subject(for ErrorId {error_id}):{subject}", 1)

@@ -7,8 +7,7 @@ from itertools import count
 
 from casekit.synth.kernel import Process
 from casekit.synth.phone import VSYNC, Phone
-from casekit.synth.recording import Recording
-from casekit.synth.wire import Message, encode
+from casekit.synth.recording import Message, Recording, encode
 
 # The trace processor's name for each bit of FrameTimelineEvent.JankType.
 JANK_BITS = {
@@ -55,19 +54,19 @@ class Quiet:
 
 def jank(recording: Recording) -> Jank:
     phone = Phone(recording)
-    timeline, app, dice = Timeline(phone), phone.app(), recording.dice
+    timeline, app, random = Timeline(phone), phone.app(), recording.random
     kinds = list(JANK_BITS)[1:]
     main, second = (kinds[(recording.seed + offset - 1) % len(kinds)] for offset in (0, 1))
-    janky = [Frame(main, recording.ms(20, 48), 1 + (n < 3)) for n in range(dice.randint(14, 24))]
-    janky += [Frame(second, recording.ms(20, 48)) for _ in range(dice.randint(4, 8))]
+    janky = [Frame(main, recording.ms(20, 48), 1 + (n < 3)) for n in range(random.randint(14, 24))]
+    janky += [Frame(second, recording.ms(20, 48)) for _ in range(random.randint(4, 8))]
     janky.append(Frame("App Deadline Missed", recording.ms(90, 220)))
-    frames = janky + _smooth(recording, dice.randint(50, 80))
-    dice.shuffle(frames)
+    frames = janky + smooth_frames(recording, random.randint(50, 80))
+    random.shuffle(frames)
     timeline.show(app, frames)
     # The system's UI janks less often, but has the worst frame of the trace.
     worst = max(frame.dur for frame in janky)
     stall = Frame("App Deadline Missed", recording.share(worst, 130, 170))
-    timeline.show(phone.systemui, [*_smooth(recording, 12), stall])
+    timeline.show(phone.systemui, [*smooth_frames(recording, 12), stall])
     phone.finish()
     counts = Counter(frame.jank for frame in janky)
     return Jank(
@@ -86,7 +85,7 @@ def jank(recording: Recording) -> Jank:
 def quiet(recording: Recording) -> Quiet:
     phone = Phone(recording)
     app = phone.app()
-    Timeline(phone).show(app, _smooth(recording, recording.dice.randint(60, 90)))
+    Timeline(phone).show(app, smooth_frames(recording, recording.random.randint(60, 90)))
     phone.finish()
     return Quiet(
         app.name,
@@ -95,7 +94,7 @@ def quiet(recording: Recording) -> Quiet:
     )
 
 
-def _smooth(recording: Recording, frames: int) -> list[Frame]:
+def smooth_frames(recording: Recording, frames: int) -> list[Frame]:
     return [Frame("None", recording.ms(5, 12)) for _ in range(frames)]
 
 
@@ -104,20 +103,21 @@ class Timeline:
 
     def __init__(self, phone: Phone) -> None:
         self._phone, self._recording = phone, phone.recording
-        self._now = phone.recording.start + phone.recording.ms(10, 40)
-        self._tokens = count(phone.recording.dice.randint(10_000, 900_000))
+        self.now = phone.recording.start + phone.recording.ms(10, 40)
+        self._tokens = count(phone.recording.random.randint(10_000, 900_000))
         self._cookies = count(1)
         phone.recording.enable("android.surfaceflinger.frametimeline")
 
     def show(self, app: Process, frames: Sequence[Frame]) -> None:
-        render = app.thread("RenderThread")
+        """Draw the frames one after another, and record them in the timeline."""
+        render = app.render_thread
         for frame in frames:
             token, display = next(self._tokens), next(self._tokens)
-            app.main.until(self._now)
+            app.main.until(self.now)
             late_app = frame.jank == "App Deadline Missed"
             self._phone.draw(app.main, render, token, frame.dur if late_app else VSYNC // 3)
             self._surface(app, frame, token, display)
-            self._now += -(-frame.dur // VSYNC) * VSYNC
+            self.now += -(-frame.dur // VSYNC) * VSYNC
             self._display(frame, display)
 
     def _surface(self, app: Process, frame: Frame, token: int, display: int) -> None:
@@ -150,5 +150,5 @@ class Timeline:
     def _slice(self, kind: int, dur: int, fields: Message) -> None:
         cookie = next(self._cookies)
         for ts, event in ((0, {kind: {1: cookie, **fields}}), (dur, {_END: {1: cookie}})):
-            packet = self._recording.packet(self._now + ts)
+            packet = self._recording.packet(self.now + ts)
             packet.MergeFromString(encode({_FRAME_TIMELINE_EVENT: event}))

@@ -28,18 +28,18 @@ class GpuLoad:
 
 
 def desktop_gpu(recording: Recording) -> GpuLoad:
-    return _render(recording, recording.dice.randint(60, 72))
+    return _render(recording, recording.random.randint(60, 72))
 
 
 def gpu_busy(recording: Recording) -> GpuLoad:
     """Odd seeds starve the GPU, and even seeds saturate it."""
     low, high = (18, 42) if recording.seed % 2 else (91, 96)
-    return _render(recording, recording.dice.randint(low, high))
+    return _render(recording, recording.random.randint(low, high))
 
 
 def _render(recording: Recording, percent: int) -> GpuLoad:
     kernel = Kernel(recording)
-    program = kernel.spawn(recording.dice.choice(PROGRAMS), uid=1000)
+    program = kernel.spawn(recording.random.choice(PROGRAMS), uid=1000)
     _describe(recording, program.pid)
     cpu, period = program.main, recording.ms(14, 24)
     busy = summed = first = last = 0

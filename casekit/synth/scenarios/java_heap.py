@@ -6,8 +6,7 @@ from itertools import count
 
 from casekit.synth.kernel import Process
 from casekit.synth.phone import Phone
-from casekit.synth.recording import KIB, SECOND, Recording
-from casekit.synth.wire import Message, encode, packed
+from casekit.synth.recording import KIB, SECOND, Message, Recording, encode, packed
 
 CLASSES = (
     "ui.GalleryActivity",
@@ -70,13 +69,13 @@ class Growth:
 
 
 def heap_retained(recording: Recording) -> Retainer:
-    phone, dice = Phone(recording, ftrace=False), recording.dice
+    phone, random = Phone(recording, ftrace=False), recording.random
     app = phone.app()
-    culprit, garbage = (f"{app.name}.{name}" for name in dice.sample(CLASSES, 2))
-    runner_up, unit = f"{culprit}Pool", dice.randint(40, 160) * KIB
+    culprit, garbage = (f"{app.name}.{name}" for name in random.sample(CLASSES, 2))
+    runner_up, unit = f"{culprit}Pool", random.randint(40, 160) * KIB
     payload = (("byte[]", 4), ("int[]", 3), ("long[]", 3))
     arrays = tuple(Instance(name, unit * parts + 16) for name, parts in payload)
-    leaked = [Instance(culprit, 312, arrays)] * dice.randint(7, 19)
+    leaked = [Instance(culprit, 312, arrays)] * random.randint(7, 19)
     retained = sum(instance.retained for instance in leaked)
     buffers = tuple(Instance(name, retained // 24 * 8) for name in ("char[]", "float[]"))
     pool = Instance(runner_up, 48, buffers)
@@ -91,13 +90,13 @@ def heap_retained(recording: Recording) -> Retainer:
 
 
 def heap_diff(recording: Recording) -> Growth:
-    phone, dice = Phone(recording, ftrace=False), recording.dice
+    phone, random = Phone(recording, ftrace=False), recording.random
     app = phone.app()
-    culprit, garbage = (f"{app.name}.{name}" for name in dice.sample(CLASSES, 2))
-    runner_up, size = f"{culprit}State", dice.randint(20, 60) * 8
-    before, added = dice.randint(21, 60), dice.randint(140, 290)
+    culprit, garbage = (f"{app.name}.{name}" for name in random.sample(CLASSES, 2))
+    runner_up, size = f"{culprit}State", random.randint(20, 60) * 8
+    before, added = random.randint(21, 60), random.randint(140, 290)
     others = recording.share(added, 50, 70)
-    payload = (Instance("byte[]", dice.randint(4, 24) * KIB + 16),)
+    payload = (Instance("byte[]", random.randint(4, 24) * KIB + 16),)
     one, other = Instance(culprit, size, payload), Instance(runner_up, size, payload)
     cache = Instance(
         f"{app.name}.cache.DiskIndex", 32, (Instance("long[]", added * one.retained * 3),)
@@ -130,7 +129,7 @@ def _framework(recording: Recording) -> list[Instance]:
     """The small things that any app's heap has."""
 
     def strings(number: int) -> tuple[Instance, ...]:
-        sizes = (recording.dice.randint(3, 12) * 8 for _ in range(number))
+        sizes = (recording.random.randint(3, 12) * 8 for _ in range(number))
         return tuple(Instance("java.lang.String", size) for size in sizes)
 
     entries = tuple(Instance("java.util.HashMap$Node", 24, strings(2)) for _ in range(60))

@@ -37,10 +37,10 @@ class Collections:
 
 
 def memory_peak(recording: Recording) -> Peak:
-    phone, dice = Phone(recording, ftrace=False), recording.dice
+    phone, random = Phone(recording, ftrace=False), recording.random
     app = phone.app()
     helper = phone.app(f"{app.name}:sync")
-    peak, moment = dice.randint(450_000, 900_000), dice.randint(10, _POLLS - 10)
+    peak, moment = random.randint(450_000, 900_000), random.randint(10, _POLLS - 10)
     levels = {phone.server: 75, helper: 45, phone.systemui: 30, phone.surfaceflinger: 8}
     sizes = {
         process: [recording.share(peak, level - 2, level + 2) for _ in range(_POLLS)]
@@ -74,15 +74,15 @@ class _Collection:
 
 
 def gc(recording: Recording) -> Collections:
-    phone, dice = Phone(recording), recording.dice
+    phone, random = Phone(recording), recording.random
     app = phone.app()
     longest = recording.ms(140, 420)
     lengths = [longest, recording.share(longest, 55, 75)]
-    lengths += [recording.ms(12, 60) for _ in range(dice.randint(9, 21))]
-    dice.shuffle(lengths)
+    lengths += [recording.ms(12, 60) for _ in range(random.randint(9, 21))]
+    random.shuffle(lengths)
     phone.animate(app, recording.start + recording.ms(10, 40), frames=8)
     collections = _collect(app, lengths)
-    others = _collect(phone.systemui, [recording.ms(10, 40) for _ in range(dice.randint(2, 4))])
+    others = _collect(phone.systemui, [recording.ms(10, 40) for _ in range(random.randint(2, 4))])
     phone.finish()
     worst = max(collections, key=lambda collection: collection.dur)
     return Collections(
@@ -100,7 +100,7 @@ def gc(recording: Recording) -> Collections:
 def _collect(process: Process, lengths: list[int]) -> list[_Collection]:
     """The live heap grows by a tenth each time, so that no two collections leave the same size."""
     daemon, recording = process.thread("HeapTaskDaemon"), process.kernel.recording
-    live = recording.dice.randint(14_000, 30_000)
+    live = recording.random.randint(14_000, 30_000)
     done = []
     for length in lengths:
         live = recording.share(live, 109, 112)

@@ -62,18 +62,18 @@ class NativeHeap:
 
 
 def cpu_hotspot(recording: Recording) -> Hotspot:
-    phone, dice = Phone(recording, ftrace=False), recording.dice
+    phone, random = Phone(recording, ftrace=False), recording.random
     app, other = phone.app(), phone.app()
     profiler = phone.kernel.spawn("/system/bin/traced_perf", uid=9999)
-    hot, *cooler = dice.sample(HOT_FUNCTIONS, 3)
-    runner_up, hits = f"{hot}Fast", dice.randint(150, 260)
+    hot, *cooler = random.sample(HOT_FUNCTIONS, 3)
+    runner_up, hits = f"{hot}Fast", random.randint(150, 260)
     second = recording.share(hits, 65, 80)
     plan = [
         (app, _called("engine::Job::run", hot), hits // 2),
         (app, _called("engine::Preview::refresh", hot), hits - hits // 2),
         (other, _called("engine::Job::run", runner_up), second),
-        *((app, _called("engine::Job::run", name), dice.randint(20, 60)) for name in cooler),
-        (phone.server, (*_THREAD, Function("__epoll_pwait", _LIBC)), dice.randint(20, 60)),
+        *((app, _called("engine::Job::run", name), random.randint(20, 60)) for name in cooler),
+        (phone.server, (*_THREAD, Function("__epoll_pwait", _LIBC)), random.randint(20, 60)),
         (profiler, (*_THREAD, _UNWIND), hits + 30),
     ]
     write_samples(recording, plan)
@@ -92,7 +92,7 @@ def write_samples(
     recording.enable("linux.perf", perf_event_config={"timebase": timebase})
     stacks = Stacks()
     samples = [(process, stacks.intern(stack)) for process, stack, n in plan for _ in range(n)]
-    recording.dice.shuffle(samples)
+    recording.random.shuffle(samples)
     recording.packet(
         recording.start,
         _PROFILER_SEQUENCE,
@@ -126,11 +126,11 @@ BLOCK = 4 * KIB
 
 
 def native_heap(recording: Recording) -> NativeHeap:
-    phone, dice = Phone(recording, ftrace=False), recording.dice
+    phone, random = Phone(recording, ftrace=False), recording.random
     app = phone.app()
-    holder, leaker, churner, minor = dice.sample(ALLOCATORS, 4)
+    holder, leaker, churner, minor = random.sample(ALLOCATORS, 4)
     malloc, new = Function("malloc", _LIBC), Function("operator new(unsigned long)", _LIBC)
-    held = dice.randint(3000, 9000)
+    held = random.randint(3000, 9000)
     leaked, half = recording.share(held, 55, 70), held // 2
     sites = [
         Site((*_called("engine::Job::run", holder), new, malloc), (half, half + 40), (0, 40)),

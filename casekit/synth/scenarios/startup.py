@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from casekit.synth.kernel import Process, Thread
-from casekit.synth.phone import Phone
+from casekit.synth.kernel import Thread
+from casekit.synth.phone import LAUNCHER, Launch, Phone
 from casekit.synth.recording import Recording
 
 # Each phase of the main thread, and the child slice that fills it.
@@ -52,34 +52,18 @@ def _cold_start(
 ) -> Startup:
     """`runnable` and `sleeping` bound those states' percentages of each phase."""
     phone = Phone(recording)
-    launcher = phone.app("com.android.launcher3")
+    launcher = phone.app(LAUNCHER)
     app, rival = phone.app(), phone.app().thread("DefaultDispatch")
-    manager, logger = phone.binder_thread(phone.server), phone.server.thread("android.display")
-    launch = f"launchingActivity#{recording.dice.randint(3, 60)}"
-    phone.animate(launcher, recording.start + recording.ms(20, 60), frames=8)
-    manager.until(launcher.main.now)
-    start = manager.atrace("S", launch, 0)
-    manager.atrace("S", f"launching: {app.name}", 0)
-    manager.work(f"Start proc: {app.name}", recording.ms(4, 9))
-    app.main.until(manager.now)
-    app.main.work("PostFork", recording.ms(3, 8))
-    with app.main.slice("ActivityThreadMain"):
-        app.main.run(recording.ms(3, 8))
-        phone.call(app.main, manager, "IActivityManager::attachApplication", recording.ms(2, 6))
-
-    vsync = recording.dice.randint(10_000, 900_000)
+    launch = Launch(phone, launcher, app)
     phases = []
     for (name, child), dur in zip(PHASES.items(), _phase_lengths(recording), strict=True):
         waits = recording.share(dur, *runnable), recording.share(dur, *sleeping)
-        with app.main.slice(name.format(vsync=vsync)) as phase:
+        with app.main.slice(name.format(vsync=launch.vsync)) as phase:
             app.main.run(dur // 50)
             with app.main.slice(child.format(app=app.name)) as filler:
-                _struggle(app.main, rival, dur, *waits)
+                _run_with_waits(app.main, rival, dur, *waits)
         phases.append(Phase(phase.name, phase.dur, filler.name))
-    logger.until(_render(app, vsync).now)
-    logger.atrace("F", f"launching: {app.name}", 0)
-    end = logger.atrace("F", launch, 0)
-    logger.atrace("I", f"{launch}:completed-cold:{app.name}")
+    start, end = launch.start, launch.complete()
     _after_the_start(app.main, end, max(phase.dur_ns for phase in phases))
     phone.finish()
     return Startup(
@@ -96,30 +80,23 @@ def _phase_lengths(recording: Recording) -> list[int]:
     """Seeds take turns at which phase is the slow one."""
     slow = recording.ms(380, 900)
     lengths = [recording.share(slow, 45, 65), recording.ms(50, 90), recording.ms(20, 45)]
-    recording.dice.shuffle(lengths)
+    recording.random.shuffle(lengths)
     lengths.insert(recording.seed % len(PHASES), slow)
     return lengths
 
 
-def _struggle(main: Thread, rival: Thread, dur: int, runnable: int, sleeping: int) -> None:
+def _run_with_waits(main: Thread, rival: Thread, dur: int, runnable: int, sleeping: int) -> None:
     """Spend `dur` in turns of running, being preempted by `rival` and sleeping."""
     turns = 4
     for _ in range(turns):
         running = (dur - runnable - sleeping) // turns
         main.run(running // 2)
-        rival.usual_cpu = main.stints[-1].cpu
+        rival.usual_cpu = main.runs[-1].cpu
         rival.until(main.now)
         rival.run(runnable // turns)
         main.wait(runnable // turns, "R+")
         main.run(running // 2)
         main.wait(sleeping // turns)
-
-
-def _render(app: Process, vsync: int) -> Thread:
-    render = app.thread("RenderThread")
-    render.until(app.main.now)
-    render.work(f"DrawFrames {vsync}", app.kernel.recording.ms(8, 18))
-    return render
 
 
 def _after_the_start(main: Thread, end: int, longest_phase: int) -> None:

@@ -98,8 +98,8 @@ def cpu_top_thread(recording: Recording) -> TopThread:
 
 def _lookalikes(recording: Recording) -> list[str]:
     """Two thread names of which one starts with the other, in either order."""
-    name = f"thread-{recording.dice.randint(2, 9)}"
-    return recording.dice.sample([name, f"{name}1"], 2)
+    name = f"thread-{recording.random.randint(2, 9)}"
+    return recording.random.sample([name, f"{name}1"], 2)
 
 
 def binder(recording: Recording) -> BinderCall:
@@ -107,13 +107,13 @@ def binder(recording: Recording) -> BinderCall:
     app, shell = phone.app(), phone.kernel.spawn("/system/bin/cmd", uid=2000)
     services = [
         (phone.server if name == phone.server.name else phone.kernel.spawn(name, uid=1000), method)
-        for name, method in recording.dice.sample(SERVICES, 3)
+        for name, method in recording.random.sample(SERVICES, 3)
     ]
     slowest, second, third = ((phone.binder_thread(p), method) for p, method in services)
     longest = recording.ms(40, 180)
     plan = [(slowest, longest), (second, recording.share(longest, 55, 75))]
     plan += [(third, recording.ms(0.2, 3)) for _ in range(14)]
-    recording.dice.shuffle(plan)
+    recording.random.shuffle(plan)
     phone.animate(app, recording.start + recording.ms(10, 40), frames=8)
     calls: dict[Thread, Slice] = {}
     for (server, method), dur in plan:
@@ -138,50 +138,43 @@ def lock_contention(recording: Recording) -> Contention:
     phone = Phone(recording)
     app = phone.app()
     holder, other_holder = map(app.thread, _lookalikes(recording))
-    blocked, other_blocked = recording.dice.sample(
+    blocked, other_blocked = recording.random.sample(
         [app.thread("ImageLoader"), app.thread("Sync")], 2
     )
     (held, wanted), other_methods = (
         [f"{app.name}.{owner}.{method}" for method in methods]
-        for owner, *methods in recording.dice.sample(LOCKS, 2)
+        for owner, *methods in recording.random.sample(LOCKS, 2)
     )
     phone.animate(app, recording.start + recording.ms(10, 40), frames=8)
     blocked.until(app.main.now)
-    longest = _contend(blocked, holder, recording.ms(60, 240), held, wanted)
+    longest = _contend(phone, blocked, holder, recording.ms(60, 240), held, wanted)
     shorter = [
-        _contend(other_blocked, other_holder, recording.share(longest, 30, 70), *other_methods)
+        _contend(
+            phone, other_blocked, other_holder, recording.share(longest, 30, 70), *other_methods
+        )
         for _ in range(6)
     ]
     phone.finish()
     return Contention(app.name, blocked.name, holder.name, held, wanted, longest, max(shorter))
 
 
-def _contend(blocked: Thread, holder: Thread, dur: int, *methods: str) -> int:
-    held, wanted = (
-        f"void {method}(int)({method.split('.')[-2]}.java:{len(method) * 3})" for method in methods
-    )
-    blocked.wait(blocked.recording.ms(20, 60))
+def _contend(phone: Phone, blocked: Thread, holder: Thread, dur: int, *methods: str) -> int:
+    blocked.wait(phone.recording.ms(20, 60))
     holder.until(blocked.now - MS)
     holder.run(dur)
-    name = f"monitor contention with owner {holder.name} ({holder.tid}) at {held}"
-    with (
-        blocked.slice(f"{name} waiters=0 blocking from {wanted}") as wait,
-        blocked.slice(f"Lock contention on a monitor lock (owner tid: {holder.tid})"),
-    ):
-        blocked.until(holder.now)
-    return wait.dur
+    return phone.contend(blocked, holder, *methods).dur
 
 
 def top_slices(recording: Recording) -> TopSlice:
     phone = Phone(recording)
     app = phone.app()
-    top, single, frequent = recording.dice.sample(SLICES, 3)
+    top, single, frequent = recording.random.sample(SLICES, 3)
     runner_up, total = f"{top}Header", recording.ms(400, 900)
-    calls = recording.dice.randint(23, 58)
+    calls = recording.random.randint(23, 58)
     plan = [(top, recording.share(total // calls, 60, 140)) for _ in range(calls)]
     plan += [(runner_up, recording.share(total // 15, 50, 75)) for _ in range(15)]
     plan += [(single, total * 2 // 5)] + [(frequent, recording.ms(0.1, 0.5)) for _ in range(80)]
-    recording.dice.shuffle(plan)
+    recording.random.shuffle(plan)
     with app.main.slice("ProfilerSession") as wrapper:
         done = [app.main.work(name, dur) for name, dur in plan]
     phone.finish()
