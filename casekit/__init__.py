@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from casekit.lazy import exports
 
 if TYPE_CHECKING:
+    from casekit.api.synth import synth_trace as synth_trace
     from casekit.api.validate import validate as validate
     from casekit.errors import CasekitError as CasekitError
 
@@ -16,5 +17,6 @@ __all__, __getattr__, __dir__ = exports(
     {
         "casekit.api.validate": ["validate"],
         "casekit.errors": ["CasekitError"],
+        "casekit.api.synth": ["synth_trace"],
     }
 )

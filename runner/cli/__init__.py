@@ -11,7 +11,7 @@ COMMANDS = {
     "run": "runner.cli.run:run",
     "calibrate": "runner.cli.calibrate:calibrate",
     "grade": "runner.cli.grade:grade",
-    "report": "runner.cli.report:report",
+    "report": "runner.cli.compare:report",
     "compare": "runner.cli.compare:compare",
     "setup": "runner.cli.setup:setup",
     "doctor": "runner.cli.doctor:doctor",

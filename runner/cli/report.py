@@ -1,5 +1,0 @@
-"""Moved to compare.py."""
-
-from runner.cli.compare import report
-
-__all__ = ["report"]
