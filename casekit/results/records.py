@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from casekit.results.gradings import Grading
 from casekit.stats.stopping import StopRule
+from casekit.suite.conditions import Price
 
 CONTROL_AGENTS = ("oracle", "nop", "fabricator")
 """They answer without a model, so their trials prove a case and are never evidence."""
@@ -38,6 +39,10 @@ class Meta(Struct, frozen=True, kw_only=True):
     wrote_files: bool | None = None
     cut_files: tuple[str, ...] = ()
     """What the agent wrote past the caps on a kept workspace."""
+    graded_files: tuple[str, ...] = ()
+    """Paths and globs that graders read, which were kept whatever the cap on entries."""
+    price: Price | None = None
+    """The suite's rates for the model, where the CLI gave no cost."""
     cost_usd: float | None = None
     """As the CLI says, or else from its tokens and the suite's `prices`."""
     timeout_s: float | None = None
