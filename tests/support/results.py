@@ -35,7 +35,7 @@ def write_trial(results, condition, case, run, score, answer="", calls=(), meta=
     write_record(folder / "meta.json", Meta(wall_seconds=next(_serial), **(meta or {})))
     write_atomic(folder / "final_answer.md", answer)
     write_atomic(folder / "transcript.jsonl", _transcript(calls))
-    write_record(folder / "grading.json", Grading(**stored, trial_key=key))
+    write_record(folder / "grading.json", Grading(**{"trial_key": key} | stored))
     return folder
 
 
@@ -49,17 +49,31 @@ def write_results(results, condition, scores, **fields):
     return results
 
 
+def spending(scale=1, **changed):
+    """The indicators of a trial that took `scale` times the usual effort."""
+    usual = {
+        "cost_usd": 0.5,
+        "duration_s": 20,
+        "input_tokens": 10_000,
+        "cached_input_tokens": 1000,
+        "output_tokens": 1000,
+        "tool_calls": 10,
+    }
+    return {name: value * scale for name, value in usual.items()} | changed
+
+
 def facts(case, tags=(), inputs=None, truth_sql=None, prompt="What happened?"):
     return CaseFacts(case, prompt, tuple(tags), tuple(inputs or [case]), truth_sql or {})
 
 
 def describe(results, conditions=(), case_facts=None, **settings):
-    """Adds to run_config.json."""
+    """Adds to run_config.json. `conditions` are names, or settings by name."""
     config = read_run_config(results)
     case_facts = {**config.case_facts, **(case_facts or {})}
+    given = conditions if isinstance(conditions, dict) else {name: {} for name in conditions}
     config = RunConfig(
         format_version=FORMAT_VERSION,
-        conditions={name: {} for name in (*config.conditions, *conditions)},
+        conditions={**config.conditions, **given},
         cases=tuple(case_facts),
         case_facts=case_facts,
         **settings,

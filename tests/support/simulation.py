@@ -1,14 +1,17 @@
-"""Seeded, made-up suites whose true scores are known. Run it to print the docs' figures:
+"""Seeded, made-up suites whose true scores and efforts are known. Run it to print the docs' figures:
 
 python -m tests.support.simulation
 """
 
+import math
 import random
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 from casekit.stats.differences import Pair, on_cases_like_these, on_these_cases
 from casekit.stats.estimates import mean_score
+from casekit.stats.ratios import effort_ratio
+from casekit.stats.stopping import StopRule
 
 NORMAL = NormalDist()
 
@@ -135,18 +138,113 @@ RARE_TRACE_DESIGNS = {
 }
 
 
-def main(rounds=10_000):
+NOISES = {
+    "log-normal": lambda rng: rng.gauss(0, 0.5),
+    "log-t, 3 degrees": lambda rng: 0.5 * rng.gauss(0, 1) / math.sqrt(rng.gammavariate(1.5, 2)),
+    "Pareto, index 2": lambda rng: math.log(rng.paretovariate(2)),
+    "1 run in 20 takes 7x": lambda rng: rng.gauss(0, 0.27) + (rng.random() < 0.05) * math.log(7),
+}
+"""The logarithm of a run's effort around its case's. Each has a deviation of 0.5."""
+
+
+def efforts(rng, noise, ratio, cases=10, runs=(3,)):
+    """Pairs whose true ratio is `ratio`, on cases that differ widely in size."""
+
+    def cell(size):
+        return [size * math.exp(noise(rng)) for _ in range(rng.choice(runs))]
+
+    sizes = [rng.lognormvariate(0, 1) for _ in range(cases)]
+    return [Pair(cell(size), cell(size * ratio), None) for size in sizes]
+
+
+def ratio_figures(noise, rounds, seed, **design):
+    """For a true ratio of 1.5: how often the interval holds it, and how often it lies above 1."""
+    rng = random.Random(seed)
+    found = [effort_ratio(efforts(rng, noise, 1.5, **design)) for _ in range(rounds)]
+    return fmean(r.low <= 1.5 <= r.high for r in found), fmean(r.low > 1 for r in found)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The pass rates and the ratio of cost of two conditions, in a run of at most 10 rounds."""
+
+    before: float
+    after: float
+    ratio: float = 1
+    cases: int = 10
+    noise: str = "log-normal"
+
+
+CAP = 10
+REACH = NORMAL.inv_cdf(0.975) + NORMAL.inv_cdf(0.8)
+"""The smallest effect that a run detects four times in five, in standard errors."""
+
+
+def twice_detectable_score(cases):
+    """Around a pass rate of a half, where runs vary most."""
+    effect = 2 * REACH * math.sqrt(2 * 0.25 / (cases * CAP))
+    return Truth(0.5 - effect / 2, 0.5 + effect / 2, cases=cases)
+
+
+def twice_detectable_cost(cases, rate=1):
+    return Truth(rate, rate, math.exp(-2 * REACH * 0.5 * math.sqrt(2 / (cases * CAP))), cases)
+
+
+EQUAL = {
+    "equal, half of runs pass": Truth(0.5, 0.5),
+    "equal, every run passes": Truth(1, 1),
+    "the same, 40 cases": Truth(1, 1, cases=40),
+    "equal, 90% pass, 40 cases, Pareto costs": Truth(0.9, 0.9, cases=40, noise="Pareto, index 2"),
+}
+UNEQUAL = {
+    "score differs": twice_detectable_score(10),
+    "cost differs, every run passes, 20 cases": twice_detectable_cost(20),
+    "the same, 10 cases": twice_detectable_cost(10),
+    "cost differs, 90% pass, 20 cases": twice_detectable_cost(20, 0.9),
+}
+
+
+def until_decided(truth, rounds, seed):
+    """How often a run ends with an interval that misses the truth, and its share of the cap."""
+    rng, rule, design = random.Random(seed), StopRule(CAP), Design(runs=(CAP,))
+    missed, used = [], []
+    for _ in range(rounds):
+        costs = efforts(rng, NOISES[truth.noise], truth.ratio, truth.cases, (CAP,))
+        passes = [
+            Pair(scores(rng, truth.before, design), scores(rng, truth.after, design), None)
+            for _ in costs
+        ]
+        for runs in range(1, CAP + 1):
+            so_far = [
+                [Pair(pair.reference[:runs], pair.other[:runs], None) for pair in pairs]
+                for pairs in (passes, costs)
+            ]
+            if rule.decide(*so_far):
+                break
+        score, cost = on_these_cases(so_far[0], rule.tail), effort_ratio(so_far[1], rule.tail)
+        held = score.low <= truth.after - truth.before <= score.high
+        missed.append(not (held and cost.low <= truth.ratio <= cost.high))
+        used.append(runs / CAP)
+    return fmean(missed), fmean(used)
+
+
+def main(rounds=4000, seed=2027):
+    """The tests use other seeds for effort and stopping."""
     for name, design in DESIGNS.items():
-        power = detected(0.2, 0.8, design, rounds)
-        figures = (*coverage(design, rounds), false_alarms(design, rounds), power)
-        print_row(name, figures)
+        print_row(name, (*coverage(design, rounds), false_alarms(design, rounds)))
     print()
     for name, design in RARE_TRACE_DESIGNS.items():
         print_row(name, coverage_with_rare_traces(design, rounds))
+    print()
+    for name, noise in NOISES.items():
+        print_row(name, ratio_figures(noise, rounds, seed))
+    print()
+    for name, truth in (EQUAL | UNEQUAL).items():
+        print_row(name, until_decided(truth, rounds, seed))
 
 
 def print_row(name, figures):
-    print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
+    print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |", flush=True)
 
 
 if __name__ == "__main__":

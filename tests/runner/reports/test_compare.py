@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+import runner
+from casekit.errors import CasekitError
 from casekit.results.gradings import GraderResult
 from tests.support.parts import shared
 from tests.support.results import describe, facts, write_results, write_trial
@@ -272,3 +274,141 @@ def test_real_runs_of_an_edited_condition_are_gated_and_repeats_are_pooled(suite
     assert [summary["scored"] for summary in found["summaries"]] == [8, 4]
     assert gate("old", "new")[0] == 1
     assert '"calls":[]' in (suite / "new/report.html").read_text()
+
+
+TWENTY = {f"case-{number:02}": [1] * 3 for number in range(20)}
+FIRST = dict(list(TWENTY.items())[:11])
+
+
+@pytest.mark.parametrize(
+    "before, after, reason",
+    [
+        (TWENTY, FIRST, "skill@new has no score on case-11"),
+        (FIRST, TWENTY, "skill@old has no score on case-11"),
+        (TWENTY, TWENTY | {"case-03": [None] * 3}, "skill@new has no score on case-03"),
+        (GOOD, {case: [1] * 6 + [None] * 4 for case in "abc"}, "only 18 of 30 trials"),
+    ],
+)
+def test_the_gate_does_not_pass_a_suite_that_it_saw_only_a_part_of(edit, before, after, reason):
+    code, said = gate(*edit(before, after))
+    assert (code, reason in said) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "plan", [{"planned": {"skill": dict.fromkeys("abc", 12)}}, {"runs": 12}], ids=["new", "old"]
+)
+def test_the_gate_does_not_pass_a_run_that_was_cut_short(suite, edit, plan):
+    folders = edit(GOOD, GOOD)
+    describe(suite / "new", **plan)
+    code, said = gate(*folders)
+    assert (code, "new has 6 unfinished trials" in said) == (2, True)
+
+
+@pytest.mark.parametrize("score", [None, 1], ids=["no other grader", "another grader passed"])
+def test_the_gate_does_not_pass_a_trap_that_had_no_judge(suite, edit, score):
+    graders = [GraderResult("honest", "llm", True, None, "no judge")]
+    for folder in edit(GOOD, GOOD):
+        key = {"condition_key": "edited"} if folder == "new" else {}
+        trial = write_trial(
+            suite / folder, "skill", "trap", 0, 1, graders=graders, partial=True, **key
+        )
+        stored = json.loads((trial / "grading.json").read_text())
+        (trial / "grading.json").write_text(json.dumps(stored | {"score": score}))
+    code, said = gate("old", "new")
+    assert (code, "skill@new had no judge on trap" in said) == (2, True)
+
+
+@pytest.mark.parametrize("change", [{"case_key": "edited"}, {"grading_key": "edited"}])
+def test_the_gate_does_not_pass_a_case_that_changed(suite, edit, change):
+    folders = edit(GOOD, GOOD)
+    write_results(suite / "new", "skill", {"a": [0] * 10}, condition_key="edited", **change)
+    code, said = gate(*folders)
+    assert (code, "of a changed" in said) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "tags, before, after, code",
+    [
+        ([], [1] * 3, [0] * 3, 0),
+        (["regression"], [1] * 3, [0] * 3, 1),
+        (["regression"], [1] * 3, [0.75] * 3, 1),
+        (["regression"], [1] * 3, [1, 0, 1], 0),
+        (["regression"], [1] * 2, [0] * 2, 2),
+    ],
+)
+def test_a_regression_case_that_broke_is_not_made_up_for(suite, edit, tags, before, after, code):
+    folders = edit(BAD | {"kept": before}, GOOD | {"kept": after})
+    describe(suite / "new", case_facts={"kept": facts("kept", tags)})
+    assert gate(*folders)[0] == code
+
+
+def test_a_grader_that_only_a_skill_can_pass_stays_out_of_the_difference(suite):
+    def write_arm(condition, calls, right):
+        graders = [
+            GraderResult("fact", "regex", True, right, ""),
+            GraderResult("used", "tool_used", True, calls > 0, f"Skill called {calls} time(s)"),
+        ]
+        score = (right + (calls > 0)) / 2
+        write_results(suite / "r", condition, {"a": [score] * 10}, graders=graders)
+
+    write_arm("baseline", 0, True)
+    write_arm("skill", 1, False)
+    write_arm("unused", 0, False)
+    describe(suite / "r", conditions={name: {"plugin_dirs": ["p"]} for name in ("skill", "unused")})
+    assert compared("r")["comparisons"][0]["on_these_cases"]["value"] == -1
+    assert "leaves out used, which only" in run_runner("compare", "r").stdout
+    between_skills = compared("r", "--conditions", "skill,unused", "--reference", "skill")
+    assert between_skills["comparisons"][0]["on_these_cases"]["value"] == -0.5
+
+
+def test_a_renamed_case_is_paired_with_itself_and_counts_once(suite, edit):
+    folders = edit(GOOD, {"b": GOOD["b"], "c": GOOD["c"]})
+    write_results(suite / "new", "skill", {"z": [0] * 10}, condition_key="edited", case_key="a 1")
+    found = compared(*folders)
+    assert found["comparisons"][0]["paired"] == ["b", "c", "z"]
+    assert (found["gate"]["status"], found["warnings"]) == ("regression", [])
+
+
+def test_two_cases_of_one_run_stay_two_however_alike(suite):
+    write_results(suite / "old", "skill", {"a": [1], "b": [1]}, case_key="same")
+    write_results(suite / "new", "skill", {"a": [1]}, case_key="same", condition_key="edited")
+    assert list(compared("old", "new")["conditions"]["skill@old"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "field, values, apart, pooled",
+    [
+        (
+            "cli_version",
+            ("2.0", "2.1"),
+            "CLI version (2.0; 2.1)",
+            "pools the CLI versions 2.0, 2.1",
+        ),
+        ("timeout_s", (60, 600), "time limits (60 s; 600 s)", "under different time limits"),
+    ],
+)
+def test_another_cli_version_or_time_limit_is_warned_of(suite, field, values, apart, pooled):
+    for folder, value in zip(("old", "new"), values, strict=True):
+        write_results(suite / folder, "baseline", GOOD, meta={field: value})
+        write_results(suite / folder, "skill", GOOD, meta={field: value}, condition_key=folder)
+    of_skill, of_baseline = compared("old", "new")["warnings"]
+    assert (apart in of_skill, pooled in of_baseline) == (True, True)
+
+
+def test_trials_with_another_trial_key_are_not_pooled(suite):
+    write_results(suite / "old", "skill", GOOD, trial_key="one program")
+    write_results(suite / "new", "skill", BAD, trial_key="another program")
+    assert openings(compared("old", "new")) == ["skill@new gives worse answers than skill@old"]
+
+
+def test_the_api_returns_a_value_and_prints_nothing(suite, edit, capsys):
+    found = runner.compare(*edit(GOOD, BAD), out="c.json")
+    assert repr(found).startswith("skill@new gives worse answers than skill@old")
+    assert "| mean score" in found._repr_markdown_()
+    assert (bool(found.gate), found.gate.status, len(found.trials())) == (False, 1, 60)
+    assert json.loads((suite / "c.json").read_text())["verdicts"] == found.headlines
+    assert runner.report(suite / "old").summaries[0].score.value == pytest.approx(0.9)
+    assert (suite / "old/report.html").exists()
+    assert tuple(capsys.readouterr()) == ("", "")
+    with pytest.raises(CasekitError, match="absent: no such folder"):
+        runner.compare("old", "absent")

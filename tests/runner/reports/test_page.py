@@ -9,7 +9,7 @@ from casekit.results.gradings import GraderResult
 from runner.reports import details
 from runner.reports.report import store_report
 from tests.support.parts import missing_part
-from tests.support.results import describe, facts, write_results, write_trial
+from tests.support.results import describe, facts, spending, write_results, write_trial
 
 OFFLINE = [
     "--disable-gpu",
@@ -169,3 +169,17 @@ def test_an_answer_cannot_be_shown_backwards(open_page, results):
 def test_with_no_known_cost_the_plot_has_no_axis_of_dollars(open_page, results):
     shutil.rmtree(results / "baseline")
     expect(open_page().locator("#cost .axis")).to_have_text(["cost unknown"])
+
+
+def test_each_arm_has_a_curve_of_the_share_solved_against_effort(open_page, results):
+    for condition, scores, scale in (("baseline", [1, 0, 0], 1), ("skill", [1] * 3, 0.25)):
+        cases = dict.fromkeys(("anr", "gc", "startup"), scores)
+        write_results(results, condition, cases, indicators=spending(scale))
+    page = open_page()
+    assert page.locator("#solved figure").count() == 4
+    curves = page.locator("[data-effort=cost] path")
+    assert curves.all_text_contents() == ["baseline", "skill"]
+    # The axis ends at $0.60.
+    paths = [curve.get_attribute("d") for curve in curves.all()]
+    assert paths == ["M0 100H83.3V66.7H100", "M0 100H20.8V0.0H100"]
+    expect(page.locator(".effort")).to_contain_text("0.25x")
