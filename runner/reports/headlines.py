@@ -98,7 +98,7 @@ def _named_efforts(comparison: Comparison) -> list[tuple[EffortChange, Ratio]]:
 
     def stands_out(ratio: Ratio) -> bool:
         if ratio.direction == "higher":
-            return ratio.low > 1 + COST_MARGIN and ratio.value > max(main.high, main.value * 1.25)
+            return min(ratio.low, ratio.value / main.value) > 1 + COST_MARGIN
         return ratio.high < 1 / (1 + COST_MARGIN) and main.direction != "lower"
 
     others = [(change, ratio) for change, ratio in rest if stands_out(ratio)]

@@ -29,8 +29,8 @@ def test_cases_weigh_alike_however_large_they_are():
 
 
 def test_runs_that_all_agree_still_leave_an_interval():
-    assert effort_ratio([Pair([2] * 3, [3] * 3, None)]).direction is None
-    assert effort_ratio([Pair([2] * 3, [3] * 3, None)] * 10).direction == "higher"
+    assert effort_ratio([Pair([4] * 3, [5] * 3, None)]).direction is None
+    assert effort_ratio([Pair([4] * 3, [5] * 3, None)] * 10).direction == "higher"
 
 
 def test_one_run_of_one_case_gives_no_ratio():

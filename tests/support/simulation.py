@@ -1,6 +1,6 @@
-"""Seeded, made-up suites whose true scores and efforts are known. Run it to print the docs' figures:
+"""Seeded, made-up suites whose true scores and efforts are known.
 
-python -m tests.support.simulation
+`python -m tests.support.simulation` prints the docs' figures.
 """
 
 import math
