@@ -15,7 +15,6 @@ from casekit.stats.estimates import (
     jackknife_variance,
     sample_variance,
     t_quantile,
-    welch_quantile,
 )
 
 Direction = Literal["better", "worse", "no detectable difference"]
@@ -106,7 +105,7 @@ def _difference(
 
 
 def _run_noise(pairs: Sequence[Pair], tail: float) -> tuple[float, float]:
-    """The standard error of the mean change, and its t quantile.
+    """The standard error of the mean change, and its t quantile by Satterthwaite's rule.
 
     Runs that all agree do not prove that the next one would. So each condition adds the variance
     of one run going wholly the other way, in its case with the fewest runs, where it weighs most.
@@ -123,7 +122,9 @@ def _run_noise(pairs: Sequence[Pair], tail: float) -> tuple[float, float]:
             # One run shows no spread, so the whole change counts as noise, as in McNemar's test.
             unmeasured += pair.change**2
     total = unmeasured + math.fsum(variance for variance, _ in measured)
-    return math.sqrt(total) / len(pairs), welch_quantile(measured, unmeasured, tail)
+    doubt = math.fsum(variance**2 / degrees for variance, degrees in measured) / total**2
+    quantile = t_quantile(1 - tail, 1 / doubt if doubt > 1e-9 else math.inf)
+    return math.sqrt(total) / len(pairs), quantile
 
 
 def _more_runs(pairs: Sequence[Pair], sought: float, tail: float) -> int:

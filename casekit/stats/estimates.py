@@ -26,16 +26,6 @@ def t_quantile(chance: float, degrees: float) -> float:
     return float(stdtrit(degrees, chance))
 
 
-def welch_quantile(measured: Sequence[tuple[float, int]], known: float, tail: float) -> float:
-    """The t quantile for a sum of variances, by Satterthwaite's rule.
-
-    `measured` has variances with their degrees of freedom, and `known` is the rest of the sum.
-    """
-    total = known + math.fsum(variance for variance, _ in measured)
-    doubt = math.fsum((variance / total) ** 2 / n for variance, n in measured if variance)
-    return t_quantile(1 - tail, 1 / doubt if doubt > 1e-9 else math.inf)
-
-
 def sample_variance(values: Sequence[float]) -> float:
     """`statistics.variance` works in exact fractions, which is slow on this hot path."""
     mean = fmean(values)

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal
 
 from casekit.stats.differences import Pair
-from casekit.stats.estimates import TAIL, Estimate, sample_variance, t_quantile, welch_quantile
+from casekit.stats.estimates import TAIL, Estimate, sample_variance, t_quantile
 
 _UNSEEN_STEP = math.log(1.5)
 """Runs that all agree do not prove that the next one would not differ by this much."""
@@ -48,11 +48,8 @@ def effort_ratio(pairs: Sequence[Pair], tail: float = TAIL) -> Ratio | None:
     else:
         return None
     least = math.fsum((_UNSEEN_STEP / min(map(len, cases))) ** 2 for cases in arms)
-    total = math.fsum(variance for variance, _ in terms)
-    half = max(
-        welch_quantile(terms, 0, tail) * math.sqrt(total),
-        t_quantile(1 - tail, math.inf) * math.sqrt(least),
-    ) / len(logs)
+    floor = t_quantile(1 - tail, math.inf) * math.sqrt(least)
+    half = max(_half_width(terms, tail), floor) / len(logs)
     centre = fmean(changes)
     # Two runs under a strict tail can give a bound that no float holds.
     return Ratio(*(math.exp(min(log, 100)) for log in (centre, centre - half, centre + half)))
@@ -67,6 +64,18 @@ def clearly_less(baseline: Sequence[float], guided: Sequence[float]) -> bool:
         return False
     ratio = effort_ratio([Pair(baseline, guided, None)], tail=0.05)
     return ratio is not None and ratio.direction == "lower" and ratio.value <= CLEARLY_LESS
+
+
+def _half_width(terms: Sequence[tuple[float, int]], tail: float) -> float:
+    """Of the t interval for a sum with these variances and degrees of freedom.
+
+    It uses Welch's 1947 degrees of freedom. Satterthwaite's are too few with three runs a case.
+    """
+    total = math.fsum(variance for variance, _ in terms)
+    if not total:
+        return 0.0
+    degrees = 1 / math.fsum((variance / total) ** 2 / (n + 2) for variance, n in terms) - 2
+    return t_quantile(1 - tail, degrees) * math.sqrt(total)
 
 
 def _logs(values: Sequence[float]) -> list[float]:

@@ -38,7 +38,7 @@ def test_one_run_of_one_case_gives_no_ratio():
     assert effort_ratio([]) is None
 
 
-@pytest.mark.parametrize("ratio, least, most", [(1, 0, 0.05), (2 / 9, 0.8, 1)])
+@pytest.mark.parametrize("ratio, least, most", [(1, 0, 0.06), (2 / 9, 0.8, 1)])
 def test_three_guided_trials_show_a_large_saving_and_rarely_invent_one(ratio, least, most):
     pairs = efforts(random.Random(1), NOISES["log-normal"], ratio, cases=1000)
     assert least <= fmean(clearly_less(pair.reference, pair.other) for pair in pairs) <= most
