@@ -32,8 +32,12 @@ class EffortChange:
     unmeasured: int
 
     @property
+    def is_measured(self) -> bool:
+        return self.unmeasured < self.trials
+
+    @property
     def is_usable(self) -> bool:
-        return self.unmeasured <= MOST_UNMEASURED * self.trials > 0
+        return self.is_measured and self.unmeasured <= MOST_UNMEASURED * self.trials
 
 
 @dataclass(frozen=True)

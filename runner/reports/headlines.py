@@ -53,6 +53,10 @@ def _compared(comparison: Comparison, margin: float) -> Headline:
         return Headline(text, ("No case is the same in both and has a score in both.",), comparison)
     margin = margin or (comparison.stop.score_margin if comparison.stop else SCORE_MARGIN)
     text, tone = _joined(comparison, these, margin)
+    if left_out := len((*comparison.unpaired, *comparison.edited, *comparison.regraded)):
+        paired = len(comparison.paired)
+        text += f" That covers only {paired:,} of {paired + left_out:,} cases."
+        tone = "" if tone == "better" else tone
     details = (*_of_score(comparison, these, margin), *_of_effort(comparison))
     return Headline(text, details, comparison, tone)
 

@@ -117,20 +117,17 @@ def effort_table(comparison: Comparison) -> Table:
         [c.effort.noun, spent(c.effort, c.before), spent(c.effort, c.after), _ratio(c)]
         for c in changes
     ]
-    if (
-        comparison.effort.changes[Effort.COST].unmeasured
-        < comparison.effort.changes[Effort.COST].trials
-    ):
+    if comparison.effort.changes[Effort.COST].is_measured:
         costs = (cost_per_pass(cells) for cells in zip(*comparison.paired.values(), strict=True))
         rows.append(["cost per passed trial", *map(_per_pass, costs), ""])
     labels = comparison.reference.label, comparison.other.label
-    measured = any(change.unmeasured < change.trials for change in changes)
+    measured = any(change.is_measured for change in changes)
     return Table(["effort per trial", *labels, "ratio (95% interval)"], rows if measured else [])
 
 
 def _ratio(change: EffortChange) -> str:
     if change.ratio is None:
-        return "not measured" if change.unmeasured == change.trials else "too few runs"
+        return "too few runs" if change.is_measured else "not measured"
     lacking = f", without {counted(change.unmeasured, 'trial')}" if change.unmeasured else ""
     return f"{times(change.ratio.value)} ({ratio_span(change.ratio)}){lacking}"
 
@@ -288,6 +285,8 @@ def brief(analysis: Analysis, rest: str) -> Iterator[Block]:
         return
     conditions = conditions_table(analysis)
     rows = [row for row in conditions.rows if not {GAP, UNKNOWN}.issuperset(row[1:])]
+    if any(comparison.paired for comparison in analysis.comparisons):  # Its own table has them.
+        rows = [row for row in rows if " per " not in row[0]]
     yield Table(conditions.header, rows)
     yield from unscored(analysis)
     for comparison in analysis.comparisons:

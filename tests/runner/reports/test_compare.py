@@ -412,3 +412,8 @@ def test_the_api_returns_a_value_and_prints_nothing(suite, edit, capsys):
     assert tuple(capsys.readouterr()) == ("", "")
     with pytest.raises(CasekitError, match="absent: no such folder"):
         runner.compare("old", "absent")
+
+
+def test_the_headline_says_when_it_covers_only_a_part_of_the_suite(edit):
+    (headline,) = compared(*edit(TWENTY, FIRST))["verdicts"]
+    assert headline.endswith("That covers only 11 of 20 cases.")
