@@ -9,7 +9,7 @@ import msgspec
 from casekit.errors import CasekitError
 from casekit.files import shown, write_atomic
 from casekit.results.gradings import FORMAT_VERSION, Grading
-from casekit.results.perfetto import with_outcome
+from casekit.results.perfetto import Convert, by_exit_code
 from casekit.results.records import Meta, RunConfig, Trial
 
 _RUN = re.compile(r"run-(\d+)")
@@ -62,20 +62,17 @@ def read_meta(folder: Path) -> Meta:
     return read_record(path, Meta) if path.exists() else Meta()
 
 
-def read_grading(folder: Path) -> Grading:
-    """A trial's grading.json. One by Perfetto's runner gets the outcome that it lacks."""
+def read_grading(folder: Path, convert: Convert = by_exit_code) -> Grading:
     grading = read_record(folder / "grading.json", Grading)
     if not 0 <= (grading.score or 0) <= 1:
         raise _damaged(folder / "grading.json", f"score {grading.score} is not from 0 to 1")
-    if grading.format_version is not None:
-        return grading
-    return with_outcome(grading, read_meta(folder), folder)
+    return grading if grading.format_version else convert(grading, read_meta(folder), folder)
 
 
-def read_trials(results: Path) -> list[Trial]:
-    """Every finished trial."""
+def read_trials(results: Path, convert: Convert = by_exit_code) -> list[Trial]:
+    """Every finished trial. `convert` completes a grading that Perfetto's runner wrote."""
     return [
-        Trial(folder, condition, case, run, read_grading(folder))
+        Trial(folder, condition, case, run, read_grading(folder, convert))
         for condition, case, run, folder in trial_folders(results)
         if (folder / "grading.json").exists()
     ]

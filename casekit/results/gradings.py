@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from casekit.grading.claims import Claim
+from casekit.suite.case import Case, Grader
+
 FORMAT_VERSION = 1
 
 Limit = Literal["time", "turns", "budget", "tokens", "output"]
@@ -18,6 +21,18 @@ class Outcome(StrEnum):
     CONTAMINATED = "contaminated"
 
 
+class Label(Struct, frozen=True):
+    """A person's verdict, given with `runner label`."""
+
+    grader: str
+    passed: bool
+    why: str
+    replaced: bool | None
+    """The grader's own verdict at the time. None where it gave none."""
+    answer: str
+    """A hash of the final answer. The label holds only for that answer."""
+
+
 class GraderResult(Struct, frozen=True):
     name: str
     type: str
@@ -27,8 +42,18 @@ class GraderResult(Struct, frozen=True):
     weight: float = 1
     spans: tuple[tuple[int, int], ...] = ()
     """Where in final_answer.md the evidence stands, in characters."""
-    key: str | None = None
-    """Of the grader, the answer and casekit's code, where the verdict depends on nothing else."""
+    expected: str | None = None
+    """The right value of a fact, as in `156.5 ms ± 2%`."""
+    said: str | None = None
+    """The value that the answer claims, or `unknown`. None where it claims no single value."""
+    said_number: float | None = None
+    """`said` in the grader's unit, where it is one number."""
+    naive: str | None = None
+    """The `why` of the naive method that gives the value said."""
+    unconfirmed: bool = False
+    """Rules decided with no reader, and another value in the answer competes."""
+    label: Label | None = None
+    """Where there is one, `passed` is its verdict, and `evidence` is still the grader's."""
 
 
 class Grading(Struct, frozen=True, kw_only=True):
@@ -58,18 +83,33 @@ class Grading(Struct, frozen=True, kw_only=True):
     condition_key: str | None = None
     trial_key: str | None = None
     grading_key: str | None = None
+    """Of the graders and the judge. None where a verdict is missing, or is another judge's."""
+    code_key: str | None = None
+    """Of the code that graded. Scores compare only under one `grading_key` and one `code_key`."""
+    source_key: str | None = None
+    """Of all that this grading was made from. It is current while that stays the same."""
 
 
 class StoredVerdict(Struct, frozen=True):
-    """One time that a judge was asked."""
+    """What the judge said to one grader's criteria, or the reader to one ask."""
 
     question: str
-    """A hash of the criteria, the focus and the answer."""
+    """A hash of the answer, with the criteria and the focus or with the ask."""
     judge: str
     passed: bool | None
-    """None where the judge failed. Such an entry only records the cost."""
+    """The judge's verdict."""
     evidence: str
     cost_usd: float | None
+    """Of a call with several asks, the first has the whole cost."""
+    claims: tuple[Claim, ...] = ()
+    """The reader's claim in each vote."""
+    instructions: str | None = None
+    """A hash of the system prompt."""
+
+    @property
+    def failed(self) -> bool:
+        """Such an entry only records the cost and the cause."""
+        return self.passed is None and not self.claims
 
 
 class Verdicts(Struct, frozen=True):
@@ -77,3 +117,46 @@ class Verdicts(Struct, frozen=True):
 
     verdicts: tuple[StoredVerdict, ...]
     format_version: int = FORMAT_VERSION
+
+
+class Labels(Struct, frozen=True):
+    """labels.json."""
+
+    labels: tuple[Label, ...]
+    format_version: int = FORMAT_VERSION
+
+
+class QueryResult(Struct, frozen=True, omit_defaults=True):
+    sql: str
+    value: Any
+    """One cell bare, or else a list of rows."""
+    says: str = ""
+    """The sentence that states a truth, or the `why` of a naive method."""
+
+
+class Expectation(Struct, frozen=True, omit_defaults=True):
+    """What a grader expects, so that a report can show it without the suite."""
+
+    type: str
+    ask: str = ""
+    expected: str = ""
+    criteria: str = ""
+    truth: tuple[QueryResult, ...] = ()
+    naive: tuple[QueryResult, ...] = ()
+
+
+def expectations(case: Case) -> dict[str, Expectation]:
+    """By grader."""
+    return {grader.name: _expectation(grader) for grader in case.graders}
+
+
+def _expectation(grader: Grader) -> Expectation:
+    fact, methods = grader.fact, (naive for truth in grader.truth for naive in truth.naive)
+    return Expectation(
+        type=grader.type,
+        ask=fact.question if fact else "",
+        expected=fact.expected_text if fact else "",
+        criteria=str(grader.settings.get("criteria", "")).strip(),
+        truth=tuple(QueryResult(truth.sql, truth.value, truth.says) for truth in grader.truth),
+        naive=tuple(QueryResult(each.query.sql, each.query.value, each.why) for each in methods),
+    )

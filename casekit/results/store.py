@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -19,7 +19,7 @@ from casekit.errors import CasekitError
 from casekit.files import shown, write_atomic
 from casekit.results.cost import Cost
 from casekit.results.folder import read_record, write_record
-from casekit.results.gradings import Grading, StoredVerdict, Verdicts
+from casekit.results.gradings import Grading, Label, Labels, StoredVerdict, Verdicts
 from casekit.results.records import Meta
 
 LEAST_RESERVE = 128 << 10
@@ -59,6 +59,10 @@ class TrialFolder:
         path = self.path / "verdicts.json"
         return list(read_record(path, Verdicts).verdicts) if path.exists() else []
 
+    def labels(self) -> tuple[Label, ...]:
+        path = self.path / "labels.json"
+        return read_record(path, Labels).labels if path.exists() else ()
+
     def earlier_attempts(self) -> list["TrialFolder"]:
         attempts = self.path / "attempts"
         return [TrialFolder(path) for path in attempts.iterdir()] if attempts.exists() else []
@@ -85,6 +89,9 @@ class TrialFolder:
 
     def keep_verdicts(self, verdicts: list[StoredVerdict]) -> None:
         write_record(self.path / "verdicts.json", Verdicts(tuple(verdicts)))
+
+    def keep_labels(self, labels: Iterable[Label]) -> None:
+        write_record(self.path / "labels.json", Labels(tuple(labels)))
 
     def keep_grading(self, grading: Grading, answer: str) -> None:
         path, data = self.path / "final_answer.md", answer.encode("utf-8", "replace")

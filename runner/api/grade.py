@@ -1,114 +1,266 @@
-"""`grade` from start to end: choose the judge, grade every stored trial, and report."""
+"""`runner.grade`: grade the trials in a results folder again, by today's cases."""
 
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from casekit.checks.lint import load_checked
-from casekit.errors import CasekitError
+from casekit.api import AnyPath
+from casekit.checks.validate import require_no_lint_error
+from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
+from casekit.hashing import value_sha256
 from casekit.results.cost import Cost
 from casekit.results.folder import read_run_config, trial_folders, write_record
-from casekit.results.records import RunConfig, TrialId
-from casekit.results.store import writing
+from casekit.results.gradings import Grading, Outcome
+from casekit.results.keys import input_hashes
+from casekit.results.records import Meta, RunConfig, Trial, TrialId
+from casekit.results.store import TrialFolder, writing
+from casekit.suite.case import Case
 from casekit.suite.load import load_suite
 from casekit.text import counted
-from runner.planning.plan import choose_judge, default_judge
+from runner.planning.judge import JudgeSpec, choose_judge, default_judge
 from runner.planning.preflight import preflight
 from runner.planning.run_config import case_facts, with_judge
-from runner.planning.settings import GradeSettings
-from runner.progress import say, shown_progress
-from runner.reports import write_report
+from runner.progress import Progress
+from runner.reports.report import Report, store_report
 from runner.sandbox.policy import Sandbox
-from runner.scoring.contamination import custom_pattern
-from runner.scoring.judge import JudgeSpec
-from runner.scoring.regrade import Regraded, Regrader, Rejudging
-from runner.trials.schedule import Limits, Listed, Scheduler
+from runner.scoring.calls import Prompt, Reply, call_judge
+from runner.scoring.grading import Graded, Scorer, StoredAttempt
+from runner.trials.schedule import Limits, Listed, Scheduler, Step
+
+_log = logging.getLogger(__name__)
+
+_TRIALS_PER_PROCESS = 64
+"""Fewer are graded in less time than it takes to start a process."""
+
+_WORDS = {True: "pass", False: "fail", None: "no verdict"}
 
 
 @dataclass(frozen=True)
-class Regrading:
-    trials: Sequence[Regraded]
-    """Those that were graded."""
-    report: str
+class RegradedTrial:
+    id: TrialId
+    changes: tuple[str, ...] = ()
+    unscored: bool = False
+    left: str | None = None
+    """Why it was left as stored."""
+
+
+@dataclass(frozen=True)
+class GradeResult:
+    trials: Sequence[RegradedTrial]
+    """Those that now have a current grading, or a fault."""
+    report: Report
     fault: CasekitError | OSError | None
+    """What stopped the grading early, such as a judge with no login."""
 
     @property
     def changes(self) -> list[str]:
+        """A line for each verdict that changed."""
         return [f"{trial.id}: {change}" for trial in self.trials for change in trial.changes]
 
+    @property
+    def unscored(self) -> int:
+        return sum(trial.unscored for trial in self.trials)
 
-def grade_folder(results: Path, settings: GradeSettings) -> Regrading:
-    trials = [TrialId(*found[:3]) for found in trial_folders(results)]
+
+@as_casekit_errors()
+def grade(
+    results: AnyPath,
+    *,
+    suite: AnyPath = ".",
+    skip_llm: bool = False,
+    judge: str | None = None,
+    judge_model: str | None = None,
+    judge_url: str | None = None,
+    judge_votes: int | None = None,
+    jobs: int = 3,
+    retries: int = 2,
+    no_sandbox: bool = False,
+) -> GradeResult:
+    """Grade stored trials again without running the agent, and renew the folder's reports.
+
+    The judge is the run's own unless another is named. A model is asked only for what is not
+    stored with a trial, and with `skip_llm` never.
+    """
+    folder = Path(results)
+    trials = [TrialId(*found[:3]) for found in trial_folders(folder)]
     if not trials:
-        raise CasekitError(f"{shown(results)}: no trials. Give the folder that a run wrote.")
-    custom_pattern()
-    suite = load_suite(settings.suite_root)
-    ids = {trial.case for trial in trials}
-    cases = load_checked([f for f in suite.case_folders() if f.name in ids], suite)
-    with writing(results):
-        config = read_run_config(results)
-        sandbox = Sandbox.around(suite, results, enabled=not settings.no_sandbox)
-        judge = None if settings.skip_llm else replace(_judge(settings, config), sandbox=sandbox)
-        assets = tuple(filter(None, [config.vars.get("assets")]))
+        raise CasekitError(f"{shown(folder)}: no trials. Give the folder that a run wrote.")
+    loaded, ids = load_suite(Path(suite)), {trial.case for trial in trials}
+    case_folders = [each for each in loaded.case_folders() if each.name in ids]
+    require_no_lint_error(case_folders, loaded)
+    cases = {case.id: case for case in loaded.load_cases(case_folders)}
+    with writing(folder):
+        config, spec = read_run_config(folder), None
+        if not skip_llm:
+            stored = None if config.judge == "none" else config.judge
+            kind = judge or stored or default_judge(config.agent)
+            same = config if kind == stored else RunConfig()
+            model, votes = judge_model or same.judge_model, judge_votes or same.judge_votes
+            sandbox = Sandbox.around(loaded, folder, enabled=not no_sandbox)
+            spec = choose_judge(kind, model, votes, judge_url, sandbox, loaded.prices)
         hidden = config.hidden.get("subtrees", ())
-        regrader = Regrader(results.resolve(), {c.id: c for c in cases}, judge, hidden, assets)
-        done, fault = _grade(regrader, trials, settings)
-        graded = sorted((trial for trial in done if not trial.left), key=lambda trial: trial.id)
-        for why, number in Counter(trial.left for trial in done if trial.left).items():
-            say(f"Left {counted(number, 'trial')} as stored: {why}.")
+        scorer = partial(Scorer, spec, hidden=hidden, definitions=loaded.indicators)
+        inputs = {case.id: input_hashes(case) for case in cases.values()}
+        regrader = _Regrader(folder.resolve(), cases, inputs, scorer(_refuse))
+        done = dict(zip(trials, _on_all_cores(regrader, trials), strict=True))
+        fault = None
+        if spec and (asking := [trial for trial in trials if done[trial] is None]):
+            for note in preflight((), spec):
+                _log.info(note)
+            cancel = threading.Event()
+            regrader = replace(regrader, scorer=scorer(partial(call_judge, cancel=cancel)))
+            work, progress = _Asking(regrader, cancel), Progress(len(asking), Cost())
+            scheduler = Scheduler(work, Listed(asking), Limits(jobs, retries, None), progress)
+            scheduler.run()
+            done, fault = done | work.done, scheduler.fault
+        for why, number in Counter(t.left for t in done.values() if t and t.left).items():
+            _log.info(f"Left {counted(number, 'trial')} as stored: {why}.")
+        graded = [trial for trial in done.values() if trial and not trial.left]
         if not graded:
             raise fault or CasekitError(
-                f"{shown(results)}: no trial could be graded by the cases in "
-                f"{shown(suite.cases_folder)}. Give their suite with --suite, or run them again."
+                f"{shown(folder)}: no trial could be graded by the cases in "
+                f"{shown(loaded.cases_folder)}. Give their suite with --suite, or run them again."
             )
         # A judge that stopped the grading must not become the one that is asked by default.
-        if judge and judge.kind != "none" and not fault:
-            config = with_judge(config, judge)
-        _note_in_config(regrader, config, {trial.id.case for trial in graded})
-        return Regrading(graded, write_report(results, quick=True), fault)
+        if spec and spec.name and not fault:
+            config = with_judge(config, spec)
+        _update_config(folder, config, [cases[id] for id in {trial.id.case for trial in graded}])
+        return GradeResult(graded, store_report(folder), fault)
 
 
-def _judge(settings: GradeSettings, config: RunConfig) -> JudgeSpec:
-    """The run's judge stays unless another is named, so that its verdicts are used again."""
-    stored = None if config.judge == "none" else config.judge
-    kind = settings.judge or stored or default_judge(config.agent)
-    same = config if kind == stored else RunConfig()
-    model, votes = (
-        settings.judge_model or same.judge_model,
-        settings.judge_votes or same.judge_votes,
+class _NeedsModel(Exception):
+    """A trial cannot be graded from its stored replies."""
+
+
+def _refuse(judge: JudgeSpec, prompt: Prompt) -> Reply:
+    raise _NeedsModel
+
+
+@dataclass(frozen=True)
+class _Regrader:
+    results: Path
+    cases: Mapping[str, Case]
+    inputs: Mapping[str, Mapping[str, str | None]]
+    scorer: Scorer
+
+    def folder(self, trial: TrialId) -> TrialFolder:
+        return TrialFolder(self.results / str(trial))
+
+    def without_model(self, trial: TrialId) -> RegradedTrial | None:
+        """None where a model must be asked."""
+        folder, case = self.folder(trial), self.cases.get(trial.case)
+        if case is None:
+            return RegradedTrial(trial, left=f"the suite has no case {trial.case}")
+        try:
+            before = folder.grading()
+            if self.scorer.is_current(folder, case, before):
+                self._require_same_inputs(folder.meta() or Meta(), case)
+                return RegradedTrial(trial)
+            return _compared(trial, before, self.grade(trial).grading)
+        except CasekitError as error:
+            return RegradedTrial(trial, left=error.message.rstrip("."))
+        except _NeedsModel:
+            return None
+
+    def grade(self, trial: TrialId) -> Graded:
+        folder, case = self.folder(trial), self.cases[trial.case]
+        attempt = StoredAttempt.read(folder, folder.meta() or Meta(), case)
+        if attempt.meta.prompt_sha256 != value_sha256(case.prompt):
+            raise CasekitError(f"the prompt of {case.id} has changed since the agent answered it")
+        self._require_same_inputs(attempt.meta, case)
+        return self.scorer.grade(attempt, case)
+
+    def _require_same_inputs(self, meta: Meta, case: Case) -> None:
+        # An input that is not on this machine and has no recorded hash may well be the same.
+        now = {dst: sha or meta.inputs.get(dst) for dst, sha in self.inputs[case.id].items()}
+        if meta.case_key and now != meta.inputs:
+            raise CasekitError(f"an input of {case.id} has changed since the agent read it")
+
+
+def _on_all_cores(regrader: _Regrader, trials: Sequence[TrialId]) -> Iterator[RegradedTrial | None]:
+    workers = min(os.cpu_count() or 1, len(trials) // _TRIALS_PER_PROCESS)
+    # Forking is safe only with one thread, and a spawned process would import the caller's script.
+    if workers < 2 or sys.platform != "linux" or threading.active_count() > 1:
+        yield from map(regrader.without_model, trials)
+        return
+    with multiprocessing.get_context("fork").Pool(workers, _start_worker, (regrader,)) as pool:
+        yield from pool.imap(_in_worker, trials, len(trials) // (16 * workers) + 1)
+
+
+_workers_regrader: _Regrader
+
+
+def _start_worker(regrader: _Regrader) -> None:
+    """Gives a process the cases once, and not with every batch of trials."""
+    global _workers_regrader
+    _workers_regrader = regrader
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _in_worker(trial: TrialId) -> RegradedTrial | None:
+    return _workers_regrader.without_model(trial)
+
+
+class _Asking:
+    """The trials that need a model, as work for the scheduler, which has the retries."""
+
+    def __init__(self, regrader: _Regrader, cancelled: threading.Event) -> None:
+        self.regrader, self.cancelled = regrader, cancelled
+        self.before: dict[TrialId, Grading | None] = {}
+        self.done: dict[TrialId, RegradedTrial] = {}
+
+    def finished(self, trial: TrialId) -> Trial | None:
+        return None
+
+    def is_free(self, trial: TrialId) -> bool:
+        return False
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+
+    def advance(self, trial: TrialId, alone: bool = False) -> Step:
+        folder = self.regrader.folder(trial)
+        before = self.before.setdefault(trial, folder.grading())
+        graded = self.regrader.grade(trial)
+        self.done[trial] = _compared(trial, before, graded.grading)
+        return Step(Trial(folder.path, *trial, graded.grading), graded.judge_cost, graded.action)
+
+
+def _compared(trial: TrialId, before: Grading | None, after: Grading) -> RegradedTrial:
+    unscored = after.outcome is not Outcome.SCORED
+    if before is None:
+        return RegradedTrial(trial, ("graded for the first time",), unscored)
+    if unscored and after.outcome is not before.outcome:
+        change = f"{before.outcome} -> {after.outcome} ({after.reason})"
+        return RegradedTrial(trial, (change,), unscored)
+    old, new = ({r.name: _WORDS[r.passed] for r in each.graders} for each in (before, after))
+    changes = (
+        f"{name}: {old.get(name, 'new')} -> {new.get(name, 'removed')}"
+        for name in old | new
+        if old.get(name) != new.get(name)
     )
-    return choose_judge(kind, model, votes, settings.judge_url)
+    gradable = after.outcome in (Outcome.SCORED, Outcome.UNGRADED)
+    return RegradedTrial(trial, tuple(changes) if gradable else (), unscored)
 
 
-def _grade(
-    regrader: Regrader, trials: Sequence[TrialId], settings: GradeSettings
-) -> tuple[list[Regraded], CasekitError | OSError | None]:
-    judge = regrader.judge
-    judged = {case.id for case in regrader.cases.values() if case.asks_judge}
-    if not (judge and judged and judge.name):
-        return list(regrader.without_asking(trials)), None
-    for note in preflight((), judge):
-        say(note)
-    asking = {t: None for t in trials if t.case in judged and regrader.is_gradable(t)}
-    done = list(regrader.without_asking([trial for trial in trials if trial not in asking]))
-    work, limits = Rejudging(regrader, judge), Limits(settings.jobs, settings.retries, None)
-    with shown_progress(len(asking), Cost()) as progress:
-        scheduler = Scheduler(work, Listed(asking), limits, progress)
-        scheduler.run()
-    return [*done, *work.done.values()], scheduler.fault
-
-
-def _note_in_config(regrader: Regrader, config: RunConfig, graded: set[str]) -> None:
+def _update_config(results: Path, config: RunConfig, cases: Sequence[Case]) -> None:
+    """Records today's graders for the report, in a run_config.json that has such records."""
     facts = {
-        case: structs.replace(case_facts(regrader.cases[case], {}), inputs=stored.inputs)
-        for case, stored in config.case_facts.items()
-        if case in graded
+        case.id: structs.replace(case_facts(case, {}), inputs=config.case_facts[case.id].inputs)
+        for case in cases
+        if case.id in config.case_facts
     }
-    config = structs.replace(config, case_facts={**config.case_facts, **facts})
-    # The file of Perfetto's runner stays as it is.
-    if config.format_version is not None:
-        write_record(regrader.results / "run_config.json", config)
+    if facts:
+        config = structs.replace(config, case_facts={**config.case_facts, **facts})
+        write_record(results / "run_config.json", config)

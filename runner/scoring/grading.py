@@ -1,80 +1,49 @@
-"""Grading one stored attempt, whether it has just ended or ended long ago."""
+"""The one driver that grades stored trials: after an attempt, on resume and for `grade`."""
 
+import hashlib
+import inspect
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
+import casekit.grading
+import runner.agents
+import runner.scoring
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
 from casekit.grading.score import grade, score
-from casekit.grading.target import Target
 from casekit.hashing import value_sha256
-from casekit.identity import code_identity
+from casekit.results import folder as stored
 from casekit.results.cost import Cost
 from casekit.results.gradings import FORMAT_VERSION, GraderResult, Grading, Outcome
-from casekit.results.records import Meta
+from casekit.results.keys import grading_key
+from casekit.results.records import CONTROL_AGENTS, Meta, Trial
 from casekit.results.store import TrialFolder
 from casekit.suite.case import Case, Grader
-from runner.agents import read_session
+from runner.agents import AGENT_NAMES, read_session
 from runner.agents.session import Session
 from runner.outcome import RULES, Action, Ending, reason
-from runner.scoring.contamination import exposure, grader_seen
-from runner.scoring.indicators import indicators
-from runner.scoring.verdicts import Judging, VerdictCache
+from runner.planning.judge import JudgeSpec
+from runner.scoring import perfetto
+from runner.scoring.calls import Prompt, Reply
+from runner.scoring.ending import Reach, custom_pattern, decide_ending
+from runner.scoring.indicators import Definitions, check_definitions, indicators, suite_indicators
+from runner.scoring.labels import labels_for, with_labels
+from runner.scoring.panel import Model, Panel
+
+Call = Callable[[JudgeSpec, Prompt], Reply]
+
+_SOURCES = ("meta.json", "transcript.jsonl", "verdicts.json", "labels.json")
 
 
-@dataclass(frozen=True)
-class Rubric:
-    """How the trials of one case are graded."""
-
-    case: Case
-    key: str
-    """Its `grading_key`, with this judge."""
-    judging: Judging
-    hidden: Sequence[str]
-    """The folders that an agent was not to look in."""
-
-    @cached_property
-    def answer_graders(self) -> Mapping[str, str]:
-        """By name, a hash of each grader whose verdict depends on nothing but the final answer."""
-        return {
-            grader.name: value_sha256([grader.settings, code_identity()])
-            for grader in self.case.graders
-            if grader.check.needs_only_text and Target.parse(grader.settings).is_answer
-        }
-
-
-@dataclass(frozen=True)
-class StoredAttempt:
-    folder: TrialFolder
-    meta: Meta
-    session: Session
-    settled: Mapping[str, Verdict] = field(default_factory=dict)
-    """By grader, verdicts that are taken as they are."""
-    sandboxed: bool = True
-    """False where a path in a command may have led to hidden material, and nobody has looked."""
-
-    @classmethod
-    def read(cls, folder: TrialFolder, meta: Meta) -> "StoredAttempt":
-        # Our own meta.json has the ending, which is all that stderr.txt could add.
-        stderr = "" if meta.ending else folder.stderr()
-        transcript = folder.transcript.read_bytes()
-        session = read_session(meta.agent, transcript, stderr, meta.exit_code, meta.timed_out)
-        if meta.ending == Ending.ANSWERED and session.ending is Ending.CUT_OFF:
-            raise CasekitError(
-                f"{shown(folder.transcript)}: the transcript is damaged, as its end is gone. "
-                "Restore it, or delete the trial's folder."
-            )
-        return cls(folder, meta, session)
-
-
-@dataclass(frozen=True)
-class Graded:
-    grading: Grading
-    judge_cost: Cost
-    action: Action
+def read_trials(results: Path) -> list[Trial]:
+    """Every finished trial of a folder, ours or Perfetto's. Nothing is written."""
+    return stored.read_trials(results, perfetto.convert_grading)
 
 
 def is_gradable(meta: Meta) -> bool:
@@ -82,120 +51,252 @@ def is_gradable(meta: Meta) -> bool:
     return meta.ending in RULES and RULES[Ending(meta.ending)].outcome is Outcome.SCORED
 
 
-def grade_attempt(attempt: StoredAttempt, rubric: Rubric, before: Grading | None = None) -> Graded:
-    """Writes the verdicts that a judge gives, and then grading.json.
+@dataclass(frozen=True)
+class StoredAttempt:
+    folder: TrialFolder
+    meta: Meta
+    session: Session
 
-    A verdict from `before` stands while its grader, the answer and casekit are the same.
-    """
-    folder, meta, session = attempt.folder, attempt.meta, attempt.session
-    graders = rubric.case.graders
-    ending, detail, looked_outside = _ending(attempt, rubric)
-    rule = RULES[ending]
-    outcome, then, why = rule.outcome, rule.action, None
-    cached = VerdictCache(folder, rubric.judging)
-    answer = value_sha256(session.transcript.final_answer)[:16]
-    keys = {name: key[:16] + answer for name, key in rubric.answer_graders.items()}
-    if outcome is Outcome.SCORED:
-        verdicts = _verdicts(attempt, graders, cached, _standing(before, keys))
-    else:
-        verdicts, why = [Verdict(None, "not run")] * len(graders), reason(ending, detail)
-    total = score(graders, verdicts)
-    if total.fault:
-        pairs = zip(graders, verdicts, strict=True)
-        why = next(f"{g.name}: {v.evidence}" for g, v in pairs if g.scored and v.fault)
-        # A grader that is at fault itself would only fail again.
-        outcome, then = Outcome.UNGRADED, RULES[cached.failure or Ending.ANSWERED].action
-    grading = Grading(
-        graders=tuple(map(partial(_result, keys), graders, verdicts)),
-        score=total.value,
-        all_passed=total.all_passed,
-        indicators=indicators(replace(session, ending=ending), meta.wall_seconds, looked_outside),
-        format_version=FORMAT_VERSION,
-        outcome=outcome,
-        reason=why,
-        limit=rule.limit,
-        partial=total.partial and outcome is Outcome.SCORED,
-        agent=meta.agent_key or meta.agent,
-        model=meta.model,
-        judge=rubric.judging.name if rubric.case.asks_judge else None,
-        total_cost_usd=_total_cost(attempt, cached),
-        case_key=meta.case_key,
-        condition_key=meta.condition_key,
-        trial_key=meta.trial_key,
-        grading_key=rubric.key if cached.complete else None,
-    )
-    folder.keep_grading(grading, session.transcript.final_answer)
-    return Graded(grading, cached.cost, then)
+    @classmethod
+    def read(cls, folder: TrialFolder, meta: Meta, case: Case | None = None) -> "StoredAttempt":
+        """Read an attempt, ours or Perfetto's. Raises CasekitError where it is not whole."""
+        if not folder.transcript.exists() or (meta.format_version and not meta.ending):
+            raise CasekitError("the attempt did not end, or its transcript is gone")
+        if meta.agent not in AGENT_NAMES or (meta.ending and meta.ending not in RULES):
+            raise CasekitError("meta.json names an agent or an ending that is unknown")
+        if meta.format_version is None:
+            return cls(folder, *perfetto.convert_attempt(folder, meta, case))
+        # meta.json has the ending, which is all that stderr.txt could add.
+        transcript = folder.transcript.read_bytes()
+        session = read_session(meta.agent, transcript, "", meta.exit_code, meta.timed_out)
+        if meta.ending == Ending.ANSWERED and session.ending is Ending.CUT_OFF:
+            raise CasekitError(
+                f"{shown(folder.transcript)}: the transcript is damaged, as its end is gone. "
+                "Restore it, or delete the trial's folder."
+            )
+        return cls(folder, meta, session)
+
+    def work(self, case: Case) -> Work:
+        workspace = self.folder.workspace
+        # Git and CI artifacts drop an empty folder, so meta.json says whether there were files.
+        kept = self.meta.wrote_files is False or workspace.is_dir()
+        return Work(self.session.transcript, workspace if kept else None, case.prompt)
+
+    def settled(self, case: Case) -> dict[str, Verdict]:
+        """By grader, the verdicts that do not come from grading the kept work."""
+        if self.meta.format_version is None:
+            return perfetto.carry_over(self.folder, case, self.work(case))
+        paths = {g.name: g.check.reads.path for g in case.graders if g.check.reads}
+        return {
+            name: Verdict(None, f"{path} was too large to be kept whole", fault=True)
+            for name, path in paths.items()
+            if path and os.path.normpath(path) in self.meta.cut_files
+        }
 
 
-def _ending(attempt: StoredAttempt, rubric: Rubric) -> tuple[Ending, str, bool]:
-    """How it ended, what was said about that, and the indicator `contaminated`."""
-    meta, session = attempt.meta, attempt.session
-    ending, detail = session.ending, session.detail
-    looked = exposure(session.transcript, meta.assets, rubric.hidden, attempt.sandboxed)
-    reached = looked.reached
-    if meta.ending:  # What one of our own attempts could reach was settled when it ended.
-        ending, detail = Ending(meta.ending), meta.detail
-    else:
-        reached = reached or grader_seen(session.transcript, rubric.case)
-    if reached and RULES[ending].outcome is Outcome.SCORED:
-        ending, detail = Ending.CONTAMINATED, reached
-    return ending, detail, looked.attempted or ending is Ending.CONTAMINATED
+@dataclass(frozen=True)
+class Graded:
+    grading: Grading
+    judge_cost: Cost
+    """Of the calls that were made just now."""
+    action: Action
+    retry_after_s: float | None = None
+    """How long the judge's server asked to be left alone."""
 
 
-def _standing(before: Grading | None, keys: Mapping[str, str]) -> dict[str, Verdict]:
-    return {
-        result.name: Verdict(result.passed, result.evidence, result.spans)
-        for result in (before.graders if before else ())
-        if result.passed is not None and result.key and result.key == keys.get(result.name)
+class Scorer:
+    """Grades stored trials, and says which gradings are current. It is safe on many threads."""
+
+    def __init__(
+        self,
+        judge: JudgeSpec | None,
+        call: Call | None,
+        hidden: Sequence[str | Path],
+        definitions: Definitions,
+    ) -> None:
+        """With no `judge` or no `call`, it uses each trial's stored replies and asks no model.
+
+        `hidden` are the folders that agents were not to look in, and `definitions` the suite's
+        own indicators. Raises CasekitError for one that cannot work.
+        """
+        check_definitions(definitions)
+        self.judge, self.call, self.definitions = judge, call, definitions
+        self.hidden = tuple(map(str, hidden))
+        self._settings = value_sha256([definitions, custom_pattern()])
+        self._keys: dict[tuple[str, str | None], tuple[str, str, str]] = {}
+
+    def is_current(self, folder: TrialFolder, case: Case, grading: Grading | None) -> bool:
+        """Whether a grading has a score, and nothing that it was made from has changed since.
+
+        That is the graders and their code, the judge and its server, the suite's indicators, and
+        the trial's own record, transcript, stored replies and labels.
+        """
+        if not (grading and grading.source_key and grading.outcome is Outcome.SCORED):
+            return False
+        *_, rules = self._keys_of(case, self._judge_name(grading.judge))
+        return grading.source_key.startswith(rules) and grading.source_key.endswith(_files(folder))
+
+    def is_free(self, case: Case, agent: str) -> bool:
+        """Whether grading such a trial is certain to cost nothing."""
+        asks = case.needs_judge if agent in CONTROL_AGENTS else case.asks_judge
+        return not (asks and self.judge and self.judge.name)
+
+    def grade(self, attempt: StoredAttempt, case: Case) -> Graded:
+        """Grade an attempt. Writes each reply of the judge's model, and then grading.json."""
+        folder, meta, session = attempt.folder, attempt.meta, attempt.session
+        # What the agent could reach was settled when the attempt ended.
+        observed, reach = (Ending(meta.ending or ""), meta.detail), Reach(meta.assets, self.hidden)
+        ended = decide_ending(session, observed, reach, None)
+        rule, settled = RULES[ended.ending], attempt.settled(case)
+        outcome, action, why = rule.outcome, rule.action, None
+        labels = labels_for(session.transcript.final_answer, folder.labels())
+        replies = folder.verdicts()
+        name = self._judge_name(replies[-1].judge if replies else None)
+        panel = Panel(self._model(name), replies, folder.keep_verdicts)
+        if outcome is Outcome.SCORED:
+            # A label decides, so no model is paid to give a verdict beside it.
+            unpaid = Panel(Model(name or ""), replies)
+            for asked, labelled in ((panel, False), (unpaid, True)):
+                graders = [
+                    g for g in case.graders if g.name not in settled and (g.name in labels) == labelled
+                ]
+                settled |= _verdicts(graders, attempt, case, asked if name else None)
+            verdicts = [settled[grader.name] for grader in case.graders]
+        else:
+            verdicts = [Verdict(None, "not run")] * len(case.graders)
+            why = reason(ended.ending, ended.detail)
+        total = score(case.graders, verdicts)
+        if total.fault:
+            pairs = zip(case.graders, verdicts, strict=True)
+            why = next(f"{g.name}: {v.evidence}" for g, v in pairs if g.scored and v.fault)
+            outcome = Outcome.UNGRADED
+            # A grader that is at fault itself would only fail again.
+            action = RULES[panel.failure.ending].action if panel.failure else Action.NOTHING
+        counts = indicators(replace(session, ending=ended.ending), meta, ended.looked_outside)
+        key, code, rules = self._keys_of(case, name)
+        grading = Grading(
+            graders=tuple(map(_result, case.graders, verdicts)),
+            score=total.value,
+            all_passed=total.all_passed,
+            indicators=counts | suite_indicators(session.transcript, self.definitions),
+            format_version=FORMAT_VERSION,
+            outcome=outcome,
+            reason=why,
+            limit=rule.limit,
+            partial=total.partial and outcome is Outcome.SCORED,
+            agent=meta.agent_key or meta.agent,
+            model=meta.model,
+            judge=name if case.asks_judge else None,
+            total_cost_usd=_total_cost(folder, counts["cost_usd"], panel),
+            case_key=meta.case_key,
+            condition_key=meta.condition_key,
+            trial_key=meta.trial_key,
+            grading_key=key if panel.complete else None,
+            code_key=code,
+            source_key=rules + _files(folder) if panel.complete and not panel.failure else None,
+        )
+        grading = with_labels(grading, labels)
+        folder.keep_grading(grading, session.transcript.final_answer)
+        return Graded(grading, panel.cost, action, panel.failure and panel.failure.retry_after_s)
+
+    def _judge_name(self, stored: str | None) -> str | None:
+        """The judge whose replies count. A stored name fills in what the flags leave open."""
+        if self.judge is None or (stored and stored.rpartition(" at ")[0] == self.judge.name):
+            return stored
+        return self.judge.name
+
+    def _model(self, name: str | None) -> Model:
+        if name and self.judge and self.call:
+            return Model(name, partial(self.call, self.judge), self.judge.votes)
+        return Model(name or "")
+
+    def _keys_of(self, case: Case, judge: str | None) -> tuple[str, str, str]:
+        """`grading_key`, `code_key`, and the first half of `source_key`."""
+        if (case.id, judge) not in self._keys:
+            key, code = grading_key(case, judge), code_key(case)
+            naive = [repr(naive) for g in case.graders for t in g.truth for naive in t.naive]
+            rules = value_sha256([key, code, self._settings, case.prompt, naive])[:32]
+            self._keys[case.id, judge] = key, code, rules
+        return self._keys[case.id, judge]
+
+
+def code_key(case: Case) -> str:
+    """A hash of the code that turns a transcript into the case's verdicts, on any machine."""
+    ours = [Path(package.__path__[0]) for package in (casekit.grading, runner.agents, runner.scoring)]
+    types = {Path(inspect.getfile(type(grader.check))) for grader in case.graders}
+    # A grader type from another package counts with the package around it.
+    theirs = {
+        file.parent if (file.parent / "__init__.py").exists() else file
+        for file in types
+        if not file.is_relative_to(ours[0])
     }
+    return value_sha256(sorted(map(_source_hash, (*ours, *theirs))))
+
+
+@cache
+def _source_hash(path: Path) -> str:
+    files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _files(folder: TrialFolder) -> str:
+    """The second half of `source_key`."""
+    digest = hashlib.sha256()
+    for name in _SOURCES:
+        with suppress(FileNotFoundError):
+            digest.update((folder.path / name).read_bytes())
+    return digest.hexdigest()[:32]
 
 
 def _verdicts(
-    attempt: StoredAttempt,
-    graders: Sequence[Grader],
-    cached: VerdictCache,
-    known: Mapping[str, Verdict],
-) -> list[Verdict]:
-    work, known = work_of(attempt), {**known, **attempt.settled}
-    judge = cached if cached.judging.name else None
-    return [
-        known.get(grader.name) or _cut(grader, attempt.meta) or grade(grader, work, judge)
-        for grader in graders
-    ]
+    graders: Sequence[Grader], attempt: StoredAttempt, case: Case, panel: Panel | None
+) -> dict[str, Verdict]:
+    if not graders:
+        return {}
+    work = attempt.work(case)
+    verdicts = {}
+    if attempt.meta.agent in CONTROL_AGENTS:
+        verdicts = {g.name: grade(g, work) for g in graders if g.fact}
+    rest = [grader for grader in graders if grader.name not in verdicts]
+    given = panel.verdicts(rest, work) if panel else [grade(grader, work) for grader in rest]
+    return verdicts | {grader.name: verdict for grader, verdict in zip(rest, given, strict=True)}
 
 
-def work_of(attempt: StoredAttempt) -> Work:
-    workspace = attempt.folder.workspace
-    # Git and CI artifacts drop an empty folder, so meta.json says whether there were any files.
-    kept = attempt.meta.wrote_files is False or workspace.is_dir()
-    return Work(attempt.session.transcript, workspace if kept else None)
-
-
-def _cut(grader: Grader, meta: Meta) -> Verdict | None:
-    """No verdict is given on a part of a file."""
-    path = meta.cut_files and Target.parse(grader.settings).path
-    if path and os.path.normpath(path) in meta.cut_files:
-        return Verdict(None, f"{path} was too large to be kept whole", fault=True)
-    return None
-
-
-def _result(keys: Mapping[str, str], grader: Grader, verdict: Verdict) -> GraderResult:
+def _result(grader: Grader, verdict: Verdict) -> GraderResult:
     return GraderResult(
-        grader.name,
-        grader.type,
-        grader.scored,
-        verdict.passed,
-        verdict.evidence,
-        grader.weight,
-        verdict.spans,
-        keys.get(grader.name),
+        name=grader.name,
+        type=grader.type,
+        scored=grader.scored,
+        passed=verdict.passed,
+        evidence=verdict.evidence,
+        weight=grader.weight,
+        spans=verdict.spans,
+        expected=verdict.expected,
+        said=verdict.said,
+        said_number=verdict.said_number,
+        naive=verdict.naive,
+        unconfirmed=verdict.unconfirmed,
     )
 
 
-def _total_cost(attempt: StoredAttempt, cached: VerdictCache) -> float | None:
-    if attempt.session.cost_usd is None:
+def _total_cost(folder: TrialFolder, agent: float | None, panel: Panel) -> float | None:
+    if agent is None:
         return None
-    earlier = sum(folder.cost().usd for folder in attempt.folder.earlier_attempts())
-    judge = sum(verdict.cost_usd or 0 for verdict in cached.stored)
-    return round(attempt.session.cost_usd + earlier + judge, 9)
+    earlier = sum(attempt.cost().usd for attempt in folder.earlier_attempts())
+    return round(agent + earlier + sum(reply.cost_usd or 0 for reply in panel.stored), 9)
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """Replaced by Scorer."""
+
+    case: Case
+    key: str
+    judging: Any
+    hidden: Sequence[str]
+
+
+def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
+    """Replaced by Scorer.grade."""
+    ask = rubric.judging.ask
+    return Scorer(ask.args[0], ask.func, rubric.hidden, {}).grade(attempt, rubric.case)

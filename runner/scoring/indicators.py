@@ -1,11 +1,15 @@
 """Process indicators: how an agent went about its work. None of them affects a score."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from casekit.errors import CasekitError
+from casekit.grading import patterns
+from casekit.grading.check import GraderFault
 from casekit.grading.transcript import ToolCall, Transcript
+from casekit.results.records import Meta
 from runner.agents.session import Session
 from runner.outcome import Ending
 
@@ -19,7 +23,8 @@ _REPORT_FILE = re.compile(r">\s*\S{0,500}report\S{0,500}\.md")
 _MISSING_NAME = re.compile(r"no such (?:table|column|function)")
 # The bare word is no sign of failure: it is a severity in `stats`, and part of many slice names.
 _ERROR_LINE = re.compile(
-    r"^(?:\[[\d. ]+\] +\S+ +)?(?:\w+ )?error:|: syntax error|^syntax error", re.I | re.M
+    r'^(?:\[[\d. ]+\] +\S+ +)?(?:\w+ )?error:|: syntax error|^syntax error|^\{\s*"error" *:',
+    re.I | re.M,
 )
 
 _WARM = ("--remote", "server unix", "--httpd", "server http")
@@ -28,12 +33,16 @@ _DOWNLOADS = ("get.perfetto.dev", "perfetto-luci-artifacts", "releases/download"
 _DOCS = ("perfetto.dev", "github.com/google/perfetto")
 
 
-def indicators(session: Session, wall_seconds: float | None, contaminated: bool) -> dict[str, Any]:
-    """In the order in which Perfetto's runner stores them. What is not known is None."""
-    duration = session.duration_s or wall_seconds
+Definitions = Mapping[str, Mapping[str, str]]
+"""A suite's own indicators: by name, the tool calls to count."""
+
+
+def indicators(session: Session, meta: Meta, contaminated: bool) -> dict[str, Any]:
+    """The built-in indicators, Perfetto's first and in its order. What is not known is None."""
+    duration = session.duration_s or meta.wall_seconds
     return {
         "turns": session.turns,
-        "cost_usd": session.cost_usd,
+        "cost_usd": session.cost_usd if meta.cost_usd is None else meta.cost_usd,
         "duration_s": None if duration is None else round(duration, 1),
         "input_tokens": session.input_tokens,
         "output_tokens": session.output_tokens,
@@ -41,7 +50,44 @@ def indicators(session: Session, wall_seconds: float | None, contaminated: bool)
         "contaminated": contaminated,
         "is_error": session.ending is not Ending.ANSWERED,
         "final_chars": len(session.transcript.final_answer),
+        "tool_calls": len(session.transcript.calls),
+        "cached_input_tokens": getattr(session, "cached_input_tokens", None),
+        "cache_write_tokens": getattr(session, "cache_write_tokens", None),
+        "api_wait_s": getattr(session, "api_wait_s", None),
     }
+
+
+def check_definitions(definitions: Definitions) -> None:
+    """Raise CasekitError for a name that is taken, or a pattern that does not compile."""
+    taken = indicators(Session(), Meta(), False)
+    for name, definition in definitions.items():
+        where = f"conditions.json: the indicator {name}"
+        if name in taken:
+            raise CasekitError(f"{where} has the name of a built-in one. Rename it.")
+        try:
+            for key in ("input_match", "output_match"):
+                patterns.compiled(definition.get(key, ""))
+        except GraderFault as fault:
+            raise CasekitError(f"{where}: {fault}. Correct it.") from fault
+
+
+def suite_indicators(transcript: Transcript, definitions: Definitions) -> dict[str, int | None]:
+    """How many calls each definition matches. None where a pattern ran out of time."""
+    counts: dict[str, int | None] = {}
+    for name, definition in definitions.items():
+        try:
+            counts[name] = sum(_matches(call, definition) for call in transcript.calls)
+        except GraderFault:
+            counts[name] = None
+    return counts
+
+
+def _matches(call: ToolCall, definition: Mapping[str, str]) -> bool:
+    return (
+        definition.get("tool", call.name) == call.name
+        and patterns.matches(definition.get("input_match", ""), call.input_text)
+        and patterns.matches(definition.get("output_match", ""), call.output)
+    )
 
 
 def _of_calls(transcript: Transcript) -> dict[str, Any]:
@@ -76,9 +122,7 @@ def _of_calls(transcript: Transcript) -> dict[str, Any]:
         "ran_help_agent": bool(_HELP_AGENT.search(script)),
         "web_fetches": len(urls),
         "fetched_perfetto_dev": any(_has(url, _DOCS) for url in urls),
-        "sql_errors": sum(
-            lacks or _failed(output) for lacks, (_, output) in zip(missing, tp, strict=True)
-        ),
+        "sql_errors": sum(is_sql_error(output) for _, output in tp),
         "missing_name_errors": sum(missing),
         "missing_name_recovered_next": sum(a and not b for a, b in pairwise(missing)),
         "wrote_report_file": any("report" in path.lower() for path in written)
@@ -86,7 +130,10 @@ def _of_calls(transcript: Transcript) -> dict[str, Any]:
     }
 
 
-def _failed(output: str) -> bool:
+def is_sql_error(output: str) -> bool:
+    """Whether the output of a trace processor reports a failed query."""
+    if "no such " in output and _MISSING_NAME.search(output):
+        return True
     if "Traceback (most recent call last)" in output:
         return True
     # The pattern has no fixed start, so it is tried only where it can match.

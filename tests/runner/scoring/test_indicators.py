@@ -1,6 +1,7 @@
 import pytest
 
 from casekit.grading.transcript import ToolCall, Transcript
+from casekit.results.records import Meta
 from runner.agents.session import Session
 from runner.scoring.indicators import indicators
 
@@ -12,7 +13,7 @@ def bash(command, output=""):
 
 
 def of(*calls):
-    return indicators(Session(Transcript(calls=calls)), 1.26, contaminated=False)
+    return indicators(Session(Transcript(calls=calls)), Meta(wall_seconds=1.26), contaminated=False)
 
 
 @pytest.mark.parametrize(

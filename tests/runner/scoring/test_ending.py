@@ -1,7 +1,7 @@
 import pytest
 
 from casekit.grading.transcript import ToolCall, Transcript
-from runner.scoring.contamination import Exposure, exposure
+from runner.scoring.ending import Exposure, exposure
 from tests.support.model import say, shell
 from tests.support.suites import write_case
 from tests.support.trials import run_agent, stored

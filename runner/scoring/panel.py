@@ -1,0 +1,183 @@
+"""Asking the judge and the reader about one trial: votes, cost, and paying for a reply once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from casekit.grading.check import GraderFault, Question, Verdict, Work
+from casekit.grading.claims import Ask, Claim, Request, check_claim
+from casekit.grading.score import grade, grade_all
+from casekit.hashing import value_sha256
+from casekit.results.cost import Cost
+from casekit.results.gradings import StoredVerdict
+from casekit.suite.case import Grader
+from runner.outcome import Ending, reason
+from runner.scoring import judge, reader
+from runner.scoring.calls import Prompt, Reply, total_cost
+
+NOT_JUDGED = "skipped: no stored verdict for these criteria and this answer"
+_NOT_READ = "no stored claim"
+
+_JUDGING, _READING = (value_sha256(role.INSTRUCTIONS)[:16] for role in (judge, reader))
+
+Vote = TypeVar("Vote")
+
+
+@dataclass(frozen=True)
+class Model:
+    """The model behind the judge and the reader."""
+
+    name: str
+    call: Callable[[Prompt], Reply] | None = None
+    """None to use only stored replies: this model's, or else the latest."""
+    votes: int = 1
+
+
+class Panel:
+    """Gives one trial's verdicts, from its stored replies where it can."""
+
+    def __init__(
+        self,
+        model: Model,
+        stored: Iterable[StoredVerdict] = (),
+        keep: Callable[[list[StoredVerdict]], None] = lambda _: None,
+    ) -> None:
+        """`keep` is called with all replies after each new one, so that none that is paid is lost."""
+        self.model, self.stored, self._keep = model, list(stored), keep
+        self.cost = Cost()
+        """Of the calls that were made just now."""
+        self.failure: Reply | None = None
+        """The last call that gave no usable reply."""
+        self.complete = True
+        """Every reply that was used is this model's, to today's instructions."""
+        self._most_votes = 1
+
+    def verdicts(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
+        if self.model.call:
+            return self._by_vote(graders, work)
+        # One at a time, since an ask with no stored claim is left to the rules alone.
+        stored = ((grader, self._by_vote([grader], work)[0]) for grader in graders)
+        return [grade(g, work) if v.evidence == _NOT_READ else v for g, v in stored]
+
+    def _by_vote(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
+        """Each vote of the reader is compared in code, and the majority of those verdicts wins."""
+        verdicts = grade_all(graders, work, self._judge, partial(self._read, 0))
+        read = [i for i, g in enumerate(graders) if g.fact and not verdicts[i].fault]
+        others = [
+            grade_all([graders[i] for i in read], work, None, partial(self._read, vote))
+            for vote in range(1, self._most_votes)
+        ]
+        for i, *votes in zip(read, *others, strict=True):
+            verdicts[i] = _majority([verdicts[i], *votes])
+        return verdicts
+
+    def _judge(self, question: Question) -> Verdict:
+        key = judge.question_key(question)
+        if entry := self._stored(key, _JUDGING):
+            return Verdict(entry.passed, entry.evidence, fault=entry.failed)
+        if self.model.call is None:
+            return Verdict(None, NOT_JUDGED)
+        votes, cost = self._poll(
+            judge.judge_prompt(question), judge.parse_verdict, lambda vote: vote.passed, [key]
+        )
+        verdict = _majority(votes)
+        name = self.model.name
+        self._add([StoredVerdict(key, name, verdict.passed, verdict.evidence, cost, (), _JUDGING)])
+        return verdict
+
+    def _read(self, vote: int, request: Request) -> list[Claim]:
+        keys = {ask: reader.ask_key(ask, request.answer) for ask in request.asks}
+        claims = {ask: self._stored_claims(ask, key, request.answer) for ask, key in keys.items()}
+        if missing := tuple(ask for ask in request.asks if not claims[ask]):
+            if self.model.call is None:
+                raise GraderFault(_NOT_READ)
+            request = replace(request, asks=missing)
+            votes, cost = self._poll(
+                reader.reader_prompt(request),
+                partial(reader.parse_claims, request),
+                lambda vote: [(c.status, [(i.value, i.number) for i in c.items]) for c in vote],
+                [keys[ask] for ask in missing],
+            )
+            claims |= zip(missing, zip(*votes, strict=True), strict=True)
+            name, costs = self.model.name, _first_pays(cost, len(missing))
+            self._add(
+                StoredVerdict(keys[ask], name, None, "", paid, claims[ask], _READING)
+                for ask, paid in zip(missing, costs, strict=True)
+            )
+        self._most_votes = max(self._most_votes, *map(len, claims.values()))
+        return [each[vote % len(each)] for each in claims.values()]
+
+    def _stored_claims(self, ask: Ask, key: str, answer: str) -> tuple[Claim, ...]:
+        entry = self._stored(key, _READING)
+        if entry is None:
+            return ()
+        if entry.failed:
+            raise GraderFault(entry.evidence)
+        try:
+            for claim in entry.claims:
+                check_claim(ask, claim, answer)
+        except GraderFault:  # Today's checks are stricter than those that it passed.
+            self.complete &= self.model.call is not None
+            return ()
+        return entry.claims
+
+    def _stored(self, key: str, instructions: str) -> StoredVerdict | None:
+        """This model's reply. Where it cannot be called, the latest of any, or else a failure."""
+        entries = [entry for entry in reversed(self.stored) if entry.question == key]
+        given = [entry for entry in entries if not entry.failed]
+        own = (e for e in given if (e.judge, e.instructions) == (self.model.name, instructions))
+        if (entry := next(own, None)) or self.model.call:
+            return entry
+        self.complete = False
+        return next(iter(given or entries), None)
+
+    def _poll(
+        self,
+        prompt: Prompt,
+        parse: Callable[[str], Vote],
+        gist: Callable[[Vote], object],
+        keys: Sequence[str],
+    ) -> tuple[list[Vote], float | None]:
+        """The model's votes and their cost. An even number that differ get one more.
+
+        A call that fails is recorded under `keys`, and raises GraderFault.
+        """
+        assert self.model.call
+        votes: list[Vote] = []
+        cost: float | None = 0.0
+        while len(votes) < self.model.votes or (
+            len(votes) % 2 == 0 and any(gist(vote) != gist(votes[0]) for vote in votes)
+        ):
+            reply = self.model.call(prompt)
+            cost = total_cost(cost, reply.cost_usd)
+            self.cost += Cost.of([reply.cost_usd])
+            if reply.ending is Ending.ANSWERED:
+                try:
+                    votes.append(parse(reply.text))
+                    continue
+                except GraderFault as fault:
+                    reply = replace(reply, ending=Ending.JUDGE_FAILED, detail=str(fault))
+            self.failure, why = reply, f"judge failed: {reason(reply.ending, reply.detail)}"
+            costs = zip(keys, _first_pays(cost, len(keys)), strict=True)
+            self._add(StoredVerdict(key, self.model.name, None, why, paid) for key, paid in costs)
+            raise GraderFault(why)
+        return votes, cost
+
+    def _add(self, entries: Iterable[StoredVerdict]) -> None:
+        self.stored += entries
+        self._keep(self.stored)
+
+
+def _first_pays(cost: float | None, count: int) -> list[float | None]:
+    return [cost, *[0.0] * (count - 1)]
+
+
+def _majority(votes: Sequence[Verdict]) -> Verdict:
+    passed = 2 * sum(bool(vote.passed) for vote in votes) > len(votes)
+    winners = [vote for vote in votes if bool(vote.passed) == passed]
+    losers = [vote for vote in votes if bool(vote.passed) != passed]
+    if not losers:
+        return winners[0]
+    split = f"votes split {len(winners)} to {len(losers)}; against: {losers[0].evidence}"
+    return replace(winners[0], evidence=f"{winners[0].evidence} ({split})")
