@@ -158,7 +158,9 @@ class Scorer:
             unpaid = Panel(Model(name or ""), replies)
             for asked, labelled in ((panel, False), (unpaid, True)):
                 graders = [
-                    g for g in case.graders if g.name not in settled and (g.name in labels) == labelled
+                    g
+                    for g in case.graders
+                    if g.name not in settled and (g.name in labels) == labelled
                 ]
                 settled |= _verdicts(graders, attempt, case, asked if name else None)
             verdicts = [settled[grader.name] for grader in case.graders]
@@ -197,7 +199,7 @@ class Scorer:
         )
         grading = with_labels(grading, labels)
         folder.keep_grading(grading, session.transcript.final_answer)
-        return Graded(grading, panel.cost, action, panel.failure and panel.failure.retry_after_s)
+        return Graded(grading, panel.cost, action, (panel.failure or Reply()).retry_after_s)
 
     def _judge_name(self, stored: str | None) -> str | None:
         """The judge whose replies count. A stored name fills in what the flags leave open."""
@@ -222,7 +224,9 @@ class Scorer:
 
 def code_key(case: Case) -> str:
     """A hash of the code that turns a transcript into the case's verdicts, on any machine."""
-    ours = [Path(package.__path__[0]) for package in (casekit.grading, runner.agents, runner.scoring)]
+    ours = [
+        Path(package.__path__[0]) for package in (casekit.grading, runner.agents, runner.scoring)
+    ]
     types = {Path(inspect.getfile(type(grader.check))) for grader in case.graders}
     # A grader type from another package counts with the package around it.
     theirs = {

@@ -30,7 +30,8 @@ def with_labels(grading: Grading, labels: Mapping[str, Label]) -> Grading:
         else result
         for result in grading.graders
     )
-    total = score(results, [Verdict(r.passed, r.evidence, fault=_is_fault(r)) for r in results])
+    verdicts = [Verdict(r.passed, r.evidence, fault=_is_fault(r)) for r in results]
+    total = score(results, verdicts)  # type: ignore[arg-type]
     faults = (f"{r.name}: {r.evidence}" for r in results if r.scored and _is_fault(r))
     return structs.replace(
         grading,

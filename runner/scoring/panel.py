@@ -43,7 +43,7 @@ class Panel:
         stored: Iterable[StoredVerdict] = (),
         keep: Callable[[list[StoredVerdict]], None] = lambda _: None,
     ) -> None:
-        """`keep` is called with all replies after each new one, so that none that is paid is lost."""
+        """`keep` is called with all replies after each new one, so that none is lost."""
         self.model, self.stored, self._keep = model, list(stored), keep
         self.cost = Cost()
         """Of the calls that were made just now."""

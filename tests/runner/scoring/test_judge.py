@@ -6,8 +6,7 @@ import pytest
 
 from casekit.grading.check import Question
 from runner.outcome import Ending
-from runner.scoring.judge import LONGEST_ANSWER, prompt
-from runner.scoring.judge_calls import _completion
+from runner.scoring.judge import LONGEST_ANSWER, judge_prompt
 from tests.support.lab import KEY
 from tests.support.model import Step, error, say, verdict
 from tests.support.suites import write, write_case
