@@ -135,7 +135,7 @@ def test_a_damaged_trial_does_not_keep_the_judge_from_the_others(judged, suite):
     for run, name in enumerate(["meta.json", "transcript.jsonl", "verdicts.json"]):
         (suite / f"out/baseline/a/run-{run}" / name).write_text("{")
     judged("grade", "out", "--judge-model", "another")
-    assert read(suite / "out/baseline/a/run-3/grading.json")["judge"].endswith("another")
+    assert ":another at " in read(suite / "out/baseline/a/run-3/grading.json")["judge"]
 
 
 def test_a_mistyped_judge_is_forgotten_and_the_paid_verdicts_come_back(judged, lab, suite):
@@ -178,7 +178,8 @@ def test_perfettos_sample_agrees_except_that_its_429_has_no_score(sample):
     for name, grading in ours.items():
         validator("grading").validate(grading)
         theirs = stored[name]
-        assert (grading["score"], grading["indicators"]) == (theirs["score"], theirs["indicators"])
+        assert grading["score"] == theirs["score"]
+        assert theirs["indicators"].items() <= grading["indicators"].items()
         for new, old in zip(grading["graders"], theirs["graders"], strict=True):
             assert old.items() <= new.items()
     assert "no verdict changed" in run_runner("grade", sample).stdout

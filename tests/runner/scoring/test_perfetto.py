@@ -2,20 +2,28 @@ import json
 
 import pytest
 
-from casekit.results.folder import read_grading, read_trials
+from casekit.results import folder as without_runner
+from runner.scoring.grading import read_trials
 from tests.support.parts import shared
+from tests.support.suites import snapshot
 
 ANSWERED = {"type": "result", "subtype": "success", "is_error": False, "result": "Done."}
+SPOKE = {"type": "assistant", "message": {"content": [{"type": "text", "text": "Looking."}]}}
 
 
-def stored(folder, events=(ANSWERED,), grader=None, indicators=None, **meta):
+def stored(results, events=(ANSWERED,), grader=None, indicators=None, read=read_trials, **meta):
     """A trial as Perfetto's runner leaves it."""
+    folder = results / "baseline/a/run-0"
+    folder.mkdir(parents=True)
     entry = {"name": "g", "type": "llm", "scored": True, "passed": True, "evidence": "judge: yes"}
     grading = {"graders": [entry | (grader or {})], "score": 1.0, "all_passed": True}
     (folder / "grading.json").write_text(json.dumps(grading | {"indicators": indicators or {}}))
     (folder / "meta.json").write_text(json.dumps({"agent": "claude", "exit_code": 0} | meta))
     (folder / "transcript.jsonl").write_text("\n".join(["not json", *map(json.dumps, events)]))
-    return read_grading(folder)
+    before = snapshot(results)
+    (trial,) = read(results)
+    assert snapshot(results) == before
+    return trial.grading
 
 
 def test_the_rate_limited_trial_of_the_sample_has_no_score():
@@ -25,6 +33,19 @@ def test_the_rate_limited_trial_of_the_sample_has_no_score():
     assert (lost.outcome, lost.agent, lost.model) == ("infra_error", "claude", "opus")
     assert "429" in lost.reason
     assert {grader.passed for grader in lost.graders} == {None}
+    assert [t.grading.indicators["tool_calls"] > 0 for t in trials].count(True) >= 3
+
+
+def test_casekit_alone_gives_the_sample_the_same_scores():
+    sample = shared("perfetto-evals/results/sample")
+    ours, alone = read_trials(sample), without_runner.read_trials(sample)
+    assert [t.grading.score for t in alone] == [t.grading.score for t in ours]
+
+
+@pytest.mark.parametrize(("calls", "score"), [(3, 1), (0, None)])
+def test_casekit_alone_scores_a_timeout_only_if_the_agent_worked(tmp_path, calls, score):
+    read, indicators = without_runner.read_trials, {"bash_calls": calls, "is_error": True}
+    assert stored(tmp_path, indicators=indicators, read=read, timed_out=True).score == score
 
 
 @pytest.mark.parametrize("evidence", ["judge failed: exit 1", "grader error: nothing to repeat"])
@@ -42,7 +63,7 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
 @pytest.mark.parametrize(
     "limit, event, meta",
     [
-        ("time", {"type": "assistant"}, {"timed_out": True, "exit_code": -15}),
+        ("time", SPOKE, {"timed_out": True, "exit_code": -15}),
         ("turns", {"type": "result", "subtype": "error_max_turns", "is_error": True}, {}),
         ("tokens", {"type": "result", "terminal_reason": "prompt_too_long", "is_error": True}, {}),
         ("tokens", {"type": "result", "api_error": "max_output_tokens", "is_error": True}, {}),
@@ -56,7 +77,7 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
     ],
 )
 def test_a_used_up_limit_is_scored_and_marked(tmp_path, limit, event, meta):
-    grading = stored(tmp_path, [event], indicators={"is_error": True}, **{"exit_code": 1} | meta)
+    grading = stored(tmp_path, [SPOKE, event], indicators={"is_error": True}, **{"exit_code": 1} | meta)
     assert (grading.outcome, grading.score, grading.limit) == ("scored", 1, limit)
 
 
@@ -76,7 +97,7 @@ def test_a_fault_has_no_score_even_where_the_graders_passed_it(tmp_path, event, 
 
 
 def test_an_agent_that_finished_without_a_word_is_scored(tmp_path):
-    ending = [{"type": "turn.completed"}]
+    ending = [{"type": "turn.completed", "usage": {"input_tokens": 9, "output_tokens": 3}}]
     assert stored(tmp_path, ending, indicators={"is_error": True}, agent="codex").score == 1
 
 
