@@ -66,7 +66,15 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
         ("time", SPOKE, {"timed_out": True, "exit_code": -15}),
         ("turns", {"type": "result", "subtype": "error_max_turns", "is_error": True}, {}),
         ("tokens", {"type": "result", "terminal_reason": "prompt_too_long", "is_error": True}, {}),
-        ("tokens", {"type": "result", "api_error": "max_output_tokens", "is_error": True}, {}),
+        (
+            "tokens",
+            {
+                "type": "result",
+                "result": "API Error: over the output token maximum.",
+                "is_error": True,
+            },
+            {},
+        ),
         (None, {"type": "result", "stop_reason": "refusal", "is_error": True}, {}),
         ("budget", {"type": "result", "subtype": "error_max_budget_usd", "is_error": True}, {}),
         (
@@ -77,7 +85,9 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
     ],
 )
 def test_a_used_up_limit_is_scored_and_marked(tmp_path, limit, event, meta):
-    grading = stored(tmp_path, [SPOKE, event], indicators={"is_error": True}, **{"exit_code": 1} | meta)
+    grading = stored(
+        tmp_path, [SPOKE, event], indicators={"is_error": True}, **{"exit_code": 1} | meta
+    )
     assert (grading.outcome, grading.score, grading.limit) == ("scored", 1, limit)
 
 
