@@ -21,8 +21,14 @@ class Ending(StrEnum):
     API_WAIT = "api_wait"
     MODEL_SWITCH = "model_switch"
     BROKEN_SHELL = "broken_shell"
+    NETWORK = "network"
+    DISK_FULL = "disk_full"
+    REDACTED = "redacted"
+    DOWNLOAD = "download"
+    MODERATED = "moderated"
     PORT_COLLISION = "port_collision"
     NO_LOGIN = "no_login"
+    NO_CREDIT = "no_credit"
     UNKNOWN_MODEL = "unknown_model"
     MISSING = "missing"
     JUDGE_FAILED = "judge_failed"
@@ -66,8 +72,16 @@ RULES = {
     Ending.API_WAIT: Rule(_INFRA, Action.SLOW_DOWN, "time ran out while waiting on the API"),
     Ending.MODEL_SWITCH: Rule(_INFRA, Action.RETRY, "the CLI switched to another model"),
     Ending.BROKEN_SHELL: Rule(_INFRA, Action.RETRY, "the agent's shell did not work"),
+    Ending.NETWORK: Rule(_INFRA, Action.RETRY, "the trial's network failed"),
+    Ending.DISK_FULL: Rule(_INFRA, Action.RETRY, "the disk was full"),
+    Ending.REDACTED: Rule(
+        _INFRA, Action.NOTHING, "a value that cannot be stored decides a verdict"
+    ),
+    Ending.DOWNLOAD: Rule(_INFRA, Action.RETRY, "trace_processor could not be downloaded"),
+    Ending.MODERATED: Rule(_INFRA, Action.RETRY, "the provider's moderation refused the input"),
     Ending.PORT_COLLISION: Rule(_INFRA, Action.RUN_ALONE, "trace_processor's HTTP port was taken"),
     Ending.NO_LOGIN: Rule(_INFRA, Action.STOP, "no working login"),
+    Ending.NO_CREDIT: Rule(_INFRA, Action.STOP, "the account has no credit or quota left"),
     Ending.UNKNOWN_MODEL: Rule(_INFRA, Action.STOP, "unknown model"),
     Ending.MISSING: Rule(_INFRA, Action.STOP, "a CLI, input or asset is missing"),
     Ending.JUDGE_FAILED: Rule(Outcome.UNGRADED, Action.ASK_JUDGE, "the judge gave no verdict"),

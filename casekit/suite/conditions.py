@@ -1,11 +1,16 @@
 """conditions.json: what the agent is given in each arm of a comparison."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from casekit.suite.variables import Variables
+
+_WITHHELD = ("evals", ".git")
+"""A skill's own test cases, and the history that has them too."""
+_NOT_SEARCHED = (*_WITHHELD, "node_modules", "site-packages")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,16 @@ class Condition:
     @property
     def assets(self) -> tuple[Path, ...]:
         return self.path + self.plugin_dirs + self.env_assets
+
+    @property
+    def withheld(self) -> tuple[Path, ...]:
+        """The folders in its assets that the agent must not get, as they may hold answers."""
+        found = []
+        for asset in self.assets:
+            for folder, names, _ in os.walk(asset):
+                found += [Path(folder, n).resolve() for n in names if n.lower() in _WITHHELD]
+                names[:] = [name for name in names if name.lower() not in _NOT_SEARCHED]
+        return tuple(dict.fromkeys(found))
 
 
 @dataclass(frozen=True)

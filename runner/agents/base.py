@@ -12,9 +12,22 @@ from typing import Any
 
 from casekit.errors import CasekitError
 from casekit.suite.conditions import Condition
-from runner.sandbox.access import Access
+from runner.agents.session import Output, Session
+from runner.sandbox.access import Access, matching
 
 Environ = Mapping[str, str]
+
+AWS_HOSTS = (
+    *("bedrock*.*.amazonaws.com", "bedrock-mantle.*.api.aws", "sts.amazonaws.com"),
+    *("sts.*.amazonaws.com", "oidc.*.amazonaws.com", "portal.sso.*.amazonaws.com"),
+)
+GOOGLE_LOGIN_HOSTS = tuple(
+    f"{service}.googleapis.com" for service in ("oauth2", "www", "sts", "iamcredentials")
+)
+VERTEX_HOSTS = (
+    *("aiplatform.googleapis.com", "*-aiplatform.googleapis.com"),
+    *("aiplatform.*.rep.googleapis.com", *GOOGLE_LOGIN_HOSTS),
+)
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -58,6 +71,8 @@ class Agent(ABC):
     how_to_log_in: str = ""
     takes: frozenset[str]
     """Of `model`, `budget`, `plugin_dirs`, `append_system_prompt` and `effort`."""
+    reports_cost: bool = False
+    """Whether its sessions may have `cost_usd`. Else their tokens are priced."""
     efforts: tuple[str, ...] = ()
     grace_seconds: float = 2
     """When its time is up it is interrupted, and has this long to report what it has spent."""
@@ -70,10 +85,14 @@ class Agent(ABC):
 
     @abstractmethod
     def access(self, environ: Environ) -> Access:
-        """What it may have of the user's, in order to reach its model."""
+        """Return what it may have of the user's to reach its model, and where that model is."""
 
     @abstractmethod
     def launch(self, request: Request, access: Access, home: Path) -> Launch: ...
+
+    @abstractmethod
+    def read(self, output: Output) -> Session:
+        """Read a stored transcript. It must not raise, whatever the transcript holds."""
 
     def transcript(self, stdout: bytes, home: Path, program: Program) -> bytes:
         """What is stored as transcript.jsonl."""
@@ -84,6 +103,16 @@ class Agent(ABC):
         if found is None:
             raise Missing(f"{name}: no such program on PATH. {self.how_to_install}")
         return Path(found).resolve()
+
+
+def base_urls(variables: Environ) -> tuple[str, ...]:
+    """Return the values of the variables that name a service, such as `OPENAI_BASE_URL`."""
+    named = matching(variables, ("*_BASE_URL", "*_API_BASE", "AWS_ENDPOINT_URL*"))
+    return tuple(filter(None, map(str.strip, named.values())))
+
+
+def https(*hosts: str) -> tuple[str, ...]:
+    return tuple(f"https://{host}" for host in hosts)
 
 
 def npm_package(program: Path) -> Path | None:
@@ -147,4 +176,4 @@ def user_settings(path: Path, *keys: str) -> dict[str, Any]:
             settings = dict(settings.get(key) or {})
         return settings
     except (ValueError, TypeError) as error:
-        raise CasekitError(f"{path}: {error}. The agent's login may be in it: mend it.") from error
+        raise CasekitError(f"{path}: {error}. The agent's login may be in it: fix it.") from error

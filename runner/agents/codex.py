@@ -1,23 +1,32 @@
-"""Codex."""
+"""Codex: the command line of `codex exec --json`, and its events."""
 
 import json
 import re
 import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from casekit.errors import CasekitError
-from runner.agents import codex_events
+from casekit.grading.transcript import Step, ToolCall, Transcript
+from runner.agents import faults
 from runner.agents.base import (
+    AWS_HOSTS,
     Agent,
     Environ,
     Launch,
     Program,
     Request,
+    https,
     skills,
     user_home,
     with_interpreter,
 )
+from runner.agents.session import FACTS, Output, Session, events, with_skill_reads
+from runner.outcome import Ending
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set
 from runner.sandbox.workspace import read_regular
 
@@ -30,8 +39,23 @@ _PACKAGE = ("codex-package.json", "codex-path", "codex-resources")
 
 _KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 
+_PROVIDERS = {
+    "amazon-bedrock": https(*AWS_HOSTS),
+    "ollama": ("http://localhost:11434",),
+    "lmstudio": ("http://localhost:1234",),
+}
+"""Where Codex's built-in providers are, other than OpenAI."""
+
 _HOW_TO_CONNECT = ("model_provider", "openai_base_url", "chatgpt_base_url")
 """The rest of the user's config.toml would change how the agent behaves."""
+
+_WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
+_DID_NOT_START = re.compile(
+    r"ERROR codex_core::tools.*(?:[Ff]ailed to (?:create|spawn|start)|code.mode host).*"
+)
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]+|\\.)*+)"|\\(.)""", re.DOTALL)
+_ESCAPED = re.compile(r'\\([$`"\\])')
+_CHANGES = {"add": "Write", "update": "Edit", "delete": "Edit"}
 
 
 class Codex(Agent):
@@ -68,7 +92,15 @@ class Codex(Agent):
         if chosen != "openai" and not provider.get("env_key"):
             login = login or chosen
         text = "".join(f"{key} = {_toml(value)}\n" for key, value in config.items())
-        return Access(variables, logins, {".codex/config.toml": text}, login, secret)
+        urls = _PROVIDERS.get(chosen, [config.get("openai_base_url", "https://api.openai.com")])
+        urls = [provider["base_url"]] if provider.get("base_url") else [*urls]
+        if ".codex/auth.json" in logins or login == "CODEX_ACCESS_TOKEN":
+            urls += (
+                config.get("chatgpt_base_url", "https://chatgpt.com"),
+                *https("auth.openai.com"),
+            )
+        files = {".codex/config.toml": text}
+        return Access(variables, logins, files, login, secret, endpoints=tuple(urls))
 
     def launch(self, request: Request, access: Access, home: Path) -> Launch:
         condition = request.condition
@@ -91,7 +123,13 @@ class Codex(Agent):
         """No event names the model or the version, but the session's own log does."""
         logs = sorted(home.glob(".codex/sessions/*/*/*/*.jsonl"))
         log = read_regular(logs[0], 1 << 20) if logs else None
-        return codex_events.facts(log) + stdout if log else stdout
+        return _facts(log) + stdout if log else stdout
+
+    def read(self, output: Output) -> Session:
+        return _read(output)
+
+
+AGENT = Codex()
 
 
 def _connection(path: Path, environ: Environ) -> dict[str, Any]:
@@ -114,4 +152,152 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-AGENT = Codex()
+class _Item(msgspec.Struct, gc=False):
+    id: str = ""
+    type: str = ""
+    status: str = ""
+    text: str = ""
+    message: str = ""
+    command: str = ""
+    aggregated_output: str | None = None
+    changes: list[dict[str, Any]] = []
+    query: str = ""
+    action: dict[str, Any] | None = None
+    server: str = ""
+    tool: str = ""
+    arguments: Any = None
+    agents_states: dict[str, dict[str, Any]] = {}
+
+
+class _Facts(msgspec.Struct, gc=False):
+    cli_version: str | None = None
+    model: str | None = None
+
+
+class _Event(_Facts, gc=False):
+    type: str = ""
+    item: _Item | None = None
+    message: str = ""
+    error: dict[str, Any] | None = None
+    usage: dict[str, Any] = {}
+
+
+class _Logged(msgspec.Struct):
+    payload: _Facts
+
+
+_DECODER = msgspec.json.Decoder(_Event)
+_LOG_DECODER = msgspec.json.Decoder(_Logged)
+
+
+def _facts(log: bytes) -> bytes:
+    """An event with the version and the model that a session's log names."""
+    entries = [entry.payload for entry in events(log, _LOG_DECODER)]
+    version = next((entry.cli_version for entry in entries if entry.cli_version), None)
+    model = next((entry.model for entry in entries if entry.model), None)
+    return msgspec.json.encode({"type": FACTS, "cli_version": version, "model": model}) + b"\n"
+
+
+def _read(output: Output) -> Session:
+    stream = list(events(output.stdout, _DECODER))
+    items = _items(stream)
+    steps = (step for item in items for step in _steps(item))
+    transcript = Transcript.of_steps(with_skill_reads(steps))
+    ending, detail = _ending(stream, items, output)
+    if ending is Ending.ANSWERED and not any(item.command for item in items):
+        ending, detail = _refused(output.stderr) or (ending, detail)
+    usage = next((event.usage for event in reversed(stream) if event.usage), {})
+    known = next((event for event in stream if event.type == FACTS), _Facts())
+    retried = any(event.message.startswith("Reconnecting") for event in stream)
+    session = Session(
+        transcript=transcript,
+        ending=ending,
+        detail=detail,
+        turns=sum(item.type not in ("error", "reasoning") for item in items),
+        input_tokens=usage.get("input_tokens"),
+        cached_input_tokens=usage.get("cached_input_tokens"),
+        cache_write_tokens=usage.get("cache_write_input_tokens", 0 if usage else None),
+        output_tokens=usage.get("output_tokens"),
+        api_wait_s=None if retried else 0,  # It does not say for how long it pauses.
+        cli_version=known.cli_version,
+        model=known.model if transcript.steps else None,
+        awaiting_model=not any(item.status == "in_progress" for item in items),
+    )
+    states = (state for item in items for state in item.agents_states.values())
+    failed = (str(state.get("message")) for state in states if state.get("status") == "errored")
+    return faults.checked(session, failed)
+
+
+def _items(stream: list[_Event]) -> list[_Item]:
+    """Each item as it ended. A command that succeeded is placed where its output arrived.
+
+    So what was said while it ran comes before it. One that was left running never completes.
+    """
+    items: dict[str, _Item] = {}
+    for event in stream:
+        if item := event.item:
+            if item.command and item.status == "completed":
+                items.pop(item.id, None)
+            items[item.id] = item
+    return list(items.values())
+
+
+def _steps(item: _Item) -> Iterator[Step]:
+    call = ToolCall("", {}, item.aggregated_output or "", item.status == "failed")
+    if item.type == "agent_message":
+        yield item.text
+    elif item.type == "collab_tool_call" and item.tool != "close_agent":
+        yield replace(call, name="Agent" if item.tool == "spawn_agent" else item.tool)
+    elif item.type == "command_execution":
+        yield ToolCall("Bash", {"command": _unwrapped(item.command)}, call.output, call.is_error)
+    elif item.type == "file_change":
+        for change in item.changes:
+            name = _CHANGES.get(str(change.get("kind")), "Edit")
+            yield replace(call, name=name, input={"file_path": change.get("path")})
+    elif item.type == "web_search":
+        url = (item.action or {}).get("url")
+        yield (
+            ToolCall("WebFetch", {"url": url})
+            if url
+            else ToolCall("WebSearch", {"query": item.query})
+        )
+    elif item.type == "mcp_tool_call":
+        arguments = item.arguments if isinstance(item.arguments, dict) else {}
+        yield replace(call, name=f"mcp__{item.server}__{item.tool}", input=arguments)
+
+
+def _unwrapped(command: str) -> str:
+    """What the model wrote, without the shell that Codex puts around it."""
+    found = _WRAPPER.fullmatch(command)
+    if found is None:
+        return command
+    if found[1] is not None:
+        return found[1]
+    return _QUOTED.sub(_unquoted, found[2])
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    """shlex is slow, and leaves the backslash of a double-quoted `\\$`."""
+    return found[1] or found[3] or _ESCAPED.sub(r"\1", found[2] or "")
+
+
+def _ending(stream: list[_Event], items: list[_Item], output: Output) -> faults.Fault:
+    last = next((e for e in reversed(stream) if e.type in ("turn.completed", "turn.failed")), None)
+    replied = any(item.type != "error" for item in items)
+    for item in items:
+        if item.message.startswith("model rerouted"):
+            return Ending.MODEL_SWITCH, item.message
+    if last and last.error:
+        return faults.failed_turn(str(last.error.get("message", "")), replied)
+    if last:
+        return Ending.ANSWERED, ""
+    if output.timed_out:
+        retrying = stream[-1].message if stream and stream[-1].type == "error" else None
+        return faults.out_of_time(replied, retrying)
+    return faults.unfinished(output)
+
+
+def _refused(stderr: str) -> faults.Fault | None:
+    """A command that could not be started gives no event, only a line in the log."""
+    found = _DID_NOT_START.search(stderr)
+    return (Ending.BROKEN_SHELL, found[0]) if found else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.suite.case import Case
 
 CONTROLS: Mapping[str, Callable[[Case], str]] = {

@@ -1,10 +1,13 @@
 """From what a CLI says about a failure to an ending. An agent's own words never come here."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
-from casekit.grading.transcript import Transcript
-from runner.agents.session import Output
-from runner.outcome import Ending
+from casekit.grading.transcript import ToolCall
+from casekit.results.gradings import Outcome
+from runner.agents.session import Output, Session
+from runner.outcome import RULES, Action, Ending
 
 Fault = tuple[Ending, str]
 
@@ -12,7 +15,7 @@ _STATUS = re.compile(r"(?:status|code|API Error|HTTP)\W{0,5}([45]\d\d)\b", re.IG
 
 _BY_STATUS = {
     401: Ending.NO_LOGIN,
-    402: Ending.NO_LOGIN,
+    402: Ending.NO_CREDIT,
     403: Ending.NO_LOGIN,
     404: Ending.UNKNOWN_MODEL,
     429: Ending.RATE_LIMIT,
@@ -20,7 +23,7 @@ _BY_STATUS = {
 
 _BY_WORDS = {
     Ending.NO_LOGIN: r"not logged in|/login|missing environment variable|api.key.{0,12}(in)?valid"
-    r"|invalid.{0,4}api.key|auth method|credit balance|insufficient_quota|(log|sign) in again"
+    r"|invalid.{0,4}api.key|auth method|(log|sign) in again"
     r"|could not load .{0,20}credentials|authenticat\w+ (failed|required)",
     Ending.UNKNOWN_MODEL: r"model_not_found|(unknown|invalid|unsupported) model"
     r"|model identifier is invalid|issue with the selected model"
@@ -29,6 +32,21 @@ _BY_WORDS = {
     Ending.CUT_OFF: r"stream (disconnected|closed|ended)|mid-response|\bterminated\b"
     r"|premature close|incomplete json|connection (to the API )?(was )?(closed|lost)",
 }
+
+# These say more than their status. Gemini's limit per minute also speaks of quota and billing.
+_BEFORE_STATUS = {
+    Ending.NO_CREDIT: r"insufficient.quota|credit balance|billing_hard_limit|out of credits"
+    r"|^Quota exceeded\. Check your plan|current quota.{0,200}platform\.openai\.com",
+    Ending.MODERATED: r"requires moderation|moderation_blocked|data_?inspection_?failed"
+    r"|(input|prompt) (was|has been) flagged|prompt triggering",
+}
+
+_RETRY_AFTER = re.compile(
+    r"(?:try again in|retry(?:ing)? (?:in|after)|retry.after|retryDelay|resets? (?:in|after))"
+    r"\W{1,6}((?:\d+(?:\.\d+)? ?[a-z]+,? ?){1,4}|\d+)",
+    re.IGNORECASE,
+)
+_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 _REFUSED = re.compile(
     r"usage policy|content.filter|flagged for possible|response was blocked",
@@ -44,13 +62,31 @@ _SHELL_DID_NOT_START = re.compile(
     r"(<tool_use_error>|Error: |Exit code \d+\n)?"
     r"(No suitable shell found|.{0,60}(posix_spawn|spawn \S+ E[A-Z]+|forkpty|openpty)"
     r"|.{0,60}[Ff]ailed to (spawn|create unified exec)|.{0,80}/dev/null'?: (No such|Permission)"
-    r"|E[A-Z]+: .{0,60}/dev/null)"
+    r"|E[A-Z]+: .{0,60}/dev/null"
+    r"|.{0,60}(?i:sandbox(ing)? (failed|error|setup|is (required|not|unavailable))|landlock))"
 )
+_SANDBOX_TOOL = re.compile(r"(?:.{0,40}\n){0,2}(bwrap|sandbox-exec|apply-seccomp|socat): ")
+
+_OFFICIAL_DOWNLOAD = re.compile(r"Downloading https?://\S+/trace_processor_shell")
+"""What Perfetto's wrapper and its Python package print before they fetch the binary."""
+_OFFICIAL_DOWNLOAD_FAILED = re.compile(r"Command '\['curl'.*|Checksum mismatch for .*")
+_OWN_DOWNLOAD = re.compile(
+    r"get\.perfetto\.dev|perfetto-luci-artifacts|google/perfetto/releases|pip3? install .*perfetto"
+)
+# Not a 403 or a 404: the condition's network forbids the host, or the agent made up the address.
+_NETWORK_FAILED = re.compile(
+    r"curl: \((?:[5-7]|18|28|35|5[256]|60)\)(?!.*\b40[37]\b).*|curl: \(22\).*\b(?:429|5\d\d)\b"
+    r"|wget: unable to resolve.*|(?:ERROR|[Tt]unnel\w*(?: connection)? failed:) (?:429|5\d\d).*"
+    r"|Temporary failure in name resolution"
+)
+_QUERIES = re.compile(r"trace_processor|TraceProcessor|\btp\b", re.IGNORECASE)
+_HAS_SQL = re.compile(r"\bselect\b|\.sql\b", re.IGNORECASE)
+_HAS_NO_TOOL = re.compile(r"command not found|No such file|No module named|: not found")
 
 
 def failed_turn(message: str, replied: bool, status: int | None = None) -> Fault:
     """The CLIs report as an error of the API also what the model brought on itself."""
-    if (status or _status_in(message)) in (None, 400, 413):
+    if (status or _status_in(message)) in (None, 400, 413) and not _named(message, _BEFORE_STATUS):
         if _REFUSED.search(message):
             return Ending.REFUSED, message
         if _REPLY_TOO_LONG.search(message) or (replied and _WINDOW_FULL.search(message)):
@@ -60,19 +96,21 @@ def failed_turn(message: str, replied: bool, status: int | None = None) -> Fault
 
 def api_fault(message: str, status: int | None = None) -> Fault:
     """The API refused, failed or could not be reached."""
+    if named := _named(message, _BEFORE_STATUS):
+        return named, message
     status = status or _status_in(message)
     if status in _BY_STATUS:
         return _BY_STATUS[status], message
     if status is not None and status >= 500:
         return Ending.SERVER_ERROR, message
-    return _named(message) or Ending.SERVER_ERROR, message
+    return _named(message, _BY_WORDS) or Ending.SERVER_ERROR, message
 
 
 def unfinished(output: Output) -> Fault:
     """The CLI ended by itself, and without its closing event."""
     said = output.stderr.strip()[-400:]
-    named = _named(said)
-    if named in (Ending.NO_LOGIN, Ending.UNKNOWN_MODEL):
+    named = _named(said, _BEFORE_STATUS) or _named(said, _BY_WORDS)
+    if named and RULES[named].action is Action.STOP:
         return named, said
     if output.exit_code == 0:
         return Ending.CUT_OFF, said or "the CLI's output has no closing event"
@@ -83,22 +121,83 @@ def out_of_time(replied: bool, retrying: str | None) -> Fault:
     """The time is the agent's only if the model was answering. `retrying` is the API's error."""
     if retrying is not None:
         ending, _ = api_fault(retrying)
-        fatal = ending in (Ending.NO_LOGIN, Ending.UNKNOWN_MODEL)
-        return ending if fatal else Ending.API_WAIT, retrying
+        return ending if RULES[ending].action is Action.STOP else Ending.API_WAIT, retrying
     return (Ending.TIME, "") if replied else (Ending.API_WAIT, "the model never replied")
 
 
-def false_success(transcript: Transcript, output_tokens: int | None) -> Fault | None:
-    """The CLIs exit 0 when the API sent nothing, and when no shell could start.
+def checked(session: Session, subagent_errors: Iterable[str] = ()) -> Session:
+    """Return the session with the fault, if any, that its CLI did not report as its ending."""
+    if RULES[session.ending].outcome is Outcome.SCORED:
+        calls = session.transcript.calls
+        fault = (
+            _empty_reply(session)
+            or _failed_subagent(subagent_errors)
+            or _broken_shell(calls)
+            or _failed_download(calls)
+        )
+        if fault is None:
+            return replace(session, retry_after_s=None)
+        session = replace(session, ending=fault[0], detail=fault[1])
+    return replace(session, retry_after_s=retry_after(session.detail) or session.retry_after_s)
 
-    A model that spent tokens on saying nothing has answered.
-    """
-    if not (output_tokens or transcript.texts or transcript.closing or transcript.calls):
+
+def retry_after(message: str) -> float | None:
+    """Return the seconds that an error asks to wait, as in `try again in 1m30s`."""
+    found = _RETRY_AFTER.search(message)
+    parts = re.findall(r"([\d.]+) ?(ms|mil|[smhd]|$)", found[1].lower()) if found else []
+    return sum(float(number) * _SECONDS.get(unit, 1) for number, unit in parts) or None
+
+
+def _empty_reply(session: Session) -> Fault | None:
+    """A model that spent tokens on saying nothing has answered."""
+    said = session.output_tokens or session.transcript.steps or session.transcript.closing
+    if session.ending is Ending.ANSWERED and not said:
         return Ending.CUT_OFF, "the API's reply was empty"
-    shell = [call for call in transcript.calls if call.name == "Bash"]
-    if shell and all(call.is_error and _SHELL_DID_NOT_START.match(call.output) for call in shell):
+    return None
+
+
+def _failed_subagent(errors: Iterable[str]) -> Fault | None:
+    """A subagent may ask for a model of its own, so its fault does not stop the run."""
+    for error in errors:
+        ending, detail = failed_turn(f"in a subagent: {error}", replied=True)
+        if RULES[ending].outcome is not Outcome.SCORED:
+            return Ending.SERVER_ERROR if ending is Ending.UNKNOWN_MODEL else ending, detail
+    return None
+
+
+def _broken_shell(calls: Iterable[ToolCall]) -> Fault | None:
+    def did_not_start(call: ToolCall) -> bool:
+        if found := _SANDBOX_TOOL.match(call.output):  # Unless the agent ran that itself.
+            return found[1] not in call.input_text
+        return call.is_error and bool(_SHELL_DID_NOT_START.match(call.output))
+
+    shell = [call for call in calls if call.name == "Bash"]
+    if shell and all(map(did_not_start, shell)):
         return Ending.BROKEN_SHELL, shell[0].output
     return None
+
+
+def _failed_download(calls: Iterable[ToolCall]) -> Fault | None:
+    """The agent tried to download trace_processor, the network failed, and it never had one."""
+    failure = None
+    for call in calls:
+        command, output = str(call.input.get("command", "")), call.output
+        official = "Downloading " in output and _OFFICIAL_DOWNLOAD.search(output)
+        found = _OFFICIAL_DOWNLOAD_FAILED.search(output) if "curl" in output or official else None
+        if found and not (official or "trace_processor" in output):
+            found = None
+        if not found and "perfetto" in command and _OWN_DOWNLOAD.search(command):
+            found = _NETWORK_FAILED.search(output)
+        if found:
+            failure = (_NETWORK_FAILED.search(output) or found)[0]
+        elif official or _ran_a_query(command, call):
+            return None
+    return (Ending.DOWNLOAD, failure) if failure else None
+
+
+def _ran_a_query(command: str, call: ToolCall) -> bool:
+    asked = _QUERIES.search(command) and _HAS_SQL.search(command)
+    return bool(asked and call.output.strip()) and not _HAS_NO_TOOL.search(call.output)
 
 
 def _status_in(message: str) -> int | None:
@@ -106,6 +205,6 @@ def _status_in(message: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def _named(message: str) -> Ending | None:
-    matching = (e for e, words in _BY_WORDS.items() if re.search(words, message, re.IGNORECASE))
+def _named(message: str, table: dict[Ending, str]) -> Ending | None:
+    matching = (e for e, words in table.items() if re.search(words, message, re.IGNORECASE))
     return next(matching, None)

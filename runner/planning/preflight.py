@@ -9,6 +9,7 @@ from casekit.suite.conditions import Condition
 from runner.agents import load_agent
 from runner.agents.base import Agent, Program, Request, skills
 from runner.agents.controls import CONTROLS
+from runner.planning.spec import AttemptSpec, require_files
 from runner.sandbox.access import Access
 from runner.sandbox.instance import Job, open_sandbox
 from runner.sandbox.policy import Sandbox, system_tools
@@ -16,7 +17,6 @@ from runner.sandbox.probes import PROBE_SECONDS, require_shell
 from runner.sandbox.scratch import sweep
 from runner.scoring.contamination import custom_pattern
 from runner.scoring.judge import JudgeSpec
-from runner.trials.attempt import AttemptSpec, require_files
 
 
 def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
