@@ -12,7 +12,9 @@ from casekit.stats.estimates import clusters_of
 from casekit.text import counted
 from runner.reports.arms import Arm, CaseTrials, Folder, arms_of
 from runner.reports.comparison import Comparison, compare, matches, on_equal_terms, select
+from runner.reports.doubtful_keys import DoubtfulKey, doubtful_keys
 from runner.reports.metrics import Figures, figures
+from runner.reports.phrases import some_of
 from runner.reports.summary import Summary, common_k, summarise
 from runner.reports.warnings import drift, warnings
 
@@ -123,9 +125,18 @@ class Analysis:
                 yield Gap("the run", lacking, "Give them all.")
 
     @cached_property
+    def doubtful_keys(self) -> list[DoubtfulKey]:
+        return list(doubtful_keys(self.arms, self.cases))
+
+    @cached_property
     def warnings(self) -> list[str]:
-        gaps = [f"{name}: {what}. {fix}" for name, what, fix in self.gaps]
-        return [*gaps, *self._of_pooling(), *warnings(self.arms, self.comparisons, self.facts)]
+        found = [f"{name}: {what}. {fix}" for name, what, fix in self.gaps]
+        if graders := [f"{key.case}/{key.grader}" for key in self.doubtful_keys]:
+            found.append(
+                f"The key may be wrong for {some_of(graders, 'grader')}: most trials of every "
+                "condition agree on a value that it rejects."
+            )
+        return [*found, *self._of_pooling(), *warnings(self.arms, self.comparisons, self.facts)]
 
     def _of_pooling(self) -> Iterator[str]:
         """Comparing two folders is meant to show a before and an after, which pooling hides."""

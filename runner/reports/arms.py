@@ -26,13 +26,14 @@ class Version(NamedTuple):
 
     case_key: str | None
     grading_key: str | None
+    code_key: str | None
     graders: tuple[str, ...]
     """The scored ones that gave a verdict."""
 
     @classmethod
     def of(cls, grading: Grading) -> "Version":
         names = tuple(g.name for g in grading.graders if g.scored and g.passed is not None)
-        return cls(grading.case_key, grading.grading_key, names)
+        return cls(grading.case_key, grading.grading_key, grading.code_key, names)
 
 
 class Setup(NamedTuple):

@@ -200,7 +200,8 @@ def unlike(one: Version, other: Version) -> str | None:
         return "edited"
     if differ(one.grading_key, other.grading_key) or one.graders != other.graders:
         return "regraded"
-    return None
+    # A grading with no code key is by an earlier version, or by another runner.
+    return "regraded" if one.code_key != other.code_key else None
 
 
 def _move(case: str, before: CaseTrials, after: CaseTrials) -> Iterator[Move]:

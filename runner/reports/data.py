@@ -18,6 +18,7 @@ from runner.reports.comparison import Comparison
 from runner.reports.effort import cost_per_pass
 from runner.reports.gate import gate
 from runner.reports.headlines import headlines
+from runner.reports.metrics import unconfirmed
 
 
 def as_json(analysis: Analysis) -> str:
@@ -26,6 +27,7 @@ def as_json(analysis: Analysis) -> str:
         "format_version": FORMAT_VERSION,
         "verdicts": [headline.text for headline in headlines(analysis)],
         "warnings": analysis.warnings,
+        "doubtful_keys": list(map(asdict, analysis.doubtful_keys)),
         "folders": [str(folder.path) for folder in analysis.folders],
         "comparisons": list(map(_comparison, analysis.comparisons)),
         "gate": {
@@ -96,6 +98,8 @@ def _row(analysis: Analysis, arm: Arm, trial: Trial) -> dict[str, object]:
         "score": grading.score,
         "all_passed": grading.all_passed,
         "failed_graders": [g.name for g in grading.graders if g.scored and g.passed is False],
+        "labelled_graders": [g.name for g in grading.graders if g.label],
+        "unconfirmed_graders": unconfirmed(grading),
         "reason": grading.reason,
         "partial": grading.partial,
         "limit": grading.limit,

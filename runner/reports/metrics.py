@@ -77,6 +77,11 @@ def cached_share(cells: Iterable[CaseTrials]) -> float | None:
     return sum(cached for cached, _ in counts) / sum(read for _, read in counts) if counts else None
 
 
+def unconfirmed(grading: Grading) -> list[str]:
+    """The scored graders that rules decided where another value competes, with no label."""
+    return [g.name for g in grading.graders if g.scored and g.unconfirmed and not g.label]
+
+
 def grader_rates(cell: CaseTrials) -> dict[str, float | None]:
     verdicts: dict[str, list[bool | None]] = {}
     for grading in cell.scored:
@@ -102,6 +107,8 @@ def figures(cell: CaseTrials) -> Figures:
         "unscored": cell.unscored,
         "outcomes": dict(Counter(grading.outcome.value for grading in every)),
         "partial": sum(grading.partial for grading in scored),
+        "labelled": sum(any(g.label for g in grading.graders) for grading in scored),
+        "unconfirmed": sum(bool(unconfirmed(grading)) for grading in scored),
         "limited": sum(grading.limit is not None for grading in scored),
     }
 

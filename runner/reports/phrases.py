@@ -6,6 +6,7 @@ from casekit.results.effort import Effort
 from casekit.results.gradings import Grading
 from casekit.stats.estimates import Estimate
 from casekit.text import counted
+from runner.reports.metrics import unconfirmed
 
 GAP = "-"
 UNKNOWN = "unknown"
@@ -75,6 +76,18 @@ def with_interval(mean: Estimate | None) -> str:
     return f"{mean.value:.2f} ({mean.low:.2f} to {mean.high:.2f})" if mean else GAP
 
 
+def verdict_word(passed: bool | None) -> str:
+    return {True: "pass", False: "fail", None: "no verdict"}[passed]
+
+
 def trial_marks(grading: Grading) -> list[str]:
-    limit = [f"used up its {grading.limit}"] if grading.limit else []
-    return limit + (["partial score: a grader was skipped"] if grading.partial else [])
+    marks = [f"used up its {grading.limit}"] if grading.limit else []
+    if grading.partial:
+        marks.append("partial score: a grader was skipped")
+    marks += [f"{name} is unconfirmed" for name in unconfirmed(grading)]
+    return marks + [
+        f"{g.name} is labelled {verdict_word(g.passed)}, in place of "
+        f"{verdict_word(g.label.replaced)}: {g.label.why}"
+        for g in grading.graders
+        if g.label
+    ]

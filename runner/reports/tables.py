@@ -25,6 +25,7 @@ from runner.reports.phrases import (
     some_of,
     spent,
     times,
+    verdict_word,
     with_interval,
 )
 from runner.reports.summary import Summary
@@ -48,7 +49,13 @@ _COMPARED = (
 _NO_TRACE = "negative"
 """The tag of a case that is not about a trace, which would dilute the means over cases."""
 
-_MARKS = {"unscored": "unscored", "partial": "partial", "limited": "at a limit"}
+_MARKS = {
+    "unscored": "unscored",
+    "partial": "partial",
+    "limited": "at a limit",
+    "labelled": "labelled",
+    "unconfirmed": "unconfirmed",
+}
 
 
 def as_report(analysis: Analysis) -> str:
@@ -62,6 +69,7 @@ def _document(analysis: Analysis) -> Iterator[Block]:
     yield Heading(2, "Conditions")
     yield conditions_table(analysis)
     yield from unscored(analysis)
+    yield from _disputes(analysis)
     for comparison in analysis.comparisons:
         yield from moved(analysis, comparison)
     if analysis.kind == "report":
@@ -169,6 +177,42 @@ def unscored(analysis: Analysis) -> Iterator[Block]:
             rows.append(["", "", "other reasons", f"{rest:,}"])
         yield Heading(2, "Unscored trials, which no mean includes")
         yield Table(["condition", "outcome", "reason", "trials"], rows)
+
+
+def dispute_tables(analysis: Analysis) -> dict[str, Table]:
+    """By heading, the keys that may be wrong and the verdicts that people overruled, if any."""
+    keys = [
+        [k.case, k.grader, k.expected or GAP, k.said, f"{k.agreeing} of {k.trials}", k.naive or GAP]
+        for k in analysis.doubtful_keys
+    ]
+    labels = [
+        [
+            f"{arm.label}/{trial.case}/{arm.run_name(trial)}",
+            grader.name,
+            verdict_word(grader.passed),
+            verdict_word(grader.label.replaced),
+            grader.label.why,
+        ]
+        for arm in analysis.arms
+        for trial in arm.trials
+        for grader in trial.grading.graders
+        if grader.label
+    ]
+    found = {
+        "Keys that may be wrong": Table(
+            ["case", "grader", "expected", "said", "trials", "naive method that gives it"], keys
+        ),
+        "Labelled verdicts": Table(["trial", "grader", "label", "in place of", "why"], labels),
+    }
+    return {heading: table for heading, table in found.items() if table.rows}
+
+
+def _disputes(analysis: Analysis, most: int | None = None) -> Iterator[Block]:
+    for heading, table in dispute_tables(analysis).items():
+        yield Heading(2, heading)
+        yield Table(table.header, table.rows[:most])
+        if most and len(table.rows) > most:
+            yield Paragraph(f"And {len(table.rows) - most:,} more.")
 
 
 def moved(analysis: Analysis, comparison: Comparison, most: int | None = None) -> Iterator[Block]:
@@ -289,6 +333,7 @@ def brief(analysis: Analysis, rest: str) -> Iterator[Block]:
         rows = [row for row in rows if " per " not in row[0]]
     yield Table(conditions.header, rows)
     yield from unscored(analysis)
+    yield from _disputes(analysis, BRIEF_ROWS)
     for comparison in analysis.comparisons:
         yield from moved(analysis, comparison, BRIEF_ROWS)
     if not any(comparison.moved for comparison in analysis.comparisons):

@@ -7,6 +7,7 @@ from casekit.stats.differences import Pair, on_these_cases
 from casekit.text import counted
 from runner.reports.arms import OUTDATED, Arm
 from runner.reports.comparison import Comparison
+from runner.reports.metrics import unconfirmed
 from runner.reports.phrases import some_of, span
 
 LOPSIDED = 0.1
@@ -128,6 +129,11 @@ def _of_arm(arm: Arm) -> Iterator[str]:
         yield (
             f"{arm.label} has {counted(partial, 'partial score')}: no judge decided its llm "
             "graders. Use runner grade with --judge to complete them."
+        )
+    if unsure := sum(bool(unconfirmed(grading)) for grading in scored):
+        yield (
+            f"{arm.label} has {counted(unsure, 'trial')} with an unconfirmed verdict: the answer "
+            "has several values, and no model read it. Use runner grade with --judge."
         )
     if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in scored):
         yield (

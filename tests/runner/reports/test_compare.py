@@ -114,6 +114,7 @@ def test_cases_on_one_trace_are_one_cluster(suite, edit):
     [
         ({"case_key": "edited"}, "case_changed", "differ in case version"),
         ({"grading_key": "edited"}, "graders_changed", "different versions of the graders"),
+        ({"code_key": "newer"}, "graders_changed", "of the graders or of casekit"),
     ],
 )
 def test_a_changed_case_or_grader_is_neither_pooled_nor_taken_for_an_effect(

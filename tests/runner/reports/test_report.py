@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from casekit.results.gradings import GraderResult
+from casekit.results.gradings import GraderResult, Label
 from runner.cli.reporting import show_stored
 from runner.reports.report import store_report
 from tests.support.parts import shared
@@ -195,3 +195,54 @@ def test_validate_does_not_count_the_samples_rate_limited_trial_as_a_failure(sui
     write_case(suite, "anr-why", **graders)
     result = run_casekit("validate", "--only", "baseline", "--results", sample)
     assert "failed 1 of 2 trials" in " ".join(result.stdout.split())
+
+
+def write_claims(results, condition, claims, **fields):
+    """The right value is 156. Text is a wrong name, and None is no claim."""
+    for run, value in enumerate(claims):
+        number = value if isinstance(value, int | float) else None
+        said = value if number is None else f"{value} ms"
+        claim = {"expected": "156 ms", "said": said, "said_number": number}
+        graders = [GraderResult("ms", "number", True, value == 156, "", **claim)]
+        write_trial(results, condition, "a", run, int(value == 156), graders=graders, **fields)
+
+
+@pytest.mark.parametrize(
+    "baseline, skill, doubted",
+    [
+        ([424, 424.3, 156], [424, 423.9, 9], "| a | ms | 156 ms | 424 ms | 4 of 6 |"),
+        (["Main"], ["main"], "| a | ms | 156 ms | Main | 2 of 2 |"),
+        ([424] * 3, [156, 156, 424], None),
+        ([424] * 3, [99] * 3, None),
+        ([424, 156], [424] * 3, None),
+        ([424], [], None),
+        (["unknown"] * 3, ["unknown"] * 3, None),
+        ([None] * 3, [None] * 3, None),
+    ],
+)
+def test_a_key_is_doubted_where_most_trials_of_every_arm_agree(suite, baseline, skill, doubted):
+    write_claims(suite / "r", "baseline", baseline)
+    write_claims(suite / "r", "skill", skill)
+    write_claims(suite / "r", "oracle", [156] * 3, agent="oracle")
+    text = run_runner("report", "r").stdout
+    assert ("The key may be wrong for a/ms" in text) == bool(doubted)
+    assert not doubted or doubted in text
+    assert ("Keys that may be wrong" in (suite / "r/report.html").read_text()) == bool(doubted)
+
+
+@pytest.mark.parametrize(
+    "format_name, label, unconfirmed",
+    [
+        ("markdown", "| skill/a/run-0 | ms | pass | fail | it rounds |", "1 unconfirmed"),
+        ("html", "<td>it rounds</td>", "ms is unconfirmed"),
+        ("junit", "ms is labelled pass, in place of fail: it rounds", "ms is unconfirmed"),
+        ("json", '"labelled": 1', '"unconfirmed": 1'),
+        ("csv", "True,,ms,,", "True,,,ms,"),
+    ],
+)
+def test_labels_and_unconfirmed_verdicts_are_shown(suite, format_name, label, unconfirmed):
+    for run, given in enumerate([Label("ms", True, "it rounds", False, "hash"), None]):
+        graders = [GraderResult("ms", "number", True, True, "", unconfirmed=True, label=given)]
+        write_trial(suite / "r", "skill", "a", run, 1, graders=graders)
+    text = run_runner("report", "r", "--format", format_name).stdout
+    assert (label in text, unconfirmed in text) == (True, True)
