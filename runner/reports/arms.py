@@ -14,9 +14,10 @@ from msgspec import structs
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.hashing import value_sha256
-from casekit.results.folder import read_meta, read_run_config, read_trials, trial_folders
+from casekit.results.folder import read_meta, read_run_config, trial_folders
 from casekit.results.gradings import Grading, Outcome
 from casekit.results.records import CONTROL_AGENTS, Meta, RunConfig, Trial
+from runner.scoring.grading import read_trials
 
 OUTDATED = "graded or run on another version of the case than the newer trials beside it"
 
@@ -28,12 +29,17 @@ class Version(NamedTuple):
     grading_key: str | None
     code_key: str | None
     graders: tuple[str, ...]
-    """The scored ones that gave a verdict."""
+    """The scored ones that gave a verdict, where no key says which they are."""
 
     @classmethod
     def of(cls, grading: Grading) -> "Version":
         names = tuple(g.name for g in grading.graders if g.scored and g.passed is not None)
-        return cls(grading.case_key, grading.grading_key, grading.code_key, names)
+        return cls(
+            grading.case_key,
+            grading.grading_key,
+            grading.code_key,
+            () if grading.grading_key else names,
+        )
 
 
 class Setup(NamedTuple):

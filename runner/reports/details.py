@@ -10,7 +10,7 @@ from typing import Any
 from casekit.grading.transcript import ToolCall
 from casekit.results.gradings import GraderResult, Grading, Outcome
 from casekit.results.records import Trial
-from runner.agents import AGENT_NAMES, read_session
+from runner.agents import is_agent, read_session
 from runner.reports.arms import Arm
 from runner.reports.phrases import dollars, seconds, trial_marks
 
@@ -60,13 +60,13 @@ def details(arm: Arm, trial: Trial, allowance: Allowance) -> dict[str, Any]:
             *trial_marks(grading),
         ],
         "reason": grading.reason,
-        "graders": [[g.name, g.passed, g.scored, _cut(g.evidence, 1000)] for g in grading.graders],
+        "graders": [[g.name, g.passed, g.scored, _evidence(g)] for g in grading.graders],
         "answer": list(marked(answer[: allowance.answer], grading.graders)),
         "answerCut": max(0, len(answer) - allowance.answer),
         "folder": "/".join(trial.folder.parts[-3:]),
     }
     agent = arm.setup.agent.partition(":")[0]
-    if trial.folder in allowance.with_calls and agent in AGENT_NAMES:
+    if trial.folder in allowance.with_calls and is_agent(agent):
         stored = _read(trial.folder / "transcript.jsonl")
         calls = read_session(agent, stored, "", 0, False).transcript.calls
         room = allowance.calls // (2 * min(len(calls), MOST_CALLS) or 1)
@@ -85,6 +85,11 @@ def marked(answer: str, graders: Sequence[GraderResult]) -> Iterator[tuple[str, 
     for left, right in pairwise(sorted({0, len(answer), *inner})):
         owners = {place for start, end, place in spans if start <= left and right <= end}
         yield answer[left:right], sorted(owners)
+
+
+def _evidence(grader: GraderResult) -> str:
+    """A label changes the verdict and not the evidence, so the two may seem to disagree."""
+    return ("(overruled by a label) " if grader.label else "") + _cut(grader.evidence, 1000)
 
 
 def _call(call: ToolCall, room: int) -> tuple[str, str, str, bool]:
