@@ -26,7 +26,7 @@ _WRITERS = {
     "html": "page:as_html",
     "json": "data:as_json",
     "csv": "data:as_csv",
-    "junit": "junit:as_junit",
+    "junit": "data:as_junit",
 }
 
 _SUFFIXES = {".html": "html", ".json": "json", ".csv": "csv", ".xml": "junit"}
