@@ -11,9 +11,11 @@ from casekit.lazy import exports
 if TYPE_CHECKING:
     from runner.api.compare import compare as compare
     from runner.api.compare import report as report
+    from runner.api.grade import grade as grade
 
 __all__, __getattr__, __dir__ = exports(
     {
         "runner.api.compare": ["compare", "report"],
+        "runner.api.grade": ["grade"],
     }
 )

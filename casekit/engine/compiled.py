@@ -17,16 +17,14 @@ from pathlib import Path
 
 import platformdirs
 import wasmtime
-from wasmtime import _ffi
 
 from casekit.engine.identity import wasm_file
+from casekit.engine.wasm import new_engine
 from casekit.files import write_atomic
 from casekit.hashing import file_sha256, value_sha256
 
 _KEPT = 6
 """Two builds each for a few installations that share a home."""
-_WINCH = 2
-"""Wasmtime's single-pass compiler, which its Python package has no name for."""
 
 _log = logging.getLogger(__name__)
 _lock = threading.Lock()
@@ -34,32 +32,23 @@ _lock = threading.Lock()
 
 def load_module(wide: bool) -> tuple[wasmtime.Engine, wasmtime.Module]:
     """The 32-bit build, or with `wide` the 64-bit one, in an engine of its own."""
-    source, folder = wasm_file(wide), _folder()
+    source, folder = wasm_file(wide), engine_folder()
     with _lock:
-        engine = _new_engine()
+        engine = new_engine()
         if saved := _saved(engine, source, folder):
             return engine, saved[1]
         with suppress(wasmtime.WasmtimeError):  # Winch lacks some processors.
-            quick = _new_engine(quick=True)
+            quick = new_engine(quick=True)
             return quick, wasmtime.Module.deserialize(quick, _quick_code(source, folder))
         return engine, wasmtime.Module.deserialize_file(engine, str(_optimised(source, folder)))
 
 
 def compiled_file(wide: bool) -> Path:
     """The optimised code, which is compiled now if need be."""
-    return _optimised(wasm_file(wide), _folder())
+    return _optimised(wasm_file(wide), engine_folder())
 
 
-def _new_engine(quick: bool = False) -> wasmtime.Engine:
-    config = wasmtime.Config()
-    config.epoch_interruption = True
-    config.wasm_memory64 = True
-    if quick:
-        _ffi.wasmtime_config_strategy_set(config.ptr(), _WINCH)
-    return wasmtime.Engine(config)
-
-
-def _folder() -> Path:
+def engine_folder() -> Path:
     chosen = os.environ.get("CASEKIT_ENGINE_DIR")
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("casekit-engine")
 
@@ -85,7 +74,7 @@ def _saved(
 @cache
 def _quick_code(source: Path, folder: Path) -> bytes:
     """Compiles without optimising, and starts the process that optimises for later starts."""
-    code = bytes(wasmtime.Module(_new_engine(quick=True), source.read_bytes()).serialize())
+    code = bytes(wasmtime.Module(new_engine(quick=True), source.read_bytes()).serialize())
     try:
         write_atomic(folder / ".writable", "")
     except OSError as error:
@@ -107,7 +96,7 @@ def _quick_code(source: Path, folder: Path) -> bytes:
 def _optimised(source: Path, folder: Path) -> Path:
     from filelock import FileLock
 
-    engine = _new_engine()
+    engine = new_engine()
     if saved := _saved(engine, source, folder):
         return saved[0]
     with FileLock(folder / f"{_key(source)}.lock"):

@@ -50,9 +50,10 @@ def load(path: Path, native: Path | None, wide: bool = False) -> Loaded:
 
 
 def _load_embedded(path: Path, memory: int, most: int) -> Loaded:
+    from casekit.engine.compiled import load_module
     from casekit.engine.wasm import WasmPipe
 
-    pipe = WasmPipe(memory)
+    pipe = WasmPipe(memory, load_module)
     with _session_on(pipe) as session:
         version = session.version()
         health = _read(session, path, version, memory)

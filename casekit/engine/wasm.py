@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 
 import wasmtime
+from wasmtime import _ffi
 
-from casekit.engine.compiled import load_module
 from casekit.engine.errors import OutOfMemory, ResultTooLarge, Stopped
 from casekit.engine.limits import MIB, NARROW_HEAP, RESULT_BYTES
 from casekit.errors import CasekitError
@@ -18,9 +18,20 @@ _PAGE = 1 << 16
 _REQUEST_BYTES = MIB
 _NO_SUCH_CALL = 52
 _LOG_BYTES = 2000
+_WINCH = 2
+"""Wasmtime's single-pass compiler, which its Python package has no name for."""
 
 # wasmtime keeps every host function in one table, which is not safe for threads.
 _functions_lock = threading.RLock()
+
+
+def new_engine(quick: bool = False) -> wasmtime.Engine:
+    config = wasmtime.Config()
+    config.epoch_interruption = True
+    config.wasm_memory64 = True
+    if quick:
+        _ffi.wasmtime_config_strategy_set(config.ptr(), _WINCH)
+    return wasmtime.Engine(config)
 
 
 class WasmPipe:
@@ -30,7 +41,9 @@ class WasmPipe:
     global, which all threads share.
     """
 
-    def __init__(self, memory: int) -> None:
+    def __init__(
+        self, memory: int, load_module: Callable[[bool], tuple[wasmtime.Engine, wasmtime.Module]]
+    ) -> None:
         """With more `memory` than 32 bits can address, it runs the slower 64-bit build."""
         wide = memory > NARROW_HEAP
         self._heap_limit = memory
