@@ -215,17 +215,20 @@ def read_folders(
 
 
 def _new_names(folder: Folder, newest: Folder) -> dict[str, str]:
-    """By old name, the cases that the newest run lists under another name, with the same key."""
+    """By old name, the cases that the newest run lists under another name, with the same keys."""
+    if folder is not newest and set(newest.config.shards) - {(1, 1)}:
+        return {}  # A shard lists only its share of the cases.
     listed, own = set(newest.config.cases), set(folder.config.cases)
-    by_key = defaultdict(set)
+    by_keys = defaultdict(set)
     for trial in newest.trials:
         if trial.grading.case_key and trial.case in listed:
-            by_key[trial.grading.case_key].add(trial.case)
+            by_keys[trial.grading.case_key, trial.grading.grading_key].add(trial.case)
     names = {}
     for trial in folder.trials:
-        if trial.case not in listed:
-            # Two cases that one run lists are two cases, however alike.
-            found = by_key[trial.grading.case_key or ""] - (own if trial.case in own else set())
+        if trial.grading.case_key and trial.case not in listed:
+            found = by_keys[trial.grading.case_key, trial.grading.grading_key]
+            if trial.case in own:  # Two cases that one run lists are two cases, however alike.
+                found = found - own
             if len(found) == 1:
                 (names[trial.case],) = found
     return names

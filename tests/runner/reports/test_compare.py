@@ -418,3 +418,11 @@ def test_the_api_returns_a_value_and_prints_nothing(suite, edit, capsys):
 def test_the_headline_says_when_it_covers_only_a_part_of_the_suite(edit):
     (headline,) = compared(*edit(TWENTY, FIRST))["verdicts"]
     assert headline.endswith("That covers only 11 of 20 cases.")
+
+
+def test_a_case_that_a_folder_holds_under_two_names_counts_once(suite):
+    write_results(suite / "r", "skill", {"new-name": [1, 1], "b": [1]}, case_key="same")
+    write_results(suite / "r", "skill", {"b": [1]})
+    write_trial(suite / "r", "skill", "old-name", 0, 0, case_key="same")
+    runs = {case: own["runs"] for case, own in compared("r")["conditions"]["skill"].items()}
+    assert runs == {"b": 1, "new-name": 3}
