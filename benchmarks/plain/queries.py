@@ -9,12 +9,13 @@ import sys
 from pathlib import Path
 
 from casekit.engine.archives import open_content
+from casekit.engine.compiled import load_module
 from casekit.engine.limits import NARROW_HEAP
 from casekit.engine.session import Session
 from casekit.engine.wasm import WasmPipe
 
 for trace, queries in json.loads(Path(sys.argv[1]).read_bytes()):
-    session = Session(WasmPipe(NARROW_HEAP))
+    session = Session(WasmPipe(NARROW_HEAP, load_module))
     with open_content(Path(trace)) as content:
         session.load(content)
     print([session.query(sql).rows for sql in queries])

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from casekit.engine.compiled import load_module
 from casekit.engine.limits import NARROW_HEAP
 from casekit.engine.wasm import WasmPipe
 
@@ -17,6 +18,6 @@ class Streaming(WasmPipe):
         sys.stdout.buffer.flush()
 
 
-pipe = Streaming(NARROW_HEAP)
+pipe = Streaming(NARROW_HEAP, load_module)
 while request := os.read(0, 4096):
     pipe.send(request)
