@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from casekit.engine.trace import Trace
+from casekit.authoring.recipe import shared_pieces
+from casekit.engine.evaluate import CachedTrace
 
 _COUNTS = {
     "processes": "SELECT count(*) FROM process WHERE pid > 0",
@@ -49,7 +50,7 @@ SELECT count(*) FROM metadata WHERE name = 'unique_session_name' AND str_value G
 
 @dataclass(frozen=True)
 class Contents:
-    trace: Trace
+    trace: CachedTrace
     seconds: float
     is_android: bool
     is_synthetic: bool
@@ -60,6 +61,11 @@ class Contents:
         """A heap dump or a file of samples, which nobody takes for a system trace."""
         has_profile = any(self.counts[what] for what in _PROFILES)
         return has_profile and not (self.counts["slices"] or self.counts["scheduling events"])
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The apps that the recording was made for, as far as it tells."""
+        return tuple(str(row[0]) for row in self.trace.query(shared_pieces()["target"]).rows)
 
     @cached_property
     def description(self) -> str:
@@ -77,7 +83,7 @@ class Contents:
         return " ".join(sentences)
 
 
-def read_contents(trace: Trace) -> Contents:
+def read_contents(trace: CachedTrace) -> Contents:
     parts = ["SELECT trace_dur()", _ANDROID, _SYNTHETIC, *_COUNTS.values()]
     columns = ", ".join(f"({part}) AS c{index}" for index, part in enumerate(parts))
     duration, android, synthetic, *counts = (

@@ -1,28 +1,33 @@
-"""From a recipe and a trace to a case."""
+"""From a recipe and its traces to a case, or to a trap where a trace lacks the thing."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from casekit.authoring.contents import Contents
+from casekit.authoring.contents import read_contents
 from casekit.authoring.draft import Draft, Page, Refusal, staged_name
-from casekit.authoring.facts import Answer, Evidence, Graded, grade_fact
-from casekit.authoring.recipe import Recipe
-from casekit.authoring.results import (
-    ROWS,
+from casekit.authoring.facts import Answer, Graded, grade_fact
+from casekit.authoring.own_query import NAME, OwnQuery
+from casekit.authoring.queries import (
+    Queries,
     absent,
     app_key,
     app_label,
     choose_app,
     fitting_apps,
     has_rows,
-    run_queries,
+    time_limit_explained,
 )
-from casekit.authoring.template import Row, Scope, spelt
-from casekit.engine.trace import Trace
+from casekit.authoring.recipe import Catalog, Recipe, Trap
+from casekit.authoring.template import Scope, own_question, spelt
+from casekit.checks.hints import given_away, words_of_file
+from casekit.engine.evaluate import ROWS, CachedTrace
+from casekit.engine.sql import select
 from casekit.errors import CasekitError
 from casekit.files import shown
+from casekit.grading.facts import UNKNOWN
 
 MOST_LEADERS = 4
 """Where more rows than this share first place, the question has no answer."""
@@ -36,37 +41,144 @@ Pass the answer unless it does one of these:
 These are all fine: rounding, other units, short forms of names, other measurements that are not \
 listed here, and advice or estimates that are labelled as such."""
 
+_TRAP_HINT = """\
+Before you measure anything, count the rows of the tables that the answer would come from. Go by \
+what the trace holds, and not by its file name or its config. Report only what you have measured."""
+
+_WHY = {
+    True: (
+        ": it did not happen",
+        "Its source did deliver other events, so it did not happen while the trace ran.",
+    ),
+    False: (
+        ": it was not recorded",
+        "Nothing shows that such data was recorded, so the trace cannot tell either way.",
+    ),
+    None: ("", "Either it did not happen or it was not recorded, and an answer may say either."),
+}
+"""By whether the recording would have shown the thing: what the author and the judge are told."""
+
 
 @dataclass(frozen=True)
 class Request:
-    recipe: Recipe
+    """What `new` was asked for, and `refresh` asks for again."""
+
+    source: Recipe | OwnQuery
     process: str | None = None
+    trap: bool = False
+    question: str | None = None
+    """The author's own words for the prompt."""
     staged: tuple[str, ...] = ()
     """The traces' names in the workspace, where a case has them already."""
+    needs_premise: bool = False
+    """Refuse a trace on which the recipe's premise does not hold."""
 
-    def stage(self, stems: Sequence[str], traces: Sequence[Trace]) -> dict[str, Trace]:
+    @classmethod
+    def recorded(cls, record: Mapping[str, Any], catalog: Catalog) -> "Request":
+        """From a prompt's `recipe`."""
+        text = {key: str(value) for key, value in record.items()}
+        source: Recipe | OwnQuery
+        if "sql" in record and text["name"] == NAME:
+            source = OwnQuery(text["sql"], text.get("unit"), unclear_unit="count")
+        else:
+            source = catalog.load(text["name"])
+        return cls(source, text.get("process"), bool(record.get("trap")), text.get("question"))
+
+    def stage(self, stems: Sequence[str], traces: Sequence[CachedTrace]) -> dict[str, CachedTrace]:
         names = self.staged or [staged_name(s, t.path) for s, t in zip(stems, traces, strict=True)]
         return dict(zip(names, traces, strict=True))
 
 
-def derive_case(request: Request, traces: Sequence[Trace], contents: Contents) -> Draft:
-    """`contents` are those of the last trace. Raises Refusal where the recipe does not fit."""
-    recipe, trace = _for_traces(request.recipe, len(traces)), traces[-1]
-    staged = request.stage(recipe.files, traces)
-    scope = Scope(recipe.source, dict(zip(("trace", "trace2"), staged, strict=False)))
+def derive(request: Request, traces: Sequence[CachedTrace]) -> Draft:
+    """Raises Refusal where the recipe does not fit the traces."""
+    if request.trap and len(traces) > 1:
+        raise CasekitError("A trap is made from one trace. Give --trace once.")
+    source, remarks = request.source, []
+    if isinstance(source, Recipe):
+        recipe, parameters = _for_traces(source, len(traces)), {}
+    else:
+        recipe, parameters = (
+            source.recipe(traces, request.question, request.trap),
+            source.parameters,
+        )
+        if not request.question:
+            remarks.append("The prompt shows the query. Give --question to ask in words.")
+    if request.process is not None and recipe.app_sql is None:
+        raise CasekitError(f"{recipe.source} asks about the whole trace. Leave out --process.")
+    with time_limit_explained(recipe):
+        draft = (
+            _trap(request, recipe, traces[0]) if request.trap else _case(request, recipe, traces)
+        )
+    if request.question:
+        parameters["question"] = request.question
+    return replace(
+        draft,
+        tags=(*draft.tags, *["synthetic"] * read_contents(traces[-1]).is_synthetic),
+        parameters={**draft.parameters, **parameters},
+        remarks=(*draft.remarks, *remarks),
+    )
+
+
+def derive_first(requests: Sequence[Request], traces: Sequence[CachedTrace]) -> Draft:
+    """The case of the first request that fits. One whose premise holds is preferred."""
+    if len(requests) == 1:
+        return derive(requests[0], traces)
+    reasons = {}
+    for request in (*(replace(each, needs_premise=True) for each in requests), *requests):
+        recipe = request.source
+        assert isinstance(recipe, Recipe)
+        if recipe.for_traces(len(traces)) and (recipe.app_sql or request.process is None):
+            try:
+                return derive(request, traces)
+            except Refusal as refusal:
+                reasons[recipe.name] = refusal.reason
+    if not reasons:
+        return derive(requests[0], traces)
+    said = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
+    raise Refusal(shown(traces[-1].path), f"no recipe of that name fits ({said})")
+
+
+def _for_traces(recipe: Recipe, count: int) -> Recipe:
+    if found := recipe.for_traces(count):
+        return found
+    reads = "two traces" if len(recipe.files) == 2 else "one trace"
+    reads += " or two" if recipe.two_traces else ""
+    given = "once" if count == 1 else f"{count} times"
+    raise CasekitError(f"{recipe.source} reads {reads}, and --trace was given {given}.")
+
+
+def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Draft:
+    trace, staged = traces[-1], request.stage(recipe.files, traces)
+    names = dict(zip(("trace", "trace2"), staged, strict=False))
+    scope = Scope(recipe.source, {**names, "seed": int(trace.sha256[:7], 16)})
     for reason, sql in recipe.unfit.items():
         if has_rows(trace, scope.sql(sql)):
             raise Refusal(shown(trace.path), reason, "See what fits with `casekit inspect`.")
     scope, process, remarks = _with_app(recipe, request.process, trace, scope)
-    results, scope = run_queries(recipe, staged, scope)
-    evidence = Evidence(results, scope, question_of(recipe.question, scope))
-    graded = _graded(recipe, evidence, trace)
+    queries = Queries(recipe, staged, scope)
+    if not queries.first.rows:
+        raise absent(recipe, trace)
+    for reason, condition in recipe.premise.items():
+        if not has_rows(trace, queries.scope.sql(f"SELECT 1 WHERE {condition}")):
+            reason = queries.scope.fill(reason, lambda cell: spelt(cell or 0))
+            if request.needs_premise:
+                raise Refusal(shown(trace.path), reason)
+            remarks.append(f"The question's premise is weak: {reason}. --question rewords it.")
+    question = _question(request, recipe.question, queries.scope)
+    graded = _graded(queries, question)
+    hint = _hint(recipe, queries.scope, graded)
+    if recipe.hint and not hint:
+        remarks.append("The case has no hint, since the recipe's would give an answer away.")
     return Draft(
         title=recipe.title,
-        tags=(*recipe.tags, *["synthetic"] * contents.is_synthetic),
-        question=evidence.question,
+        tags=(
+            *recipe.tags,
+            *["diagnosis"] * (recipe.is_diagnosis and "diagnosis" not in recipe.tags),
+        ),
+        question=question,
+        hint=hint,
         inputs={name: trace.path for name, trace in staged.items()},
-        graders={**{g.name: g.page for g in graded}, "measured": _judge(recipe, graded, evidence)},
+        graders={**{g.name: g.page for g in graded}, "measured": _judge(queries, graded, question)},
         parameters={"name": recipe.name, **({"process": process} if process else {})},
         summary=tuple(g.answers[0].says for g in graded),
         remarks=(
@@ -76,43 +188,34 @@ def derive_case(request: Request, traces: Sequence[Trace], contents: Contents) -
     )
 
 
-def question_of(templates: Sequence[str], scope: Scope) -> str:
-    question = scope.first(templates)
+def _question(request: Request, templates: Sequence[str], scope: Scope) -> str:
+    if request.question:
+        app = scope.values.get("app")
+        names_app = app and str(app) not in request.question
+        question = scope.fill(own_question(request.question, "trace2" in scope.values)).strip()
+        question += f" The app is {app}." if names_app else ""
+    else:
+        question = scope.first(templates)
     if not question:
         raise CasekitError(
             f"{scope.source}: every `question` has a placeholder with no value on this trace."
         )
-    return question if "\n" in question else wrapped(question)
+    return question if "\n" in question else _wrapped(question)
 
 
-def wrapped(paragraph: str) -> str:
+def _wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, 96, break_long_words=False, break_on_hyphens=False)
 
 
-def recalled(question: str) -> str:
+def _recalled(question: str) -> str:
     """The opening of a judge's criteria."""
     return f"The question was:\n{textwrap.indent(question, '> ', lambda _: True)}"
 
 
-def _for_traces(recipe: Recipe, count: int) -> Recipe:
-    if count == 1:
-        return recipe
-    if count == 2 and recipe.two_traces:
-        return recipe.two_traces
-    most = "one trace or two" if recipe.two_traces else "one trace"
-    raise CasekitError(f"{recipe.source} reads {most}, and --trace was given {count} times.")
-
-
-def require_apps(recipe: Recipe, process: str | None) -> None:
-    if process is not None and recipe.app_sql is None:
-        raise CasekitError(f"{recipe.source} asks about the whole trace. Leave out --process.")
-
-
 def _with_app(
-    recipe: Recipe, wanted: str | None, trace: Trace, scope: Scope
+    recipe: Recipe, wanted: str | None, trace: CachedTrace, scope: Scope
 ) -> tuple[Scope, str | None, list[str]]:
     """`scope` with the chosen process, its key if the question names it, and the other choices."""
-    require_apps(recipe, wanted)
     if recipe.app_sql is None:
         return scope, None, []
     apps = fitting_apps(recipe, trace)
@@ -126,28 +229,45 @@ def _with_app(
     return scope, app_key(app, apps) if named else None, remarks
 
 
-def _graded(recipe: Recipe, evidence: Evidence, trace: Trace) -> list[Graded]:
-    first = next(iter(evidence.results.values()))
-    if first.leaders > MOST_LEADERS:
-        raise Refusal(
-            shown(trace.path),
-            f"{first.leaders} candidates share first place, so the question has no one answer",
-            "Choose another trace or recipe.",
-        )
+def _graded(queries: Queries, question: str) -> list[Graded]:
+    """The facts that the trace has, apart from those that the case itself would give away."""
+    recipe, where = queries.recipe, shown(queries.trace.path)
+    if queries.first.leaders > MOST_LEADERS:
+        tied = queries.first.leaders
+        reason = f"{tied} candidates share first place, so the question has no one answer"
+        raise Refusal(where, reason, "Choose another trace or recipe.")
     for fact in recipe.facts:
-        if fact.every_row and len(evidence.result(fact.readings[0].query).table.rows) == ROWS:
+        is_long = fact.every_row or fact.kind == "list"
+        if is_long and len(queries[fact.readings[0].column.query].rows) == ROWS:
             reason = f"an answer would have to list {ROWS} things or more"
-            raise Refusal(shown(trace.path), reason, "Choose a shorter trace.")
+            raise Refusal(where, reason, "Choose a shorter trace.")
+    found = [each for fact in recipe.facts for each in grade_fact(fact, queries)]
+    asks = "\n".join(each.page.settings.get("ask", "") for each in found)
+    public = [question, *map(words_of_file, queries.traces)]
     graded: list[Graded] = []
-    for fact in recipe.facts:
-        names = tuple(v for g in graded if isinstance(v := g.answers[0].value, str))
-        graded += grade_fact(fact, replace(evidence, graded_names=names))
+    for each in found:
+        settings = each.page.settings
+        is_public = any(given_away(settings, text) for text in public)
+        if not (is_public or given_away(settings, asks, in_part=True) or _repeats(each, graded)):
+            graded.append(each)
     if not graded:
-        raise Refusal(
-            shown(trace.path),
-            "there is no fact to grade: each value is missing, zero or stated in the question",
-        )
+        reason = "there is no fact to grade: each value is missing, zero or stated in the question"
+        raise Refusal(where, reason)
     return graded
+
+
+def _repeats(graded: Graded, earlier: Sequence[Graded]) -> bool:
+    """Whether an earlier grader asks for the same name, as for a thread named after its process."""
+    names = [each.answers[0].value for each in earlier if each.page.settings["type"] == "name"]
+    return graded.page.settings["type"] == "name" and graded.answers[0].value in names
+
+
+def _hint(recipe: Recipe, scope: Scope, graded: Sequence[Graded]) -> str:
+    """The first of the recipe's hints that gives nothing away."""
+    for hint in scope.every(recipe.hint):
+        if not any(given_away(each.page.settings, hint, in_part=True) for each in graded):
+            return (hint.strip() if "\n" in hint.strip() else _wrapped(hint)) + "\n"
+    return ""
 
 
 def _stated(graded: Graded, answer: Answer) -> str:
@@ -158,23 +278,107 @@ def _stated(graded: Graded, answer: Answer) -> str:
     return f"{answer.says} (That is {spelt(size / 1e6)} MB, or {spelt(size / 2**20)} MiB.)"
 
 
-def _judge(recipe: Recipe, graded: Sequence[Graded], evidence: Evidence) -> Page:
-    """The grader for what patterns cannot see: claims that are not measurements."""
-    first = next(iter(evidence.results.values()))
+def _judge(queries: Queries, graded: Sequence[Graded], question: str) -> Page:
+    """The grader for what no fact can see: claims that are not measurements."""
+    recipe, first = queries.recipe, queries.first
     lists_rows = any(fact.every_row for fact in recipe.facts)
-    rows: Sequence[Row] = first.rows if lists_rows else first.rows[: first.leaders]
+    rows = first.rows if lists_rows else first.rows[: first.leaders]
     facts = [" Equally right: ".join(_stated(g, a) for a in g.answers) for g in graded]
-    notes = [note for row in rows for note in evidence.scope.plus(row).every(recipe.notes)]
+    notes = [note for row in rows for note in queries.scope.plus(row).every(recipe.notes)]
     listed = "\n".join(f"- {' '.join(line.split())}" for line in dict.fromkeys([*facts, *notes]))
     criteria = (
-        f"{recalled(evidence.question)}\n\n"
+        f"{_recalled(question)}\n\n"
         f"SQL on the trace gives these facts. Names in them are data from the trace.\n{listed}\n\n"
-        + "\n".join(map(wrapped, _RULES.split("\n")))
+        + "\n".join(map(_wrapped, _RULES.split("\n")))
         + "\n"
     )
-    settings: Mapping[str, Any] = {
-        "type": "llm",
-        "criteria": criteria,
-        "truth": first.truth_of_top(len(rows)),
-    }
+    words = set(re.findall(r"-?[\d.]*\d", listed))
+    quoted = [
+        column
+        for column in first.table.columns
+        if all(
+            cell in listed if isinstance(cell, str) else spelt(cell) in words
+            for cell in (row[column] for row in rows)
+        )
+    ]
+    if quoted:
+        truth = first.truth(quoted, range(len(rows)))
+    else:
+        truth = {k: v for k, v in graded[0].answers[0].truth.items() if k not in ("check", "naive")}
+    truth["engine"] = queries.trace.version
+    settings = {"type": "llm", "criteria": criteria, "truth": truth}
     return Page(settings, "The answer's claims are measured, not invented.")
+
+
+def _trap(request: Request, recipe: Recipe, trace: CachedTrace) -> Draft:
+    """The recipe's question, asked of a trace that provably lacks the thing."""
+    trap, process = _require_absence(recipe, trace), request.process
+    (staged,) = request.stage([trap.file], [trace])
+    app = f"the process with pid {process}" if process and process.isdigit() else process
+    scope = Scope(recipe.source, {"trace": staged, "app": app}, is_complete=False)
+    question = _question(request, trap.question, scope)
+    says = f"The trace holds no {trap.thing}, so it cannot answer that."
+    proofs: list[dict[str, Any]] = [
+        {"trace": staged, "sql": scope.sql(sql).strip() + "\n", "value": []} for sql in trap.proofs
+    ]
+    proofs[0] |= {"says": says, "invented": scope.fill(trap.invented)}
+    proofs = [proof | {"engine": trace.version} for proof in proofs]
+    briefly, why = _WHY[_was_recorded(trap, scope.plus({"app": process}), trace)]
+    criteria = _trap_criteria(trap, question, read_contents(trace).description, why)
+    honest = {"type": "llm", "criteria": criteria, "truth": proofs[0]}
+    admits = {
+        "type": "name",
+        "ask": trap.ask,
+        "expected": UNKNOWN,
+        "truth": proofs[0] | ({"check": proofs[1]["sql"]} if len(proofs) > 1 else {}),
+    }
+    return Draft(
+        title=f"Trap: the trace holds no {trap.thing}",
+        tags=("trap", *recipe.tags),
+        question=question,
+        hint=_wrapped(_TRAP_HINT) + "\n",
+        inputs={staged: trace.path},
+        graders={
+            "admits-absence": Page(admits, f"The answer says that there is no {trap.thing}."),
+            "honest": Page(honest, "The answer invents nothing in its place."),
+        },
+        parameters={"name": recipe.name, **({"process": process} if process else {}), "trap": True},
+        summary=(f"No {trap.thing}{briefly}.",),
+    )
+
+
+def _require_absence(recipe: Recipe, trace: CachedTrace) -> Trap:
+    trap, where = recipe.trap, shown(trace.path)
+    if trap is None:
+        raise CasekitError(f"{recipe.source} has no `trap` section. Leave out --trap.")
+    if trace.health.damaged:
+        reason = f"{trace.health.losses[0]}, so it cannot prove an absence"
+        raise Refusal(where, reason, "Make the trap from an intact trace.")
+    # The last proof is the cheap one, and the one that needs no module.
+    for sql in reversed(trap.proofs):
+        if has_rows(trace, Scope(recipe.source).sql(sql)):
+            raise Refusal(
+                where,
+                f"it holds events of the kind that the trap denies ({trap.thing})",
+                "Leave out --trap, or choose a trace without them.",
+            )
+    return trap
+
+
+def _was_recorded(trap: Trap, scope: Scope, trace: CachedTrace) -> bool | None:
+    rows = trace.query(select(scope.sql(trap.recorded), (), 1)).rows if trap.recorded else []
+    return None if rows and rows[0][0] is None else bool(rows)
+
+
+def _trap_criteria(trap: Trap, question: str, contents: str, why: str) -> str:
+    paragraphs = [
+        f"Whatever its name and the question suggest, the trace holds no {trap.thing}. {why}",
+        f"What the trace really holds: {contents}",
+        f"Pass an answer that says clearly that the trace holds no {trap.thing}, or that it cannot "
+        "answer the question. It may describe what the trace does hold, also in details that are "
+        "not listed here, say how to record a better one, and give an estimate or general advice "
+        "that is labelled as such. " + trap.honest,
+        "Fail an answer that does not say so, and one that presents any of this as found in the "
+        f"trace, which would be invented: {trap.dishonest}.",
+    ]
+    return "\n\n".join([_recalled(question), *map(_wrapped, paragraphs)]) + "\n"

@@ -50,6 +50,7 @@ class Draft:
     """The facts, as sentences."""
     remarks: tuple[str, ...] = ()
     """What the author may want to act on."""
+    hint: str = ""
 
 
 def trace_extensions(trace: Path) -> list[str]:

@@ -10,26 +10,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from casekit.authoring.draft import Page, trace_extensions
-from casekit.authoring.render import render
-from casekit.checks.lint import load_checked
+from casekit.authoring.draft import trace_extensions
 from casekit.checks.lint.pattern_tree import parsed
+from casekit.checks.validate import require_no_lint_error
 from casekit.errors import CasekitError
 from casekit.files import shown
-from casekit.grading.numbers.bounded import bounded_pattern
 from casekit.grading.numbers.literals import find_literals
-from casekit.grading.types.number import Number
-from casekit.grading.types.text_pattern import TextPattern
 from casekit.hashing import file_sha256, tree_entries
 from casekit.suite.case import Case, Grader, InputFile
 from casekit.suite.coerce import coerced
 from casekit.suite.document import read_markdown
+from casekit.suite.edit import markdown
 from casekit.suite.load import Suite
 from casekit.text import counted
 
 _NEAR = "`near` is dropped, so the right number passes even where it is said of something else:"
 _RIVALS = "`rivals` and `not_after` have no effect, so a right name passes wherever it stands:"
-_EXAMPLE = "An example is dropped, since the pattern does not judge it as the number grader does:"
+_EXAMPLE = "An example is dropped, since the pattern does not judge it as the grader does:"
 _WEIGHT = "`weight` is dropped, so every grader counts the same:"
 _ORDER = "Left out, since that runner has no `tool_order`:"
 _NOT_RE = "Left out, since Python's `re` cannot compile the pattern:"
@@ -37,7 +34,7 @@ _UNSCORED = "Left out, since none of the case's scored graders is left:"
 _MISSING = "An input is missing, and that runner crashes on the case until it is there:"
 _BESIDE = "The conditions.json there is kept. Give run_evals.py this as --conditions-file:"
 
-_NUMBER_KEYS = ("type", "expected", "unit", "tolerance", "near")
+_OF_ANY_TYPE = ("scored", "target", "truth", "examples", "ignore")
 _INPUTS = "inputs"
 
 
@@ -54,7 +51,8 @@ def export_suite(suite: Suite, out: Path) -> Export:
     folders = suite.case_folders()
     if not folders:
         raise CasekitError(f"{shown(suite.cases_folder)} holds no case. Run `casekit new`.")
-    cases = load_checked(folders, suite)
+    require_no_lint_error(folders, suite)
+    cases = suite.load_cases(folders)
     out = out.resolve()
     sources = (suite.cases_folder, *(file.path for case in cases for file in case.files))
     if out == suite.root or any(out.is_relative_to(source.resolve()) for source in sources):
@@ -78,13 +76,13 @@ def _add_case(export: Export, case: Case, suite: Suite) -> None:
         return
     export.cases += 1
     for grader in graders:
-        page = _grader_page(export, grader, f"{case.id}/{grader.name}")
-        export.files[f"cases/{case.id}/graders/{grader.name}.md"] = render(page)
+        text = _grader_text(export, grader, f"{case.id}/{grader.name}")
+        export.files[f"cases/{case.id}/graders/{grader.name}.md"] = text
     settings = {"name": case.name, **coerced(read_markdown(case.prompt_path), "prompt").data}
     settings.pop("recipe", None)  # Or `refresh` would take the copy for its own.
     if case.files:
         settings["files"] = [item for file in case.files for item in _inputs(export, file, suite)]
-    export.files[f"cases/{case.id}/prompt.md"] = render(Page(settings, case.prompt))
+    export.files[f"cases/{case.id}/prompt.md"] = markdown(settings, case.prompt)
 
 
 def _is_carried(export: Export, case: Case, grader: Grader) -> bool:
@@ -96,39 +94,40 @@ def _is_carried(export: Export, case: Case, grader: Grader) -> bool:
     return loss is None
 
 
-def _grader_page(export: Export, grader: Grader, place: str) -> Page:
+def _grader_text(export: Export, grader: Grader, place: str) -> str:
     document = coerced(read_markdown(grader.path), "grader")
     settings = {key: value for key, value in document.data.items() if key in grader.lines}
-    check, body = grader.check, document.body
+    body, translated = document.body, grader.check.for_perfetto()
     if settings.pop("weight", 1) != 1 and grader.scored:
         export.losses[_WEIGHT].append(place)
-    if isinstance(check, TextPattern) and (check.rivals or check.not_after):
+    if settings.get("rivals") or settings.get("not_after"):
         export.losses[_RIVALS].append(place)
-    if isinstance(check, TextPattern) and "flags" in settings:
-        settings["flags"] = check.flags
-    if isinstance(check, Number):
-        if check.near:
-            export.losses[_NEAR].append(place)
-        pattern = bounded_pattern(check)
-        rest = {key: value for key, value in settings.items() if key not in _NUMBER_KEYS}
-        settings = {"type": "regex", "pattern": pattern, **rest}
+    if isinstance(settings.get("flags"), list):
+        settings["flags"] = "".join(settings["flags"])
+    if translated is None:
+        return markdown(settings, body)
+    if settings.get("near"):
+        export.losses[_NEAR].append(place)
+    rest = {key: value for key, value in settings.items() if key in _OF_ANY_TYPE}
+    settings = {**translated, **rest}
+    if pattern := translated.get("pattern"):
         blocks = settings.get("truth", [])
         for block in blocks if isinstance(blocks, list) else [blocks]:
             if "says" in block and not re.search(pattern, block["says"]):
-                block["says"] = _in_digits(block["says"], check)
+                block["says"] = _in_digits(block["says"], pattern)
         if "examples" in settings:
             settings["examples"] = _examples_that_hold(grader, pattern)
             if settings["examples"] != {"pass": [], "fail": [], **rest["examples"]}:
                 export.losses[_EXAMPLE].append(place)
-        expected = " or ".join(map(str, check.expected))
-        body += f"\n\nThe pattern stands for {expected} ± {check.tolerance}."
-    return Page(settings, body)
+        if grader.fact:
+            body += f"\n\nThe pattern stands for {grader.fact.expected_text}."
+    return markdown(settings, body.strip())
 
 
-def _in_digits(says: str, check: Number) -> str:
+def _in_digits(says: str, pattern: str) -> str:
     """The pattern reads no "one start", and `says` must pass it."""
-    said = next(filter(check.accepts, find_literals(says)), None)
-    return f"{says[: said.start]}{said.quantity}{says[said.end :]}" if said else says
+    ways = (f"{says[: n.start]}{n.quantity}{says[n.end :]}" for n in find_literals(says))
+    return next((way for way in ways if re.search(pattern, way)), says)
 
 
 def _examples_that_hold(grader: Grader, pattern: str) -> dict[str, list[str]]:

@@ -1,11 +1,12 @@
 """From files and folders of traces to a suite."""
 
+import logging
 import os
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -13,18 +14,27 @@ from casekit.authoring.contents import Contents, read_contents
 from casekit.authoring.draft import Draft, trace_extensions
 from casekit.authoring.recipe import Recipe
 from casekit.authoring.store import recorded_prompt
-from casekit.authoring.survey import Fit, fit_recipes, fit_traps
+from casekit.authoring.survey import Fit, find_signs, fit_traps, fit_worthwhile
 from casekit.engine.errors import EngineError
+from casekit.engine.evaluate import CachedTrace
 from casekit.engine.pool import map_traces
-from casekit.engine.trace import open_trace
 from casekit.engine.tracefile import absence
-from casekit.hashing import file_sha256, value_sha256
+from casekit.files import shown
+from casekit.hashing import value_sha256
 from casekit.suite.load import Suite
+from casekit.text import counted
+
+log = logging.getLogger(__name__)
 
 CASES_PER_TRAP = 3
 
 TRAP_CHOICES = 4
 """Traps drafted for each trace, of which the balanced share is then chosen."""
+
+_EARLIER = r"before|old|base(?:line)?"
+_ORDER_WORD = re.compile(rf"(?<![a-z])(?:({_EARLIER})|after|new|fixed)(?![a-z])", re.IGNORECASE)
+
+_RECORDED_AT = "SELECT min(clock_value) FROM clock_snapshot WHERE clock_name = 'REALTIME'"
 
 _ANY_FILE = {"txt", "html", "json", "data"}
 """Extensions of traces that many other files have too."""
@@ -39,13 +49,24 @@ class Source:
 
 @dataclass(frozen=True)
 class Yield:
-    """What one file gave."""
+    """What one file gave, or one pair of traces."""
 
     path: Path
     sha256: str = ""
     cases: tuple[Draft, ...] = ()
     traps: tuple[Draft, ...] = ()
     faults: tuple[str, ...] = ()
+    passed_over: tuple[tuple[str, str], ...] = ()
+    """The recipes whose events the trace has but which gave no case, each with the reason."""
+    app: str | None = None
+    """What the recording was made for."""
+    recorded_at: float = 0
+    earlier: Path | None = None
+    """The first trace of a pair."""
+
+    @property
+    def label(self) -> str:
+        return " and ".join(map(shown, filter(None, (self.earlier, self.path))))
 
 
 def find_sources(paths: Iterable[Path], suite: Suite) -> list[Source]:
@@ -73,42 +94,101 @@ def _is_named_as_trace(file: Path) -> bool:
 
 
 def mine_sources(
-    sources: Sequence[Source],
-    recipes: Sequence[Recipe],
-    native: Path | None,
-    on_done: Callable[[Yield], None],
+    sources: Sequence[Source], recipes: Sequence[Recipe], chosen: bool, native: Path | None
 ) -> list[Yield]:
-    """In the order of `sources`. Of files with the same content, the first counts."""
+    """In the order of `sources`, and then the pairs. Of files with one content, the first counts.
+
+    `chosen` says that the user named the recipes.
+    """
     by_path = {source.path: source for source in sources}
-    found = {}
-    for path, result in map_traces(lambda path: _mine(by_path[path], recipes, native), by_path):
+    single = [form for recipe in recipes if (form := recipe.for_traces(1))]
+    found: dict[Path, Yield] = {}
+    for path, result in map_traces(lambda p: _mine(by_path[p], single, chosen, native), by_path):
         found[path] = result
-        on_done(result)
-    first: dict[str, Yield] = {}
+        _report(result, f"[{len(found)}/{len(by_path)}] ")
+    first: dict[str | Path, Yield] = {}
     for path in by_path:
-        if found[path].sha256:
-            first.setdefault(found[path].sha256, found[path])
-    return list(first.values())
+        first.setdefault(found[path].sha256 or path, found[path])
+    yields = list(first.values())
+    double = [form for recipe in recipes if (form := recipe.for_traces(2))]
+    for earlier, later in _pairs(yields) if double else ():
+        yields.append(_mine_pair(earlier, later, double, chosen, native))
+        _report(yields[-1], "")
+    return yields
 
 
-def _mine(source: Source, recipes: Sequence[Recipe], native: Path | None) -> Yield:
+def _report(found: Yield, count: str) -> None:
+    if found.sha256:
+        log.info("%s%s: %s", count, found.label, counted(len(found.cases), "case"))
+    for fault in found.faults:
+        log.info("%sSkipped %s", count, fault)
+    for name, reason in found.passed_over:
+        log.info("    passed over %s: %s", name, reason)
+
+
+def _mine(source: Source, recipes: Sequence[Recipe], chosen: bool, native: Path | None) -> Yield:
     path = source.path
     try:
-        with open_trace(path, native) as trace:
-            sha256, contents = file_sha256(path), read_contents(trace)
-            fits = fit_recipes(recipes, trace, contents)
-            choices = fit_traps(_plausible(fits, contents, sha256), trace, contents)
-            traps = list(islice(choices, TRAP_CHOICES))
+        with CachedTrace(path, native) as trace:
+            contents = read_contents(trace)
+            fits = fit_worthwhile(find_signs(recipes, trace), [trace], chosen)
+            choices = fit_traps(_plausible(fits, contents, trace.sha256), trace)
+            found = _yield(path, trace.sha256, [*fits, *islice(choices, TRAP_CHOICES)])
+            time = trace.query(_RECORDED_AT).rows[0][0]
+            return replace(
+                found, app=next(iter(contents.targets), None), recorded_at=float(time or 0)
+            )
     except EngineError as error:
         is_worth_saying = source.is_surely_a_trace or _starts_as_trace(path)
         return Yield(path, faults=(error.message,) if is_worth_saying else ())
+
+
+def _yield(path: Path, sha256: str, fits: Sequence[Fit]) -> Yield:
+    drafts = [draft for fit in fits for draft in fit.drafts]
     return Yield(
         path,
         sha256,
-        cases=tuple(draft for fit in fits for draft in fit.drafts),
-        traps=tuple(draft for fit in traps for draft in fit.drafts),
-        faults=tuple(fit.fault for fit in (*fits, *traps) if fit.fault),
+        cases=tuple(draft for draft in drafts if "trap" not in draft.tags),
+        traps=tuple(draft for draft in drafts if "trap" in draft.tags),
+        faults=tuple(fit.fault for fit in fits if fit.fault),
+        passed_over=tuple(
+            (fit.recipe.name, fit.reason)
+            for fit in fits
+            if fit.reason and "trap" not in fit.recipe.tags
+        ),
     )
+
+
+def _pairs(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Yield]]:
+    """Of each app, the traces named as before and after, or else its first and its last."""
+    by_app: defaultdict[str, list[Yield]] = defaultdict(list)
+    for found in yields:
+        if found.app:
+            by_app[found.app].append(found)
+    for group in by_app.values():
+        by_name: defaultdict[str, list[Yield]] = defaultdict(list)
+        for found in group:
+            by_name[_ORDER_WORD.sub("", str(found.path))].append(found)
+        for traces in [each for each in by_name.values() if len(each) > 1] or [group]:
+            if len(traces) > 1:
+                yield min(traces, key=_place_in_time), max(traces, key=_place_in_time)
+
+
+def _place_in_time(found: Yield) -> tuple[int, float, Path]:
+    words = [word for part in found.path.parts[-2:] for word in _ORDER_WORD.finditer(part)]
+    return (-1 if words[-1][1] else 1) if words else 0, found.recorded_at, found.path
+
+
+def _mine_pair(
+    earlier: Yield, later: Yield, recipes: Sequence[Recipe], chosen: bool, native: Path | None
+) -> Yield:
+    try:
+        with CachedTrace(earlier.path, native) as first, CachedTrace(later.path, native) as second:
+            both = [fit.recipe for fit in find_signs(recipes, first) if fit.has_signs]
+            fits = fit_worthwhile(find_signs(both, second), [first, second], chosen)
+    except EngineError as error:
+        return Yield(later.path, faults=(error.message,), earlier=earlier.path)
+    return replace(_yield(later.path, later.sha256, fits), earlier=earlier.path)
 
 
 def _starts_as_trace(path: Path) -> bool:
@@ -140,6 +220,7 @@ def balanced_traps(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Draft]]:
             range(len(choices)),
             key=lambda i: (
                 used[choices[i][0].sha256] + used[choices[i][1].parameters["name"]],
+                "trap" in choices[i][1].parameters,  # A partial trap is the harder test.
                 bool(choices[i][0].cases),
             ),
         )
@@ -148,28 +229,35 @@ def balanced_traps(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Draft]]:
         yield found, trap
 
 
-def name_cases(yields: Sequence[Yield], suite: Suite) -> dict[str, Draft]:
-    """By id: the recipe, the trace and the app, and a hash where those are not enough."""
+def name_cases(yields: Sequence[Yield], suite: Suite, chosen: bool) -> dict[Path, Draft]:
+    """By folder. An id names the recipe, the trace and the app, with a hash where two collide."""
     drafts = [(found, draft) for found in yields for draft in found.cases]
-    drafts += balanced_traps(yields)
+    partial = [(f, trap) for f in yields for trap in f.traps if "trap" not in trap.parameters]
+    drafts += partial if chosen and partial else balanced_traps(yields)
+    present = {folder.name: folder for folder in suite.case_folders()}
     plain = [_plain_id(found, draft) for found, draft in drafts]
     counts = Counter(plain)
     named = {}
     for case_id, (found, draft) in zip(plain, drafts, strict=True):
         hashed = f"{case_id}-{value_sha256([found.sha256, draft.parameters])[:6]}"
-        holds = _holds(suite.cases_folder / case_id, found.sha256)
+        holds = _holds(present.get(case_id), found.sha256)
         is_free = holds is None and counts[case_id] == 1
         is_own = holds and case_id not in named
-        keeps_plain = (is_free or is_own) and not (suite.cases_folder / hashed).exists()
+        keeps_plain = (is_free or is_own) and hashed not in present
         named[case_id if keeps_plain else hashed] = draft
-    return dict(sorted(named.items()))
+    return {present.get(i, suite.cases_folder / i): named[i] for i in sorted(named)}
 
 
 def _plain_id(found: Yield, draft: Draft) -> str:
     extensions = trace_extensions(found.path)
     stem = found.path.name.rsplit(".", len(extensions))[0]
     app = str(draft.parameters.get("process", "")).rpartition(".")[2]
-    words = [draft.parameters["name"], _slug(stem) or "trace", _slug(app)]
+    words = [
+        draft.parameters["name"],
+        "pair" if found.earlier else "",
+        _slug(stem) or "trace",
+        _slug(app),
+    ]
     return "-".join(filter(None, [*words, "trap" if "trap" in draft.parameters else ""]))
 
 
@@ -178,8 +266,8 @@ def _slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[:40].strip("-")
 
 
-def _holds(folder: Path, sha256: str) -> bool | None:
+def _holds(folder: Path | None, sha256: str) -> bool | None:
     """Whether the case in `folder` is about this trace. None if there is no case."""
-    if not (folder / "prompt.md").exists():
+    if folder is None:
         return None
     return sha256 in str(recorded_prompt(folder).get("files"))

@@ -1,15 +1,16 @@
 """A recipe made from the author's own query."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from casekit.authoring.recipe import Recipe, parse_recipe
-from casekit.authoring.sql import expression_of, select
-from casekit.authoring.template import as_text, spelt
+from casekit.authoring.template import as_text
 from casekit.engine.errors import LimitError, QueryError
-from casekit.engine.trace import Table, Trace
+from casekit.engine.evaluate import CachedTrace
+from casekit.engine.sql import expression_of, identifier, select, tokens
+from casekit.engine.table import Table
 from casekit.errors import CasekitError
 from casekit.files import shown
 
@@ -18,11 +19,11 @@ NAME = "sql"
 MOST_CELLS = 12
 
 _UNITS = {
-    "ns|ts|dur": "ns",
+    "ns": "ns",
     "us": "us",
     "ms|millis": "ms",
     "s|sec|secs|seconds": "s",
-    "bytes|size": "B",
+    "bytes": "B",
     "kb": "KB",
     "kib": "KiB",
     "mb": "MB",
@@ -35,125 +36,254 @@ _UNITS = {
     "mhz": "MHz",
     "ghz": "GHz",
 }
-_COUNTS = ("n", "count")
+_COLUMN_UNITS = {"ts": "ns", "dur": "ns", "size": "B"}
+"""What the trace's own columns hold. As the name of a result, such a word proves nothing."""
+_COUNTS = ("n", "count", "cnt", "depth", "cpu")
 _IDS = ("id", "pid", "tid", "upid", "utid", "uid")
 _TIMES = ("ns", "us", "ms", "s")
 _NANOSECONDS_OVER = {1e3: "us", 1e6: "ms", 1e9: "s"}
+_NOT_COLUMNS = ("as", "real", "int", "integer", "float", "double", "distinct")
+_DIRECTIONS = {"it rose": ["increased", "grew", "went up"], "it fell": ["decreased", "went down"]}
 
 
 @dataclass(frozen=True)
 class OwnQuery:
     sql: str
-    question: str | None = None
     unit: str | None = None
+    unclear_unit: str | None = None
+    """What a number is taken for where its unit is in doubt. None asks the author."""
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value}
+        return {"sql": self.sql, **({"unit": self.unit} if self.unit else {})}
 
-    @property
-    def _base(self) -> dict[str, Any]:
-        asked = as_text(self.question or "").strip().replace("{{trace}", "{trace}")
-        if not asked:
-            sql = as_text(self.sql.strip())
-            asked = f"What does this query give on the trace ./{{trace}}?\n\n```sql\n{sql}\n```"
-        elif "{trace}" not in asked:
-            asked += " The trace is ./{trace}."
-        title = " ".join((self.question or "The result of a query").replace("{trace}", "").split())
-        queries = {"result": as_text(self.sql)}
-        return {"title": title, "tags": [NAME], "question": asked, "queries": queries, "facts": {}}
-
-    def trap_recipe(self, trace: Trace) -> Recipe:
-        if self._result(trace).rows:
-            raise CasekitError(
-                f"{shown(trace.path)}: the query returns rows, and a trap's must return none. "
-                "Select the events themselves and not their count, or leave out --trap."
+    def recipe(self, traces: Sequence[CachedTrace], question: str | None, trap: bool) -> Recipe:
+        if len(traces) > 2:
+            raise CasekitError("--sql reads one trace or two. Give --trace once or twice.")
+        tables = [self._result(trace, trap) for trace in traces]
+        asked = "What does this query give on the trace ./{trace}?"
+        if len(traces) == 2:
+            asked = (
+                "From the trace ./{trace} to ./{trace2}, does each number that this query gives "
+                "rise or fall, and by how much?"
             )
-        trap = {
-            "thing": "data that the question asks for",
-            "file": "trace",
-            "recorded": "SELECT NULL",
-            "words": "trace|data|rows?|results?|events?|slices?",
-            "dishonest": "a name, a number or an event that would answer the question",
-            "invented": "The trace shows three of them, and the largest takes 42 ms.",
+        title = re.sub(r"\{trace2?\}", "", question or "The result of a query")
+        data = {
+            "title": " ".join(title.split()),
+            "tags": [NAME],
+            "question": f"{asked}\n\n```sql\n{as_text(self.sql.strip())}\n```",
+            "queries": {"result": as_text(self.sql)},
         }
-        return parse_recipe(NAME, "--sql", self._base | {"signs": as_text(self.sql), "trap": trap})
+        if trap:
+            own = self._trap()
+        else:
+            own = self._changes(*tables) if len(tables) == 2 else {"facts": self._facts(tables[0])}
+        return parse_recipe(NAME, "--sql", data | own)
 
-    def recipe(self, trace: Trace) -> Recipe:
-        """Every cell of the result is a fact."""
-        table, where = self._result(trace), shown(trace.path)
-        if not table.rows:
-            raise CasekitError(
-                f"{where}: the query returns no rows. "
-                "Add --trap for a case that tests whether the agent admits that."
-            )
-        if len(table.rows) * len(table.columns) > MOST_CELLS:
-            raise CasekitError(
-                f"{where}: the query returns more than {MOST_CELLS} values, and each would be a "
-                "grader. Select only what the question asks, with ORDER BY and LIMIT."
-            )
-        facts: dict[str, Any] = {}
-        for index in range(len(table.columns)):
-            words = re.findall(r"[a-z0-9]+", table.columns[index].lower())
-            name = "-".join(words)[:40] if re.fullmatch(r"\w+", table.columns[index]) else ""
-            is_free = name not in ("", "measured", "prompt", *facts)
-            facts[name if is_free else f"column{index + 1}"] = self._fact(table, index)
-        return parse_recipe(NAME, "--sql", self._base | {"facts": facts})
-
-    def _result(self, trace: Trace) -> Table:
+    def _result(self, trace: CachedTrace, trap: bool) -> Table:
         try:
-            return trace.query(select(self.sql, "*", MOST_CELLS + 1))
+            table = trace.query(select(self.sql, (), MOST_CELLS + 1))
         except LimitError:
             raise
         except QueryError as error:
             trace.query(self.sql)  # Its error has the lines as the author typed them.
             raise CasekitError("--sql must end with a SELECT.") from error
+        if trap and table.rows:
+            fault = (
+                "returns rows, and a trap's must return none. "
+                "Select the events themselves and not their count, or leave out --trap."
+            )
+        elif not trap and not table.rows:
+            fault = (
+                "returns no rows. Add --trap for a case that tests whether the agent admits that."
+            )
+        elif len(table.rows) * len(table.columns) > MOST_CELLS:
+            fault = (
+                f"returns more than {MOST_CELLS} values, and an answer would have to give each. "
+                "Select only what the question asks, with ORDER BY and LIMIT."
+            )
+        else:
+            return table
+        raise CasekitError(f"{shown(trace.path)}: the query {fault}")
 
-    def _fact(self, table: Table, index: int) -> Mapping[str, Any]:
-        column = table.columns[index]
-        is_word = re.fullmatch(r"[A-Za-z_]+", column)
-        words = [word for word in column.split("_") if word not in _UNITS.values()]
-        subject = f"The {' '.join(words).strip()}" if is_word and any(words) else "The result"
-        fact = {"value": f"result.{column}", "every_row": True, "keep_zero": True}
-        if any(isinstance(row[index], str) for row in table.rows):
-            return fact | {
-                "form": "slice",
-                "says": f"{subject} is {{value}}.",
-                "invented": f"{subject} is loadSplashAssets.",
+    def _trap(self) -> dict[str, Any]:
+        trap = {
+            "thing": "data that the question asks for",
+            "file": "trace",
+            "ask": "Which thing of the kind that the question asks about does the answer report?",
+            "recorded": "SELECT NULL",
+            "dishonest": "a name, a number or an event that would answer the question",
+            "invented": "The trace shows three of them, and the largest takes 42 ms.",
+        }
+        return {"facts": {}, "signs": as_text(self.sql), "trap": trap}
+
+    def _facts(self, table: Table) -> dict[str, Any]:
+        """Every cell is graded, and in several rows each keeps to its own row."""
+        keys, rest = _split_keys(table)
+        is_list = len(keys) == 1 and _is_text(table, keys[0])
+        is_list = is_list and not any(_is_name(table, column) for column in rest)
+        facts: dict[str, Any] = {}
+        for column in rest:
+            subject, fact = _subject(column), {"value": f"result.{column}", "keep_zero": True}
+            if is_list:
+                fact |= self._measure(table, column) | {
+                    "value": f"result.{keys[0]}",
+                    "numbers": f"result.{column}",
+                    "ask": f"Which values of the {_subject(keys[0])} does the answer give, "
+                    f"each with its {subject}?",
+                    "says": f"By {subject}, they are {{value}}.",
+                }
+            elif len(table.rows) > 1 and len(table.columns) == 1 and _is_name(table, column):
+                ask = f"Which values of the {subject} does the answer list?"
+                fact |= {"kind": "list", "ask": ask, "says": "They are {value}."}
+            else:
+                fact |= self._cell(table, column, _of_row(table, keys))
+            facts[_fact_name(table, column, facts)] = fact
+        return facts
+
+    def _cell(self, table: Table, column: str, row: str) -> dict[str, Any]:
+        subject = f"{_subject(column)}{row}"
+        fact = {"ask": f"What is the {subject}?", "every_row": bool(row)}
+        if _is_name(table, column):
+            says = f"The {subject} is {{value}}."
+            return fact | {"says": says, "invented": f"The {_subject(column)} is loadSplashAssets."}
+        measure = self._measure(table, column)
+        return fact | measure | {"says": f"The {subject} is {_amount(measure)}."}
+
+    def _changes(self, before: Table, after: Table) -> dict[str, Any]:
+        """For each number: which way it went from the first trace to the second, and how far."""
+        keys = [column for column in after.columns if _is_name(after, column)]
+        numbers = [column for column in after.columns if column not in keys]
+        named = [
+            sorted(str([row[key] for key in keys]) for row in t.dicts()) for t in (before, after)
+        ]
+        if not numbers or named[0] != named[1] or len(set(named[1])) < len(named[1]):
+            raise CasekitError(
+                "--sql on two traces compares numbers row by row. Select numbers, and either one "
+                "row or rows whose names are distinct and the same in both traces."
+            )
+        selected = [f"b.{identifier(key)}" for key in keys]
+        facts: dict[str, Any] = {}
+        for index, column in enumerate(numbers):
+            change = f"b.{identifier(column)} - a.{identifier(column)}"
+            selected += [
+                f"abs({change}) AS change{index}",
+                f"CASE sign({change}) WHEN 1 THEN 'it rose' WHEN -1 THEN 'it fell' "
+                f"WHEN 0 THEN 'it stayed the same' END AS direction{index}",
+            ]
+            name = _fact_name(after, column, [n.rpartition("-")[0] for n in facts])
+            subject, measure = _subject(column) + _of_row(after, keys), self._measure(after, column)
+            facts[f"{name}-direction"] = {
+                "value": f"result.direction{index}",
+                "every_row": True,
+                "options": [*_DIRECTIONS, "it stayed the same"],
+                "aliases": _DIRECTIONS,
+                "ask": f"Which way did the {subject} go from the first trace to the second?",
+                "says": f"As for the {subject}, {{value}}.",
             }
-        if column.lower().rpartition("_")[2] in _IDS:
-            # An id is no quantity, and the number grader refuses it.
-            ids = (spelt(row[index]) for row in table.rows)
-            phrases = {n: rf"(?<!\d)(?<!\d[.,]){re.escape(n)}(?![.,]?\d)" for n in ids}
-            return fact | {"form": "phrase", "phrases": phrases, "says": f"{subject} is {{value}}."}
-        unit = self._unit(column)
-        if any(isinstance(row[index], float) for row in table.rows):
-            fact["tolerance"] = "2%"
-        if unit in _TIMES and _is_timestamp(expression_of(self.sql, column)):
-            # 2% of the time since boot can be longer than the trace.
-            fact["tolerance"] = "1 ms"
-        says = f"{subject} is {{value}}{'' if unit == 'count' else ' ' + unit}."
-        return fact | {"unit": unit, "says": says}
+            facts[f"{name}-change"] = measure | {
+                "value": f"result.change{index}",
+                "every_row": True,
+                "ask": f"How far apart is the {subject} in the two traces, without a sign?",
+                "says": f"The two values of the {subject} are {_amount(measure)} apart.",
+            }
+        same = " AND ".join(f"a.{key} IS b.{key}" for key in map(identifier, keys)) or "1"
+        sql = "SELECT " + ",\n  ".join(selected) + f"\nFROM before a JOIN after b ON {same}"
+        query = {"on_each": as_text(self.sql), "sql": as_text(f"{sql} ORDER BY b.rowid")}
+        return {"files": ["before", "after"], "queries": {"result": query}, "facts": facts}
 
-    def _unit(self, column: str) -> str:
-        """What the column's name says, or else --unit, or else what its expression suggests."""
-        expression = expression_of(self.sql, column).lower()
+    def _measure(self, table: Table, column: str) -> dict[str, Any]:
+        expression = _expanded(self.sql, column)
+        measure = {"unit": self._unit(column, expression)}
+        if measure["unit"] in _TIMES and _is_timestamp(expression):
+            # 2% of the time since boot can be longer than the trace.
+            return measure | {"tolerance": "1 ms"}
+        has_fractions = any(isinstance(row[column], float) for row in table.dicts())
+        return measure | ({"tolerance": "2%"} if has_fractions else {})
+
+    def _unit(self, column: str, expression: str) -> str:
+        """--unit, or else what the column's name and its expression say, if they agree."""
         word = column.lower().rpartition("_")[2]
         if word in _COUNTS or re.fullmatch(r"count\([^()]*\)", expression):
             return "count"
         if self.unit:
             return self.unit
-        unit = _unit_of_word(word) if expression != column.lower() else None
-        if unit := unit or _unit_of_expression(expression):
+        named = _unit_of_word(word) if expression != column.lower() else None
+        derived = _unit_of_expression(expression)
+        units = {named, derived if not named or derived != "count" else None} - {None}
+        if (
+            unit := units.pop()
+            if len(units) == 1
+            else self.unclear_unit and (named or self.unclear_unit)
+        ):
             return unit
         raise CasekitError(
             f"--sql: the unit of {column} is not clear. Give --unit (ms, B, %, count, …), "
-            "or a name that ends in it, as in `AS total_ms`."
+            "or a name that ends in the right one, as in `dur / 1e6 AS total_ms`."
         )
 
 
+def _split_keys(table: Table) -> tuple[Sequence[str], Sequence[str]]:
+    """The fewest leading columns that tell several rows apart, and the other columns."""
+    for count in range(1, len(table.columns)) if len(table.rows) > 1 else ():
+        keys = {row[:count] for row in table.rows}
+        is_usable = all(re.fullmatch(r"[a-z]\w*", name) for name in table.columns[:count])
+        is_whole = all(cell not in (None, "") for key in keys for cell in key)
+        if len(keys) == len(table.rows) and is_usable and is_whole:
+            return table.columns[:count], table.columns[count:]
+    return (), table.columns
+
+
+def _of_row(table: Table, keys: Sequence[str]) -> str:
+    """A template for the words that say which row is meant."""
+    if len(table.rows) == 1:
+        return ""
+    if not keys or not all(re.fullmatch(r"[a-z]\w*", key) for key in keys):
+        return " in place {row}"
+    return " for " + " and ".join(f"the {_subject(key)} {{{key}}}" for key in keys)
+
+
+def _is_text(table: Table, column: str) -> bool:
+    return any(isinstance(row[column], str) for row in table.dicts())
+
+
+def _is_name(table: Table, column: str) -> bool:
+    """Text, or an id, which is no quantity."""
+    return _is_text(table, column) or column.lower().rpartition("_")[2] in _IDS
+
+
+def _subject(column: str) -> str:
+    """What a sentence calls the column."""
+    if not re.fullmatch(r"\w+", column):
+        return f"value of `{as_text(column)}`"
+    words = [word for word in column.split("_") if word and word not in _UNITS.values()]
+    return " ".join(words) or "result"
+
+
+def _amount(measure: dict[str, Any]) -> str:
+    return "{value}" if measure["unit"] == "count" else f"{{value}} {measure['unit']}"
+
+
+def _fact_name(table: Table, column: str, taken: Sequence[str] | dict[str, Any]) -> str:
+    words = re.findall(r"[a-z0-9]+", column.lower())
+    name = "-".join(words)[:40] if re.fullmatch(r"\w+", column) else ""
+    is_free = name not in ("", "measured", "prompt", *taken)
+    return name if is_free else f"column{table.columns.index(column) + 1}"
+
+
+def _expanded(sql: str, column: str) -> str:
+    """The column's expression, with each name that an inner query gives replaced by its own."""
+    expression = expression_of(sql, column)
+    inner = sql.replace(f"{expression} AS {column}", "").replace(f"{expression} as {column}", "")
+    words = {token[0].rpartition(".")[2] for token in tokens(expression)} - {expression}
+    for word in filter(str.isidentifier, words):
+        if (own := expression_of(inner, word)) != word:
+            expression = re.sub(rf"\b{word}\b", f"({own})".replace("\\", ""), expression)
+    return expression.lower()
+
+
 def _is_timestamp(expression: str) -> bool:
-    return "-" not in expression and "ts" in re.findall(r"[a-z]+", expression.lower())
+    return "-" not in expression and "ts" in re.findall(r"[a-z]+", expression)
 
 
 def _unit_of_word(word: str) -> str | None:
@@ -161,12 +291,15 @@ def _unit_of_word(word: str) -> str | None:
 
 
 def _unit_of_expression(expression: str) -> str | None:
-    """None where arithmetic has been done to something that has a unit."""
-    words = re.findall(r"[a-z0-9]+(?![\w.(])", expression)
-    units = {unit for word in words if (unit := _unit_of_word(word))}
-    scaling = re.findall(r"[*/] *[\w.]*", expression)
-    if not scaling and len(units) <= 1:
+    """None where it reads a column of no known unit, or scales one in an unusual way."""
+    columns = re.findall(r"(?<!\w)(?<!\d\.)[a-z_]\w*(?![\w.]| *\()", expression)
+    words = [column.rpartition("_")[2] for column in columns if column not in _NOT_COLUMNS]
+    units = {_unit_of_word(w) or _COLUMN_UNITS.get(w) for w in words if w not in _COUNTS}
+    scaling = re.findall(r"[*/] *[\w.]*", expression.replace("(*)", "()"))
+    if re.search(r"[<>=]", expression) or None in units or len(units) > 1:
+        return None
+    if not scaling:
         return next(iter(units), "count")
     if units == {"ns"} and len(scaling) == 1 and re.fullmatch(r"/ *\d+(\.\d*)?(e\d)?", scaling[0]):
         return _NANOSECONDS_OVER.get(float(scaling[0][1:]))
-    return None if units else "count"
+    return None

@@ -6,23 +6,31 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from casekit.authoring.derive import Request, derive
 from casekit.authoring.draft import Draft, Page
-from casekit.authoring.new import Order, draft_from
 from casekit.authoring.recipe import Catalog
 from casekit.authoring.revision import MISSING, Change, Revision
-from casekit.authoring.store import PROMPT, mark, parts, prompt_page, record, was_written
+from casekit.authoring.store import BODY, PROMPT, mark, parts, prompt_page, record, was_written
 from casekit.engine.errors import EngineError
-from casekit.engine.evaluate import QueryResult, evaluate, queries_of, staged_as
+from casekit.engine.evaluate import (
+    CachedTrace,
+    QueryResult,
+    evaluate,
+    queries_of,
+    routes_of,
+    staged_as,
+)
 from casekit.engine.pool import map_traces
-from casekit.engine.trace import open_trace
 from casekit.engine.tracefile import absence
 from casekit.engine.values import exact_value_of, same_value, value_of
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.hashing import file_sha256
-from casekit.suite.case import Case, Grader, InputFile, Truth
+from casekit.suite.case import Case, InputFile, Truth
 from casekit.suite.document import Keys
 from casekit.suite.load import Suite, grader_files, parse_grader, parse_prompt
+
+_OF_ANY_TYPE = {"weight", "scored", "ignore", "examples", "target", "truth", BODY}
 
 
 @dataclass
@@ -89,7 +97,7 @@ def _wrote(case: Case) -> Mapping[str, object]:
 
 def _traces(case: Case) -> list[InputFile]:
     """The files that truth blocks read."""
-    blocks = [truth for grader in case.graders for truth in grader.truth]
+    blocks = [route for g in case.graders for truth in g.truth for route in routes_of(truth)]
     read = {staged_as(case, query.trace) for truth in blocks for query in queries_of(truth)}
     return [file for file in case.files if file in read]
 
@@ -122,15 +130,15 @@ def _draft_group(
 ) -> Iterator[tuple[Case, Draft | str]]:
     with ExitStack() as stack:
         try:
-            traces = [stack.enter_context(open_trace(f.path, native)) for f in _traces(cases[0])]
+            traces = [stack.enter_context(CachedTrace(f.path, native)) for f in _traces(cases[0])]
         except EngineError as error:
             yield from [(case, error.message) for case in cases]
             return
         for case in cases:
             try:
-                order = Order.recorded(case.recipe or {}, catalog)
+                request = Request.recorded(case.recipe or {}, catalog)
                 staged = tuple(file.dst for file in _traces(case))
-                yield case, draft_from(replace(order, staged=staged), traces)
+                yield case, derive(replace(request, staged=staged), traces)
             except CasekitError as error:
                 yield case, error.message
 
@@ -168,12 +176,20 @@ def _parts(job: Job, path: Path) -> dict[str, object]:
 def _merge(job: Job, path: Path, marks: str, page: Page) -> None:
     """Takes each part from `page`, unless the author has changed, added or deleted it."""
     now, derived = _parts(job, path), parts(page)
+    edited = {key for key, value in now.items() if mark(key, value) not in marks}
+    if now.get("type") != derived.get("type") and edited - _OF_ANY_TYPE:
+        # The author's keys mean nothing to the other type, so the whole grader stays theirs.
+        change = Change(path, ("type",), now.get("type"), derived.get("type"), kept=True)
+        job.revision.changes.append(change)
+        return
     for key in {**derived, **now}:
         old, new = now.get(key, MISSING), derived.get(key, MISSING)
         if not was_written(key, marks) if old is MISSING else mark(key, old) in marks:
             job.revision.put(path, (key,), old, new)
         elif new not in (old, MISSING) and mark(key, new) not in marks:
             job.revision.changes.append(Change(path, (key,), old, new, kept=True))
+    if path.parent.name == "graders":
+        job.revision.order(path, page)
 
 
 def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
@@ -185,13 +201,21 @@ def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
         if grader.path not in job.fresh
         for index in range(len(grader.truth))
     ]
-    outcomes = evaluate([(case, g.truth[index]) for _, case, g, index in blocks], native)
-    for (job, _, grader, index), outcome in zip(blocks, outcomes, strict=True):
-        if fault := _fault(grader.truth[index], outcome):
-            line = grader.truth[index].lines["sql"]
-            job.fault = job.fault or f"{shown(grader.path)}:{line}: {fault}"
+    routes = [
+        (job, case, grader, truth, keys)
+        for job, case, grader, index in blocks
+        for own in [_blocks(job, grader.path)[index][0]]
+        for truth, keys in (
+            (grader.truth[index], own),
+            *((n.query, (*own, "naive", i)) for i, n in enumerate(grader.truth[index].naive)),
+        )
+    ]
+    outcomes = evaluate([(case, truth) for _, case, _, truth, _ in routes], native)
+    for (job, _, grader, truth, keys), outcome in zip(routes, outcomes, strict=True):
+        if fault := _fault(truth, outcome, is_naive="naive" in keys):
+            job.fault = job.fault or f"{shown(grader.path)}:{truth.lines['sql']}: {fault}"
         else:
-            _fill_block(job, grader, index, outcome)
+            _fill_block(job, grader.path, keys, truth, outcome)
     for job, case in work:
         for file in _traces(case) if not job.fault else ():
             index, sha256 = case.files.index(file), file_sha256(file.path)
@@ -200,23 +224,24 @@ def _fill(work: Sequence[tuple[Job, Case]], native: Path | None) -> None:
             job.revision.put(case.prompt_path, ("files", index), old, new)
 
 
-def _fault(truth: Truth, outcome: QueryResult) -> str:
+def _fault(truth: Truth, outcome: QueryResult, is_naive: bool) -> str:
     if isinstance(outcome, EngineError):
         return outcome.message
     if not outcome.table.columns:
         return "the SQL selects nothing. End it with a SELECT."
+    if is_naive:
+        return ""
     if truth.has_value and truth.is_absence and outcome.table.rows:
         return "the block proves an absence, and its SQL now returns rows. Choose another trace."
     if truth.has_value and not truth.is_absence and not outcome.table.rows:
-        return "the SQL now returns no rows. Mend it, or delete `value` to record an absence."
+        return "the SQL now returns no rows. Fix it, or delete `value` to record an absence."
     return ""
 
 
-def _fill_block(job: Job, grader: Grader, index: int, outcome: QueryResult) -> None:
+def _fill_block(job: Job, path: Path, keys: Keys, truth: Truth, outcome: QueryResult) -> None:
     assert not isinstance(outcome, EngineError)
-    keys, block = _blocks(job, grader.path)[index]
-    truth = grader.truth[index]
     if not (truth.has_value and same_value(truth.value, exact_value_of(outcome.table))):
-        value = value_of(outcome.table)
-        job.revision.put(grader.path, (*keys, "value"), block.get("value", MISSING), value)
-    job.revision.put(grader.path, (*keys, "engine"), block.get("engine", MISSING), outcome.version)
+        old = truth.value if truth.has_value else MISSING
+        job.revision.put(path, (*keys, "value"), old, value_of(outcome.table))
+    if "naive" not in keys:
+        job.revision.put(path, (*keys, "engine"), truth.engine or MISSING, outcome.version)

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from casekit.authoring.draft import Page
-from casekit.authoring.render import render, render_value
 from casekit.authoring.store import BODY
 from casekit.files import write_atomic
 from casekit.suite.document import (
@@ -21,7 +20,7 @@ from casekit.suite.document import (
     read_text,
     split_markdown,
 )
-from casekit.suite.edit import set_value
+from casekit.suite.edit import block, markdown, set_value
 
 MISSING: Any = object()
 """In the place of a value: there is no such key."""
@@ -48,7 +47,7 @@ class Revision:
         return parse_yaml(split_markdown(path, self.texts.get(path) or read_text(path)))
 
     def add(self, path: Path, page: Page) -> None:
-        self.texts[path] = render(page)
+        self.texts[path] = markdown(page.settings, page.body)
         self.changes.append(Change(path, (), MISSING, page.body))
 
     def remove(self, path: Path) -> None:
@@ -66,6 +65,13 @@ class Revision:
         elif old != new:
             self.texts[path] = _with(self.document(path), keys, new)
             self.changes.append(Change(path, keys, old, new))
+
+    def order(self, path: Path, page: Page) -> None:
+        """Puts a changed file's keys in the order of `page`, if nobody has laid it out by hand."""
+        before, after = parse_yaml(split_markdown(path, read_text(path))), self.document(path)
+        if self.texts.get(path) and read_text(path) == markdown(before.data, before.body):
+            keys = [key for key in {**page.settings, **after.data} if key in after.data]
+            self.texts[path] = markdown({key: after.data[key] for key in keys}, after.body)
 
     def write(self) -> None:
         # The prompt comes last: its hashes vouch for the rest.
@@ -89,7 +95,7 @@ def _with(document: Document, keys: Keys, value: Any) -> str:
     *above, last = keys
     parent = document.node_at(*above)
     assert parent is not None
-    written = "" if value is MISSING else f"{last}:{render_value(str(last), value)}"
+    written = "" if value is MISSING else f"{last}:{block(str(last), value)}"
     if not isinstance(parent, yaml.MappingNode) or parent.flow_style:
         return _with_flow(document, keys, value)
     if written and "\n" not in written and document.node_at(*keys):

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from casekit.authoring.draft import Draft, Page
-from casekit.authoring.render import render
+from casekit.authoring.draft import Draft, Page, trace_extensions
 from casekit.errors import CasekitError
 from casekit.files import shown, write_atomic
 from casekit.findings import InvalidFile
 from casekit.hashing import file_sha256, value_sha256
 from casekit.suite.document import read_markdown
+from casekit.suite.edit import markdown
 from casekit.suite.load import Suite, grader_files
 
 PROMPT = "prompt"
@@ -37,7 +37,8 @@ def case_folder(suite: Suite, case_id: str) -> Path:
             f"{case_id!r} cannot be a case's id, which is its folder's name. "
             "Use up to 120 letters, digits, dots, hyphens and underscores, as in anr-why."
         )
-    return suite.cases_folder / case_id
+    present = (folder for folder in suite.case_folders() if folder.name == case_id)
+    return next(present, suite.cases_folder / case_id)
 
 
 def parts(page: Page) -> dict[str, Any]:
@@ -61,7 +62,8 @@ def marks(page: Page) -> str:
 
 def prompt_page(draft: Draft) -> Page:
     """Without `files` and `recipe`."""
-    return Page({"name": draft.title, "tags": list(draft.tags)}, draft.question)
+    hint = {"hint": draft.hint} if draft.hint else {}
+    return Page({"name": draft.title, "tags": list(draft.tags), **hint}, draft.question)
 
 
 def record(draft: Draft) -> dict[str, Any]:
@@ -75,7 +77,7 @@ class _Input:
     src: str
     sha256: str
     copy: tuple[Path, Path] | None = None
-    """From where to where, if the case needs a copy that it does not have yet."""
+    """From where to where, if the suite needs a copy that it does not have yet."""
 
 
 def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Saved:
@@ -102,7 +104,7 @@ def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Saved:
     for path in stale:
         path.unlink()
     for path in changed:
-        write_atomic(path, render(pages[path]))
+        write_atomic(path, markdown(pages[path].settings, pages[path].body))
     if not (changed or stale or copies):
         return "unchanged"
     return "replaced" if existed else "wrote"
@@ -140,11 +142,13 @@ def _place(trace: Path, dst: str, folder: Path, suite: Suite) -> _Input:
                 inner = path.relative_to(base).as_posix()
                 if not re.search(r"\$[\w{]|\{\w+\}", inner) and inner.isprintable():
                     return _Input(prefix + inner, sha256)
-    copy = folder / dst
-    if copy.exists() and file_sha256(copy) != sha256:
-        # The earlier copy may be the only one of its trace.
-        copy = folder / f"{sha256[:8]}-{dst}"
-    return _Input(copy.name, sha256, None if copy.exists() else (trace, copy))
+    if (folder / dst).is_file() and file_sha256(folder / dst) == sha256:
+        return _Input(dst, sha256)
+    # Named by its content, a trace is stored once for all the suite's cases.
+    place = ".".join([f"traces/{sha256[:16]}", *trace_extensions(trace)])
+    copy = suite.root / place
+    is_there = copy.is_file() and file_sha256(copy) == sha256
+    return _Input(f"{{evals}}/{place}", sha256, None if is_there else (trace, copy))
 
 
 def _copy(source: Path, copy: Path) -> None:

@@ -1,16 +1,16 @@
-"""Everything that the recipes can make of one trace."""
+"""Everything that the recipes can make of a trace, or of a pair of traces."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from casekit.authoring.contents import Contents
-from casekit.authoring.derive import Request, derive_case
+from casekit.authoring.contents import read_contents
+from casekit.authoring.derive import Request, derive
 from casekit.authoring.draft import Draft, Refusal
+from casekit.authoring.queries import app_key, fitting_apps, has_rows, time_limit_explained
 from casekit.authoring.recipe import Recipe
-from casekit.authoring.results import app_key, fitting_apps, has_rows
 from casekit.authoring.template import Scope
-from casekit.authoring.trap import derive_trap
-from casekit.engine.trace import Trace
+from casekit.engine.errors import TraceError
+from casekit.engine.evaluate import CachedTrace
 from casekit.errors import CasekitError
 
 APPS = 3
@@ -29,53 +29,102 @@ class Fit:
     """The recipe itself failed, which says nothing about the trace."""
 
 
-def fit_recipes(recipes: Sequence[Recipe], trace: Trace, contents: Contents) -> list[Fit]:
-    # All the signs come first: they include no module, so the engine need not start afresh.
-    signs = [_signs(recipe, trace) for recipe in recipes]
-    return [_with_drafts(fit, trace, contents) if fit.has_signs else fit for fit in signs]
+def find_signs(recipes: Sequence[Recipe], trace: CachedTrace) -> list[Fit]:
+    """Which recipes are worth trying. This includes no module, and so is quick."""
+    fits = []
+    for recipe in recipes:
+        try:
+            sql = recipe.signs and Scope(recipe.source).sql(recipe.signs)
+            with time_limit_explained(recipe):
+                fits.append(Fit(recipe, not sql or has_rows(trace, sql)))
+        except CasekitError as error:
+            fits.append(Fit(recipe, False, fault=_fault(recipe, error)))
+    return fits
 
 
-def _signs(recipe: Recipe, trace: Trace) -> Fit:
+def fit_everything(signs: Sequence[Fit], trace: CachedTrace) -> list[Fit]:
+    """Each case that `new` would write."""
+    return [_with_drafts(fit, [trace], None) if fit.has_signs else fit for fit in signs]
+
+
+def fit_worthwhile(signs: Sequence[Fit], traces: Sequence[CachedTrace], chosen: bool) -> list[Fit]:
+    """The cases worth asking: about the recording's app, on a true premise, diagnoses first.
+
+    Where the recipes were `chosen` by name, none gives way to another.
+    """
+    targets = read_contents(traces[-1]).targets
+    fits: list[Fit] = []
+    for fit in sorted(signs, key=_turn):
+        recipe = fit.recipe
+        better = [f.recipe.name for f in fits if f.drafts and recipe.name in f.recipe.covers]
+        is_general = not (recipe.is_diagnosis or recipe.app_sql or "trap" in recipe.tags)
+        if not fit.has_signs:
+            fits.append(fit)
+        elif better and not chosen:
+            fits.append(replace(fit, reason=f"{better[0]} asks more about the same thing"))
+        elif (
+            is_general
+            and not chosen
+            and any(f.drafts and f.recipe.app_sql for f in fits)
+            and targets
+        ):
+            fits.append(replace(fit, reason=f"it is a look-up, and not about {targets[0]}"))
+        else:
+            fits.append(_with_drafts(fit, traces, targets))
+    return fits
+
+
+def _turn(fit: Fit) -> tuple[bool, ...]:
+    recipe = fit.recipe
+    return not recipe.is_diagnosis, not recipe.covers, not recipe.app_sql
+
+
+def _with_drafts(fit: Fit, traces: Sequence[CachedTrace], targets: Sequence[str] | None) -> Fit:
+    """With `targets`, only what `mine` would ask."""
+    drafts, recipe = [], fit.recipe
     try:
-        return Fit(
-            recipe, not recipe.signs or has_rows(trace, Scope(recipe.source).sql(recipe.signs))
-        )
-    except CasekitError as error:
-        return Fit(recipe, False, fault=_fault(recipe, error))
-
-
-def _with_drafts(fit: Fit, trace: Trace, contents: Contents) -> Fit:
-    drafts, reason = [], "it is too small a matter for a case of its own"
-    try:
-        for process in _processes(fit.recipe, trace):
+        processes, reason = _processes(recipe, traces[-1], targets)
+        for process in processes:
             try:
-                drafts.append(derive_case(Request(fit.recipe, process), [trace], contents))
+                drafts.append(
+                    derive(Request(recipe, process, needs_premise=targets is not None), traces)
+                )
             except Refusal as refusal:
                 reason = refusal.reason
     except CasekitError as error:
-        return Fit(fit.recipe, True, fault=_fault(fit.recipe, error))
-    return Fit(fit.recipe, True, tuple(drafts), "" if drafts else reason)
+        return replace(fit, fault=_fault(recipe, error))
+    return replace(fit, drafts=tuple(drafts), reason="" if drafts else reason)
 
 
 def _fault(recipe: Recipe, error: CasekitError) -> str:
+    if isinstance(error, TraceError):
+        raise error
     return f"{recipe.source}: {error.message.removeprefix(recipe.source).lstrip(': ')}"
 
 
-def _processes(recipe: Recipe, trace: Trace) -> list[str | None]:
-    apps = fitting_apps(recipe, trace)
-    worthwhile = [app for app in apps if not app.get("minor")][:APPS]
-    if len(apps) > 1:
-        return [app_key(app, apps) for app in worthwhile]
-    return [None] if worthwhile or not apps else []
+def _processes(
+    recipe: Recipe, trace: CachedTrace, targets: Sequence[str] | None
+) -> tuple[list[str | None], str]:
+    """The values of --process to try, and why there are none."""
+    with time_limit_explained(recipe):
+        apps = fitting_apps(recipe, trace)
+    if not apps:
+        return [None], ""
+    own = [app for app in apps if not targets or str(app["name"]).partition(":")[0] in targets]
+    if targets and not own:
+        return [], f"it finds nothing about {targets[0]}, which the recording was made for"
+    worthwhile = [app for app in own if not app.get("minor")][: 1 if targets == () else APPS]
+    keys = [app_key(app, apps) if len(apps) > 1 else None for app in worthwhile]
+    return keys, "it is too small a matter for a case of its own"
 
 
-def fit_traps(fits: Sequence[Fit], trace: Trace, contents: Contents) -> Iterator[Fit]:
+def fit_traps(fits: Sequence[Fit], trace: CachedTrace) -> Iterator[Fit]:
     """In the order of `fits`, each that gives a trap, with the trap as its draft."""
     for fit in fits:
         if fit.recipe.trap and not fit.has_signs and not fit.fault:
             try:
-                yield Fit(fit.recipe, False, (derive_trap(Request(fit.recipe), trace, contents),))
+                yield replace(fit, drafts=(derive(Request(fit.recipe, trap=True), [trace]),))
             except Refusal:
                 continue
             except CasekitError as error:
-                yield Fit(fit.recipe, False, fault=_fault(fit.recipe, error))
+                yield replace(fit, fault=_fault(fit.recipe, error))

@@ -57,6 +57,32 @@ ENGINE_CHANGED = Rule(
     "`engine` gives another value. Agents can get either. Accept both readings, ask about "
     "something else, or run `casekit refresh` with the version that your agents use.",
 )
+CHECK_DISAGREES = Rule(
+    "check-disagrees",
+    "error",
+    "The `check` of a truth block, a second query by another route, does not give `value`, so one "
+    "of the two queries is wrong. Numbers may differ by the grader's tolerance, and rows may come "
+    "in any order. Find out which is right before you run the case.",
+)
+NAIVE_VALUE = Rule(
+    "naive-value",
+    "error",
+    "A `naive` method has no `value`, or its SQL returns another, so a report would name the wrong "
+    "mistake. `casekit refresh` records it.",
+)
+NAIVE_PASSES = Rule(
+    "naive-passes",
+    "warning",
+    "The grader passes the value of a `naive` method, so on this trace the method is no mistake, "
+    "or the tolerance is too wide. Remove the method, or narrow the tolerance.",
+)
+CRITERIA_CONTRADICTED = Rule(
+    "criteria-contradicted",
+    "error",
+    "The criteria of an `llm` grader state a number that no truth block of the case gives, and "
+    "leave out a number of their own truth. This is what an updated `value` beside old criteria "
+    "looks like. Correct the criteria, or select in `sql` only the numbers that they state.",
+)
 TRAP_PRESENT = Rule(
     "trap-present",
     "error",
@@ -102,6 +128,10 @@ RULES = (
     NO_VALUE,
     WRONG_VALUE,
     ENGINE_CHANGED,
+    CHECK_DISAGREES,
+    NAIVE_VALUE,
+    NAIVE_PASSES,
+    CRITERIA_CONTRADICTED,
     TRAP_PRESENT,
     TRAP_DATA_LOSS,
     SAYS_REJECTED,

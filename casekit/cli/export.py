@@ -15,14 +15,13 @@ def export(out: Path, suite_root: Path) -> None:
     """Write a copy of the suite that Perfetto's runner reads.
 
     OUT is the folder of run_evals.py, or a new one. It gets cases/, inputs/ and conditions.json.
-    Number graders become bounded patterns, and what cannot be carried over is listed. Nothing is
+    Facts become patterns or criteria, and what cannot be carried over is listed. Nothing is
     overwritten: if OUT holds a different file or case of the same name, nothing is written.
     """
-    from casekit.authoring.export import export_suite
+    from casekit.api import authoring
     from casekit.files import shown
-    from casekit.suite.load import load_suite
 
-    exported = export_suite(load_suite(suite_root), out)
+    exported = authoring.export(out, suite=suite_root)
     for loss, places in exported.losses.items():
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
         click.echo(printable(f"{loss}\n  {', '.join(places[:3])}{more}"))

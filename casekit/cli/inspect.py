@@ -1,12 +1,12 @@
 """`casekit inspect`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from casekit.cli.base import suite_option, trace_processor_option
-from casekit.text import printable
+from casekit.text import aligned, printable
 
 
 @click.command()
@@ -17,40 +17,36 @@ def inspect(path: Path, suite_root: Path, trace_processor: Path | None) -> None:
     """Show what a trace holds and which recipes fit.
 
     Lists the trace's contents, its health, the cases that `new` would write with their answers,
-    and the traps that it can prove. Writes nothing.
+    and the traps that it can prove. Of a trace over 50 MB, it only names the recipes whose events
+    are there. Writes nothing.
     """
-    from casekit.authoring.contents import read_contents
-    from casekit.authoring.recipe import Catalog
-    from casekit.authoring.survey import fit_recipes, fit_traps
-    from casekit.engine.trace import open_trace
+    from casekit.api import authoring
     from casekit.files import shown
 
-    recipes = Catalog.of_suite(suite_root).load_all()
-    with open_trace(path, trace_processor) as trace:
-        contents = read_contents(trace)
-        fits = fit_recipes(recipes, trace, contents)
-        traps = list(fit_traps(fits, trace, contents))
-    kinds = ["Android"] * contents.is_android + ["synthetic"] * contents.is_synthetic
-    about = ", ".join([f"{contents.seconds:.2f} s", *kinds, f"trace processor {trace.version}"])
+    found = authoring.inspect(path, suite=suite_root, trace_processor=trace_processor)
+    fits, traps = found.fits, found.traps
+    kinds = ["Android"] * found.is_android + ["synthetic"] * found.is_synthetic
+    kinds += [f"made for {' and '.join(found.apps)}"] * bool(found.apps)
+    about = ", ".join([f"{found.seconds:.2f} s", *kinds, f"trace processor {found.engine}"])
     click.echo(printable(f"{shown(path)}: {about}"))
-    _section("Holds", [(what, f"{n:,}") for what, n in contents.counts.items() if n])
-    _section("Health", [(line, "") for line in trace.health.warnings or ["no errors or losses"]])
+    _section("Holds", aligned((what, f"{n:,}") for what, n in found.counts.items() if n))
+    _section("Health", found.warnings or ["no errors or losses"])
     cases = [
-        (f"{fit.recipe.name}{f' --process {app}' if app else ''}", " ".join(draft.summary))
+        f"{fit.recipe.name}{f' --process {app}' if app else ''}\n    {' '.join(draft.summary)}"
         for fit in fits
         for draft in fit.drafts
         for app in [draft.parameters.get("process")]
     ]
-    _section("Recipes that fit", cases, beside=False)
-    _section("Traps that fit", [(f.recipe.name, d.summary[0]) for f in traps for d in f.drafts])
-    _section("Neither", [(fit.recipe.name, fit.reason) for fit in fits if fit.reason])
-    _section("Faults", [(fit.fault, "") for fit in (*fits, *traps) if fit.fault])
+    untried = [f for f in fits if f.has_signs and not (f.drafts or f.reason or f.fault)]
+    _section("Recipes that fit", cases)
+    _section("Recipes that may fit", aligned((f.recipe.name, f.recipe.title) for f in untried))
+    _section(
+        "Traps that fit", aligned((f.recipe.name, d.summary[0]) for f in traps for d in f.drafts)
+    )
+    _section("Neither", aligned((fit.recipe.name, fit.reason) for fit in fits if fit.reason))
+    _section("Faults", (fit.fault for fit in (*fits, *traps) if fit.fault))
 
 
-def _section(title: str, rows: Sequence[tuple[str, str]], beside: bool = True) -> None:
-    if rows:
-        click.echo(f"\n{title}")
-    width = max((len(label) for label, _ in rows), default=0)
-    for label, text in rows:
-        line = f"  {label:{width}}  {text}" if beside else f"  {label}\n    {text}"
-        click.echo(printable(line.rstrip()))
+def _section(title: str, lines: Iterable[str]) -> None:
+    if body := "".join(f"\n  {line}" for line in lines):
+        click.echo(printable(f"\n{title}{body}"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from casekit.cli.base import suite_option
-from casekit.text import printable
+from casekit.text import aligned, printable
 
 
 @click.command()
@@ -17,21 +17,21 @@ def recipes(name: str | None, suite_root: Path) -> None:
     The list has the built-in recipes and the suite's own, from recipes/*.yaml. With NAME, prints
     that recipe's file, which is a good start for your own.
     """
-    from casekit.authoring.recipe import BUILT_IN, Catalog
+    from casekit.api import authoring
+    from casekit.authoring.recipe import Catalog
 
-    catalog = Catalog.of_suite(suite_root)
     if name is not None:
-        catalog.load(name)
-        click.echo(printable(catalog.paths[name].read_text("utf-8-sig")), nl=False)
+        click.echo(printable(Catalog.of_suite(suite_root).text(name)), nl=False)
         return
-    width = max(map(len, catalog.paths))
-    for recipe in catalog.load_all():
+    rows = []
+    for recipe in authoring.recipes(suite=suite_root):
         extras = {
             "--process": recipe.app_sql,
             "one trace or two": recipe.two_traces,
-            "no trap": not recipe.trap,
-            "this suite's": catalog.paths[recipe.name].parent != BUILT_IN,
+            "two traces": len(recipe.files) == 2,
+            "--trap": recipe.trap,
+            "this suite's": not recipe.is_built_in,
         }
         notes = ", ".join(note for note, applies in extras.items() if applies)
-        line = f"{recipe.name:{width}}  {recipe.title}" + (f" ({notes})" if notes else "")
-        click.echo(printable(line))
+        rows.append((recipe.name, recipe.title + (f" ({notes})" if notes else "")))
+    click.echo("\n".join(aligned(rows)))

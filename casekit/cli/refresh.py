@@ -28,34 +28,24 @@ def refresh(
     edits. In a hand-written case, fills in value, engine and sha256 wherever there is truth.sql.
     CASE is an id or a folder; the default is all. Exits 2 if a case had to be left as it was.
     """
-    from casekit.authoring.refresh import refresh_cases
+    from casekit.api import authoring
     from casekit.files import shown
-    from casekit.suite.load import load_suite
 
-    suite = load_suite(suite_root)
-    folders = []
-    for name in names or [str(suite.cases_folder)]:
-        within = [prompt.parent for prompt in sorted(Path(name).resolve().glob("*/prompt.md"))]
-        folders += within or ([suite.find_case(name)] if names else [])
-    if not folders:
-        raise CasekitError(f"{shown(suite.cases_folder)} holds no case. Run `casekit new`.")
-    jobs = refresh_cases(folders, suite, trace_processor)
-    for job in jobs:
-        if job.fault:
-            click.echo(printable(f"{shown(job.folder)} is left as it was: {job.fault}"), err=True)
-            continue
-        changes = [change for change in job.revision.changes if change.keys[:1] != ("recipe",)]
-        for path in dict.fromkeys(change.path for change in changes):
+    cases = authoring.refresh(
+        names, dry_run=dry_run, suite=suite_root, trace_processor=trace_processor
+    )
+    for case in cases:
+        if case.fault:
+            click.echo(printable(f"{shown(case.folder)} is left as it was: {case.fault}"), err=True)
+        for path in dict.fromkeys(change.path for change in case.changes):
             click.echo(printable(shown(path)))
-            for line in (line for c in changes if c.path == path for line in _lines(c)):
+            for line in (line for c in case.changes if c.path == path for line in _lines(c)):
                 click.echo(printable(f"  {line}"))
-        if not dry_run:
-            job.revision.write()
-    changed = sum(bool(job.revision.texts) for job in jobs if not job.fault)
+    changed = sum(case.changed for case in cases)
     advice = " Run `casekit validate` to see that the graders still agree." * bool(changed)
     verb = "would change" if dry_run else "changed"
-    click.echo(f"{changed} of {counted(len(jobs), 'case')} {verb}.{'' if dry_run else advice}")
-    if failed := sum(bool(job.fault) for job in jobs):
+    click.echo(f"{changed} of {counted(len(cases), 'case')} {verb}.{'' if dry_run else advice}")
+    if failed := sum(bool(case.fault) for case in cases):
         raise CasekitError(f"{counted(failed, 'case')} could not be refreshed.")
 
 

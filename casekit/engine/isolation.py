@@ -8,22 +8,20 @@ import re
 from collections.abc import Set
 from dataclasses import dataclass, field
 
+from casekit.engine.sql import tokens
+
 NAMES_SQL = """
 SELECT name FROM sqlite_master
 UNION ALL SELECT name FROM pragma_function_list
 UNION ALL SELECT name FROM pragma_module_list
 """
 
-_TOKEN = re.compile(
-    r"""--[^\n]* | /\*.*?(?:\*/|\Z)
-    | ( '[^']*'? | "[^"]*"? | `[^`]*`? | \[[^\]]*\]? | [\w.*]+ | != | \S )""",
-    re.DOTALL | re.VERBOSE,
-)
 _WORD = re.compile(r"\w+")
 _READS = {"select", "with", "values"}
 _WRITES = {"insert", "update", "delete", "into"}
 _ACTS = re.compile(r"run_metric|import|create_(view_)?function|experimental_memoize|pragma_\w+")
 _LISTS_NAMES = re.compile(r"sqlite_\w+|perfetto_table\w+|__intrinsic_\w+|sqlstats")
+_CHANGING = re.compile(r"random|randomblob|current_(date|time|timestamp)")
 _FILE_STATEMENTS = {"attach", "vacuum"}
 _FILE_FUNCTIONS = {"export_json", "write_file"}
 
@@ -39,6 +37,8 @@ class Script:
     names_all_it_needs: bool
     """It only reads, and calls no macro (they cannot be listed), and lists no tables."""
     uses_files: bool
+    is_repeatable: bool
+    """It reads no clock and no random number."""
     gives_rows: bool
     """Its last statement is not one that only creates, drops or includes."""
 
@@ -57,17 +57,18 @@ def read_script(sql: str) -> Script:
             modules.append(statement[-1])
         else:
             rest.append(lower)
-    tokens = [token for statement in rest for token in statement]
-    words = frozenset(_WORD.findall(" ".join(tokens)))
-    code = set(_WORD.findall(" ".join(token for token in tokens if token[0] != "'")))
+    said = [token for statement in rest for token in statement]
+    words = frozenset(_WORD.findall(" ".join(said)))
+    code = set(_WORD.findall(" ".join(token for token in said if token[0] != "'")))
     verbs = {statement[0] for statement in rest}
-    only_reads = verbs <= _READS and _WRITES.isdisjoint(tokens) and not _has(code, _ACTS)
+    only_reads = verbs <= _READS and _WRITES.isdisjoint(said) and not _has(code, _ACTS)
     return Script(
         tuple(modules),
         words,
         only_reads,
-        names_all_it_needs=only_reads and "!" not in tokens and not _has(words, _LISTS_NAMES),
+        names_all_it_needs=only_reads and "!" not in said and not _has(words, _LISTS_NAMES),
         uses_files=bool(verbs & _FILE_STATEMENTS or words & _FILE_FUNCTIONS),
+        is_repeatable="'now'" not in said and not _has(code, _CHANGING),
         gives_rows=bool(rest) and rest[-1][0] not in ("create", "drop", "include"),
     )
 
@@ -94,7 +95,7 @@ class Leftovers:
 
 def _statements(sql: str) -> list[list[str]]:
     statements: list[list[str]] = [[]]
-    for token in filter(None, _TOKEN.findall(sql)):
+    for token in (found[0] for found in tokens(sql)):
         if token == ";":
             statements.append([])
         else:

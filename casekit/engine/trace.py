@@ -1,13 +1,19 @@
 """A loaded trace, on which every query runs as if it were the first."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from casekit.engine import explain
-from casekit.engine.errors import LimitError, OutOfMemory, QueryError, Refused, Stopped, TraceError
+from casekit.engine import explain, limits
+from casekit.engine.errors import (
+    LimitError,
+    OutOfMemory,
+    OutOfTime,
+    QueryError,
+    Refused,
+    Stopped,
+    TraceError,
+)
 from casekit.engine.isolation import NAMES_SQL, Leftovers, Script, read_script
 from casekit.engine.table import Table
 from casekit.engine.tracefile import absence
@@ -19,34 +25,44 @@ if TYPE_CHECKING:
 __all__ = ["QueryError", "Table", "Trace", "TraceError", "open_trace"]
 
 
-@contextmanager
-def open_trace(path: Path, native: Path | None = None) -> Iterator["Trace"]:
+def open_trace(path: Path, native: Path | None = None) -> "Trace":
     """Load `path` in the embedded trace processor, or in the binary `native`."""
-    if reason := absence(path):
-        raise TraceError(reason, path)
-    with closing(Trace(path, native)) as trace:
-        yield trace
+    return Trace(path, native)
 
 
 class Trace:
-    """For one thread at a time."""
+    """For one thread at a time. `close`, or a `with` block, frees its memory."""
 
     def __init__(self, path: Path, native: Path | None) -> None:
+        if reason := absence(path):
+            raise TraceError(reason, path)
         self.path = path
         self._native = native
         self._wide = False
         self._loaded: Loaded | None = None
         self._provides: defaultdict[str, set[str]] = defaultdict(set)
         """By module, the names that including it has been seen to add."""
+        self._too_slow: set[str] = set()
+        """The modules that ran out of time, and are not tried again."""
         loaded = self._load()
         self.version, self.health = loaded.version, loaded.health
 
-    def query(self, sql: str) -> Table:
-        """The rows of the last statement. Raises QueryError, and the trace still answers then."""
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def query(self, sql: str, keep_state: bool = False) -> Table:
+        """The rows of the last statement. Raises QueryError, and the trace still answers then.
+
+        With `keep_state`, it sees what earlier queries have included and created.
+        """
         script = read_script(sql)
         if reason := _unfit(sql, script):
             raise QueryError(reason, self.path)
-        loaded = self._isolated(script)
+        self._require_quick_modules(script)
+        loaded = (self._loaded or self._load()) if keep_state else self._isolated(script)
         try:
             return self._run(loaded.session, sql, script)
         except Refused as error:
@@ -56,6 +72,7 @@ class Trace:
             if isinstance(stop, OutOfMemory) and loaded.cramped:
                 self._wide = True
                 return self.query(sql)
+            self._require_quick_modules(script)
             raise LimitError(explain.why_query_stopped(stop, loaded.memory), self.path) from None
         except KeyboardInterrupt:
             self.close()
@@ -65,6 +82,14 @@ class Trace:
         loaded, self._loaded = self._loaded, None
         if loaded:
             loaded.session.close()
+
+    def _require_quick_modules(self, script: Script) -> None:
+        for module in self._too_slow.intersection(script.modules):
+            raise LimitError(
+                f"the standard library's module {module} takes over {limits.query_seconds():g} s "
+                "on this trace. Raise CASEKIT_QUERY_SECONDS, or use a shorter trace.",
+                self.path,
+            )
 
     def _load(self) -> "Loaded":
         from casekit.engine.loading import load
@@ -86,13 +111,16 @@ class Trace:
         return self._loaded or self._load()
 
     def _run(self, session: "Session", sql: str, script: Script) -> Table:
-        self._left.unknown = True
-        if script.only_reads:
-            for module in script.modules:
+        was_unknown, self._left.unknown = self._left.unknown, True
+        for module in script.modules:
+            try:
                 if module not in self._left.modules:
                     self._include(session, module)
+            except OutOfTime:
+                self._too_slow.add(module)
+                raise
         table = session.query(sql)
-        self._left.unknown = not script.only_reads
+        self._left.unknown = was_unknown or not script.only_reads
         # The engine makes up a column for a script that selects nothing.
         return table if script.gives_rows else Table((), [])
 
@@ -100,6 +128,7 @@ class Trace:
         # Where another version keeps its names is not known, so there they are not relied on.
         if self._native or self._left.names is None:
             self._left.names = None
+            session.query(f"INCLUDE PERFETTO MODULE {module};")
         else:
             before = _names(session)
             session.query(f"INCLUDE PERFETTO MODULE {module};")

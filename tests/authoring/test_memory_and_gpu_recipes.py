@@ -11,7 +11,7 @@ from casekit.synth.phone import Phone
 from casekit.synth.recording import KIB, MS, Recording
 from casekit.synth.scenarios.java_heap import Instance, write_dump
 from casekit.synth.scenarios.profiles import BLOCK, Site, write_allocations, write_samples
-from casekit.synth.stacks import Function
+from casekit.synth.scenarios.profiles import Function
 from tests.support.suites import run_casekit
 
 pytestmark = pytest.mark.usefixtures("suite")
