@@ -272,11 +272,25 @@ class Catalog:
             close = "".join(f" Did you mean {n}?" for n in get_close_matches(name, self.paths, 1))
             raise CasekitError(f"{name}: no such recipe.{close} `casekit recipes` lists them.")
         path = self.paths[name]
+        source = f"recipe {name}" if path.parent == BUILT_IN else shown(path)
+        return parse_recipe(name, source, self._read(path, (name,)))
+
+    def _read(self, path: Path, seen: Texts) -> dict[str, Any]:
+        """A file's keys, over those of the recipe that it extends."""
         if path.parent == BUILT_IN:
-            return parse_recipe(name, f"recipe {name}", _read_built_in(path))
-        document = read_yaml(path)
-        require_schema(document, "recipe")
-        return parse_recipe(name, shown(path), document.data)
+            data: dict[str, Any] = _read_built_in(path)
+        else:
+            document = read_yaml(path)
+            require_schema(document, "recipe")
+            data = document.data
+        if "extends" not in data:
+            return data
+        base, built_in = data["extends"], BUILT_IN / f"{data['extends']}.yaml"
+        if base in self.paths and base not in seen:
+            return self._read(self.paths[base], (*seen, base)) | data
+        if base == path.stem and path != built_in and built_in.is_file():
+            return self._read(built_in, seen) | data
+        raise CasekitError(f"{shown(path)}: it extends {base}, which is no recipe or extends it.")
 
     def text(self, name: str) -> str:
         """A recipe's file. An empty one is passed over, as `> recipes/NAME.yaml` makes it."""

@@ -10,8 +10,7 @@ from casekit.synth import synthesize
 from casekit.synth.phone import Phone
 from casekit.synth.recording import KIB, MS, Recording
 from casekit.synth.scenarios.java_heap import Instance, write_dump
-from casekit.synth.scenarios.profiles import BLOCK, Site, write_allocations, write_samples
-from casekit.synth.scenarios.profiles import Function
+from casekit.synth.scenarios.profiles import BLOCK, Function, Site, write_allocations, write_samples
 from tests.support.suites import run_casekit
 
 pytestmark = pytest.mark.usefixtures("suite")
