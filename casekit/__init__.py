@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 from casekit.lazy import exports
 
 if TYPE_CHECKING:
+    from casekit.api.authoring import export as export
+    from casekit.api.authoring import inspect as inspect
+    from casekit.api.authoring import mine as mine
+    from casekit.api.authoring import new as new
+    from casekit.api.authoring import recipes as recipes
+    from casekit.api.authoring import refresh as refresh
     from casekit.api.synth import synth_trace as synth_trace
+    from casekit.api.traces import open_trace as open_trace
+    from casekit.api.traces import query as query
     from casekit.api.validate import validate as validate
     from casekit.errors import CasekitError as CasekitError
 
@@ -18,5 +26,7 @@ __all__, __getattr__, __dir__ = exports(
         "casekit.api.validate": ["validate"],
         "casekit.errors": ["CasekitError"],
         "casekit.api.synth": ["synth_trace"],
+        "casekit.api.traces": ["query", "open_trace"],
+        "casekit.api.authoring": ["new", "mine", "refresh", "export", "inspect", "recipes"],
     }
 )

@@ -24,7 +24,9 @@ and a note never does. `runner run` refuses a case that has a `lint` error.
 
 
 def rules_by_check() -> dict[str, tuple[Rule, ...]]:
-    return {name: importlib.import_module(f"casekit.checks.{name}").RULES for name in CHECKS}
+    rules = {name: importlib.import_module(f"casekit.checks.{name}").RULES for name in CHECKS}
+    rules["graders"] += importlib.import_module("casekit.checks.hints").RULES
+    return rules
 
 
 def reference() -> str:

@@ -182,11 +182,13 @@ def _graders(subjects: list[_Subject], suite: Suite, options: Options) -> None:
         if "graders" not in subject.record.depends:
             from casekit.checks.grader_rules import UNTESTED
             from casekit.checks.graders import check_graders
+            from casekit.checks.hints import check_leaks
 
             test = check_graders(subject.linted.case)
+            findings = [*test.findings, *check_leaks(subject.linted.case)]
             subject.record.mutants = Mutants(test.mutants, test.killed, test.left_to_judge)
             lasting = all(finding.rule != UNTESTED.id for finding in test.findings)
-            subject.settle("graders", test.findings, "" if lasting else None)
+            subject.settle("graders", findings, "" if lasting else None)
 
 
 def _truth(subjects: list[_Subject], suite: Suite, options: Options) -> None:

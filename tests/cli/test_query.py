@@ -1,6 +1,9 @@
 import csv
 import io
 import json
+import subprocess
+import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -83,3 +86,43 @@ def test_a_real_startup_has_its_known_duration():
     trace = shared("traces/android_api32_startup_warm.perfetto-trace")
     sql = "INCLUDE PERFETTO MODULE android.startup.startups; SELECT dur FROM android_startups"
     assert run_casekit("query", trace, sql, "--format", "csv").stdout == "dur\n156515747\n"
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    import casekit.engine.loading as loading
+
+    paths, real = [], loading.load
+    monkeypatch.setattr(
+        loading, "load", lambda path, *rest: paths.append(path) or real(path, *rest)
+    )
+    return paths
+
+
+def test_a_repeated_query_loads_nothing_until_the_trace_changes(suite, loads):
+    trace = json_trace(suite / "repeated.json", ("repeated", 5))
+    assert run_casekit("query", trace, SQL).stdout == run_casekit("query", trace, SQL).stdout
+    assert len(loads) == 1
+    json_trace(trace, ("changed", 5))
+    assert "changed" in run_casekit("query", trace, SQL).stdout
+
+
+def test_the_shell_loads_once_keeps_its_state_and_goes_on_after_an_error(trace, loads):
+    script = (
+        "\ufeffINCLUDE PERFETTO MODULE slices.with_context; -- a; comment\r\n"
+        "CREATE PERFETTO TABLE mine AS\nSELECT name, ';\n' AS sign FROM thread_slice;;\n"
+        "SELECT nothing FROM mine; SELECT count(*) AS n FROM mine;\n"
+        "SELECT length(sign) AS last FROM mine LIMIT 1"
+    )
+    result = run_casekit("query", trace, "--format", "csv", input=script.encode())
+    assert (result.exit_code, result.stdout) == (2, "n\n2\nlast\n2\n")
+    assert result.stderr.count("Error:") == 1
+    assert len(loads) == 1
+
+
+def test_the_shell_answers_before_its_pipe_is_closed(trace):
+    command = [sys.executable, "-m", "casekit", "query", trace, "--format", "csv"]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as shell:
+        print("SELECT count(*) AS n FROM slice;", file=shell.stdin, flush=True)
+        assert [shell.stdout.readline() for _ in range(2)] == ["n\n", "2\n"]
+    assert shell.returncode == 0
