@@ -40,28 +40,29 @@ MUTANT_SURVIVES = Rule(
     "A plainly wrong answer gets full marks. A mutant is the oracle's answer with one fact spoilt: "
     "the number times ten, with an extra leading digit, in another unit, or said of something else "
     "beside a wrong headline; the runner-up in `rivals`, alone or as the headline, a longer name, "
-    "or a list of every name; `invented`, where the fact is no one name or number; or the fact "
-    "left out.",
+    "or a list of every name; the value of a `naive` method; another option; a list with a member "
+    "too many or too few; `invented`, where the fact is no one name or number; or the fact left "
+    "out.",
 )
 WEAK_GRADER = Rule(
     "weak-grader",
     "warning",
     "A mutant passes every grader that needs only the text. Either it is plainly wrong and only an "
-    "`llm` grader is left to fail it, or it takes reading to reject and the case has no `llm` "
-    "grader.",
+    "`llm` grader is left to fail it, or it takes reading to reject and no model reads the "
+    "answer.",
 )
 LEFT_TO_JUDGE = Rule(
     "left-to-judge",
     "note",
     "Mutants that take reading to reject, such as a list of every name or a trap's `invented`, "
-    "pass every grader that needs only the text. The case relies on its `llm` grader for them, "
-    "which `validate` cannot test. The note stands at that grader, and shows each mutant.",
+    "pass the rules that `validate` has. The case relies on its `llm` grader or on the reader for "
+    "them. The note shows each mutant, and `runner audit` tries them on a model.",
 )
 EXAMPLE_FAILS = Rule(
     "example-fails",
     "error",
-    "An answer under `examples: {pass: […], fail: […]}` gets the other verdict from its `regex` or "
-    "`number` grader.",
+    "An answer under `examples: {pass: […], fail: […]}` gets the other verdict from its grader, "
+    "with no model. `runner audit` tries the examples on a model, also those of an `llm` grader.",
 )
 UNTESTED = Rule(
     "graders-untested",

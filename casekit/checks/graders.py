@@ -11,11 +11,9 @@ from casekit.checks import loose_number
 from casekit.findings import Finding, Rule
 from casekit.grading.check import GraderFault, Verdict, Work
 from casekit.grading.transcript import Transcript
-from casekit.grading.types.number import Number
-from casekit.grading.types.text_pattern import TextPattern
 from casekit.oracle.answers import spellings_of
 from casekit.oracle.mutants import Mutant, invented, mutants_of
-from casekit.oracle.statements import Claim, claims_of, on_the_answer
+from casekit.oracle.statements import Statement, on_the_answer, paragraphs, statements_of
 from casekit.suite.case import Case, Grader
 from casekit.text import clipped
 
@@ -45,17 +43,21 @@ def check_graders(case: Case) -> GraderTest:
             test.findings += _examples(grader)
             test.findings += loose_number.check_loose_number(grader)
         test.findings += _empty_and_echo(case)
-        judge = next((g for g in case.graders if g.scored and g.type == "llm"), None)
-        relied_on: list[str] = []
-        for claims, graders in _texts(case):
-            failing = list(_oracle(claims, graders))
+        judges = [g for g in case.graders if g.scored and g.check.needs_judge]
+        relied_on: list[tuple[Grader, str]] = []
+        for statements, graders in _texts(case):
+            failing = list(_oracle(statements, graders))
             test.findings += failing
             # Every mutant of an answer that fails would fail too, and show nothing.
             if not any(finding.rule == rules.ORACLE_FAILS.id for finding in failing):
-                relied_on += _try_mutants(claims, graders, judge is not None, test)
-        if judge and relied_on:
-            message = "\n".join(("relied on, and not tested, to fail:", *relied_on))
-            test.findings.append(rules.LEFT_TO_JUDGE.at(judge.path, _line(judge), message))
+                relied_on += _try_mutants(statements, graders, bool(judges), test)
+        if relied_on:
+            at = judges[0] if judges else relied_on[0][0]
+            lines = (f"{grader.name}, {mutant}" for grader, mutant in relied_on)
+            message = "\n".join(
+                ("only the judge's model can fail these, so try `runner audit`:", *lines)
+            )
+            test.findings.append(rules.LEFT_TO_JUDGE.at(at.path, _line(at), message))
     except _Untestable as stopped:
         test.findings.append(stopped.finding)
     return test
@@ -99,13 +101,15 @@ def _as_read(name: str) -> str:
     return f"{name}\n{' '.join(words)}" if len(words) > 1 else name
 
 
-def _texts(case: Case) -> Iterator[tuple[list[Claim], list[Grader]]]:
-    """The claims in one text, and the graders that it must pass: the answer's, then a file's."""
-    claims = claims_of(case)
-    apart = [c for c in claims if c.truth and _reads_text(c.grader) and not _reads_answer(c.grader)]
-    spoken = [claim for claim in claims if claim not in apart]
-    named = {claim.grader.name for claim in spoken}
-    oracle = "\n\n".join(dict.fromkeys(claim.sentence for claim in spoken))
+def _texts(case: Case) -> Iterator[tuple[list[Statement], list[Grader]]]:
+    """The statements of one text and its graders: the answer's, then a file's."""
+    statements = statements_of(case)
+    apart = [
+        c for c in statements if c.truth and _reads_text(c.grader) and not _reads_answer(c.grader)
+    ]
+    spoken = [statement for statement in statements if statement not in apart]
+    named = {statement.grader.name for statement in spoken}
+    oracle = paragraphs(statement.sentence for statement in spoken)
 
     def is_due(grader: Grader) -> bool:
         # One that asks for a fact that no sentence states would fail all mutants, and show nothing.
@@ -114,16 +118,19 @@ def _texts(case: Case) -> Iterator[tuple[list[Claim], list[Grader]]]:
         )
 
     yield spoken, [grader for grader in case.graders if _reads_answer(grader) and is_due(grader)]
-    yield from (([claim], [on_the_answer(claim.grader)]) for claim in apart)
+    yield from (([statement], [on_the_answer(statement.grader)]) for statement in apart)
 
 
-def _oracle(claims: list[Claim], graders: list[Grader]) -> Iterator[Finding]:
-    sentences = list(dict.fromkeys(claim.sentence for claim in claims))
-    plain, own = "\n\n".join(sentences), {claim.grader.name: claim for claim in claims}
+def _oracle(statements: list[Statement], graders: list[Grader]) -> Iterator[Finding]:
+    sentences = list(dict.fromkeys(statement.sentence for statement in statements))
+    plain, own = (
+        "\n\n".join(sentences),
+        {statement.grader.name: statement for statement in statements},
+    )
     for grader in graders:
         tries = [(rules.ORACLE_FAILS, "the oracle's answer", plain, plain)]
-        if (claim := own.get(grader.name)) and _reads_answer(claim.grader):
-            tries += _spellings(claim, sentences)
+        if (statement := own.get(grader.name)) and _reads_answer(statement.grader):
+            tries += _spellings(statement, sentences)
         for rule, what, shown, answer in tries:
             if not (verdict := _grade(grader, answer)).passed:
                 message = (
@@ -133,64 +140,75 @@ def _oracle(claims: list[Claim], graders: list[Grader]) -> Iterator[Finding]:
                 break
 
 
-def _spellings(claim: Claim, sentences: list[str]) -> Iterator[tuple[Rule, str, str, str]]:
+def _spellings(statement: Statement, sentences: list[str]) -> Iterator[tuple[Rule, str, str, str]]:
     """The rule, what is tried, the part of the answer to show, and the answer."""
     line = " ".join(sentences)
     yield rules.SPELLING_FAILS, "the right answer on one line", line, line
-    for how, spelt in spellings_of(claim):
-        answer = "\n\n".join(spelt if each == claim.sentence else each for each in sentences)
+    for how, spelt in spellings_of(statement):
+        answer = "\n\n".join(spelt if each == statement.sentence else each for each in sentences)
         yield rules.SPELLING_FAILS, f"the right answer {how}", spelt, answer
-    if _is_unmentioned(claim) and not _passes(claim.grader, ""):
-        value = str(claim.value)
+    if _is_unmentioned(statement) and not _passes(statement.grader, ""):
+        value = str(statement.value)
         yield rules.SPELLING_FAILS, "`says` does not state `value`, which", value, value
 
 
-def _is_unmentioned(claim: Claim) -> bool:
+def _is_unmentioned(statement: Statement) -> bool:
     """Whether the sentence has no word of a name: `cold` where the trace now says `warm`."""
-    if claim.place or not isinstance(claim.value, str):
+    if statement.place or statement.grader.fact or not isinstance(statement.value, str):
         return False
-    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}", claim.value)
-    return bool(words) and not any(word[:4].lower() in claim.sentence.lower() for word in words)
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}", statement.value)
+    return bool(words) and not any(word[:4].lower() in statement.sentence.lower() for word in words)
 
 
 def _try_mutants(
-    claims: list[Claim], graders: list[Grader], judged: bool, test: GraderTest
-) -> list[str]:
-    """Returns the survivors that are fairly left to the judge, a line for each."""
+    statements: list[Statement], graders: list[Grader], has_judge: bool, test: GraderTest
+) -> list[tuple[Grader, str]]:
+    """Returns the survivors that are fairly left to the judge or the reader, with their graders."""
     scored = [grader for grader in graders if grader.scored]
     relied_on = []
-    for claim in (claim for claim in claims if claim.truth and claim.grader.scored):
-        grader = claim.grader
+    for statement in (each for each in statements if each.truth and each.grader.scored):
+        grader = statement.grader
         own = [each for each in scored if each.name == grader.name]
         if own and not _passes(own[0], ""):
-            mutants = list(mutants_of(claim, claims))
+            mutants = list(mutants_of(statement, statements))
         else:
-            mutants = list(invented(claim)) if grader.type == "llm" else []
-        every = (*own, *scored)
-        survivors = [m for m in mutants if all(_passes(each, m.answer) for each in every)]
+            mutants = list(invented(statement)) if grader.check.needs_judge else []
+        # A grader of a fact is tested alone, since its mutants may state no other fact.
+        is_read = bool(grader.fact and grader.fact.ask)
+        every = own if is_read else (*own, *scored)
+        accepted = [m for m in mutants if _accepts_claim(grader, m)]
+        others = (mutant for mutant in mutants if mutant not in accepted)
+        survivors = [m for m in others if all(_passes(each, m.answer) for each in every)]
+        left = [m for m in survivors if is_read or (has_judge and m.needs_reading)]
         test.mutants += len(mutants)
-        test.killed += len(mutants) - len(survivors)
-        test.left_to_judge += len(survivors) * judged
-        relied_on += [
-            f"{grader.name}, {_shown(m)}" for m in survivors if judged and m.needs_reading
-        ]
-        if faults := [m for m in survivors if not (judged and m.needs_reading)]:
-            test.findings.append(_weakness(claim, faults, judged))
+        test.killed += len(mutants) - len(survivors) - len(accepted)
+        test.left_to_judge += len(survivors) * (has_judge or is_read)
+        relied_on += [(grader, _shown(mutant)) for mutant in left]
+        if faults := accepted or [m for m in survivors if m not in left]:
+            test.findings.append(_weakness(statement, faults, has_judge and not accepted))
     return relied_on
 
 
-def _weakness(claim: Claim, survivors: list[Mutant], judged: bool) -> Finding:
-    rule, advice = rules.WEAK_GRADER, "Add an llm grader."
+def _accepts_claim(grader: Grader, mutant: Mutant) -> bool:
+    """Whether the mutant passes even where the reader makes no mistake."""
+    if not (grader.fact and mutant.claim):
+        return False
+    try:
+        return bool(grader.fact.compare(mutant.claim, mutant.answer).passed)
+    except GraderFault:  # The spoilt sentence does not hold the value, so it shows nothing.
+        return False
+
+
+def _weakness(statement: Statement, survivors: list[Mutant], judged: bool) -> Finding:
+    rule, advice = rules.WEAK_GRADER, "Use a grader of a fact, with an `ask`."
     if judged:
         advice = "Tighten the grader, so that the llm grader is not the only guard."
-    elif not all(mutant.needs_reading for mutant in survivors):
+    elif any(mutant.claim or not mutant.needs_reading for mutant in survivors):
         rule, advice = rules.MUTANT_SURVIVES, "Tighten the grader."
-    elif claim.number and not getattr(claim.grader.check, "near", None):
-        advice = "Use `type: number` with `near`, or add an llm grader."
     count = len(survivors)
     what = "a wrong answer passes" if count == 1 else f"{count} wrong answers pass"
     lines = (f"{what}. {advice}", *map(_shown, survivors))
-    return rule.at(claim.grader.path, _line(claim.grader), "\n".join(lines))
+    return rule.at(statement.grader.path, _line(statement.grader), "\n".join(lines))
 
 
 def _shown(mutant: Mutant) -> str:
@@ -198,7 +216,7 @@ def _shown(mutant: Mutant) -> str:
 
 
 def _reads_text(grader: Grader) -> bool:
-    return isinstance(grader.check, TextPattern | Number)
+    return grader.check.reads is not None and not grader.check.needs_judge
 
 
 def _reads_answer(grader: Grader) -> bool:

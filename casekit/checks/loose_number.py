@@ -5,14 +5,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from casekit.checks.lint.pattern_tree import refusal
-from casekit.checks.samples import samples_of
+from casekit.checks.lint.pattern_tree import refusal, samples_of
 from casekit.findings import Finding, Rule
 from casekit.grading import patterns
 from casekit.grading.check import GraderFault
 from casekit.grading.numbers.literals import OTHER, Literal, find_literals
 from casekit.grading.numbers.units import COUNT
-from casekit.grading.types.text_pattern import TextPattern
 from casekit.suite.case import Grader
 from casekit.suite.edit import quote
 
@@ -85,8 +83,8 @@ class _Matcher:
 
 
 def check_loose_number(grader: Grader) -> list[Finding]:
-    check = grader.check
-    if not isinstance(check, TextPattern) or check.target.source == "bash_commands":
+    check, target = grader.check.search, grader.check.reads
+    if check is None or (target and target.source == "bash_commands"):
         return []
     if (
         check.count == 0

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from casekit.grading.transcript import Transcript
 
@@ -130,6 +130,16 @@ def is_inside(path: Path, folder: Path) -> bool:
         return False
 
 
+@dataclass(frozen=True)
+class Search:
+    """A pattern that decides a verdict."""
+
+    pattern: str
+    flags: str
+    count: int | None
+    """The exact number of matches that passes. None for one or more."""
+
+
 class Check(ABC):
     """A type of grader. Other code asks it what it can do, and never which type it is."""
 
@@ -156,6 +166,25 @@ class Check(ABC):
     def needs_only_text(self) -> bool:
         """Whether the text of an answer can decide it, with no tool calls, files or judge."""
         return bool(self.reads and self.reads.is_speech) and not self.needs_judge
+
+    @property
+    def search(self) -> Search | None:
+        """The author's pattern that it looks for in the text."""
+        return None
+
+    @property
+    def weighs_rivals(self) -> bool:
+        """Whether it promises to fail an answer that announces another name first."""
+        return False
+
+    def on_the_answer(self) -> Self:
+        """The check, reading the answer in place of a file or the commands.
+
+        A type that `reads` another text keeps that in a dataclass field `target`.
+        """
+        if self.reads is None or self.reads.is_answer:
+            return self
+        return replace(self, target=Target())  # type: ignore[type-var]
 
     def for_perfetto(self) -> Mapping[str, Any] | None:
         """The keys of a grader that does its job in Perfetto's runner. None if that has it."""

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from casekit.grading.check import Check, Judge, Span, Target, Verdict, Work
-from casekit.grading.claims import Ask, Claim, Said, Status, check_claim, quote_span
+from casekit.grading.claims import Ask, Claim, Item, Said, Status, check_claim, quote_span
 from casekit.grading.text import visible
 from casekit.text import clipped
 
 UNKNOWN = "unknown"
 """What a fact expects where the trace cannot tell."""
 
+_LONGEST = 400
 _CANNOT_TELL = re.compile(
     r"(?i)\b(?:can(?:not|'t| not)|could(?:n't| not)|unable to|no way to|(?:im|not )possible to)"
     r"(?: \w+){0,2} (?:tell|told|say|said|know|determin|answer|measur|comput|identif|find|give)"
@@ -59,7 +60,7 @@ class Fact(Check):
 
     @abstractmethod
     def _compare(self, said: Sequence[Said]) -> Verdict:
-        """The verdict on values that the answer claims. Every one of them must be right."""
+        """The verdict on claimed values, all of which must be right. Its evidence is a suffix."""
 
     @abstractmethod
     def _by_rules(self, text: str, prompt: str) -> Verdict:
@@ -69,13 +70,39 @@ class Fact(Check):
     def _offers_a_value(self, text: str) -> bool:
         """Whether the text may claim a value, as far as rules can tell."""
 
+    @property
+    @abstractmethod
+    def items(self) -> tuple[Item, ...]:
+        """The expected value as the items of a claim, with no quotes."""
+
+    @abstractmethod
+    def wrong_items(self) -> Iterator[tuple[str, tuple[Item, ...]]]:
+        """Values that must fail, each with what is wrong with it."""
+
+    @abstractmethod
+    def contradicts(self, value: Any) -> bool:
+        """Whether a query's `value` is certainly not the expected value."""
+
+    def unproven(self, values: Sequence[Any]) -> str | None:
+        """An accepted value that none of the truth blocks' `values` gives."""
+        return None
+
+    def find(self, sentence: str) -> Sequence[Said]:
+        """Where a sentence has the expected value, or its members, whatever it says of them."""
+        return ()
+
+    @property
+    def is_one_phrase(self) -> bool:
+        """Whether the value is a number or a name, which another can replace in a sentence."""
+        return False
+
     def is_revealed_by(self, near: str) -> bool:
         """Whether another grader's `near` pattern spells out the expected value."""
         return False
 
     @property
     def subject_pattern(self) -> str | None:
-        """The pattern that stands in `ask` for a question, if one does."""
+        """The grader's `near`."""
         return None
 
     @property
@@ -109,24 +136,28 @@ class Fact(Check):
             return {"type": "llm", "criteria": self.criteria()}
         return {"type": "regex", "pattern": pattern}
 
-    def compare(self, claim: Claim, answer: str) -> Verdict:
+    def compare(self, claim: Claim, answer: str, prompt: str = "") -> Verdict:
         """The verdict on a claim. Raises GraderFault where the answer does not bear it out."""
         assert self.ask
-        said = check_claim(self.ask, claim, answer)
+        said = check_claim(self.ask, claim, answer, prompt)
         if claim.status is Status.NONE:
             return self._finished(Verdict(False, "the answer gives none"), answer)
         if claim.status is Status.UNKNOWN:
             span = quote_span(claim, answer)
             return self._finished(self._on_unknown(visible(answer).text, span), answer)
+        claimed = ", ".join(map(str, said)) or "none"
         verdict = self._compare(said)
-        if claim.status is Status.SEVERAL and not verdict.passed:
-            evidence = f"{verdict.evidence}, without choosing"
-            return self._finished(Verdict(False, evidence, verdict.spans), answer)
-        if self.is_unknown:
-            verdict = replace(verdict, passed=False)
-        elif not verdict.passed:
-            methods = (why for why, wrong in self.naive if wrong._compare(said).passed)
-            verdict = replace(verdict, naive=next(methods, None))
+        if claim.status is Status.SEVERAL and not (said and verdict.passed):
+            evidence = "the answer gives several without choosing" + f": {claimed}" * bool(said)
+            return self._finished(Verdict(False, evidence, tuple(s.span for s in said)), answer)
+        methods = (why for why, wrong in self.naive if wrong._compare(said).passed)
+        verdict = replace(
+            verdict,
+            passed=verdict.passed and not self.is_unknown,
+            evidence=f"the answer claims {clipped(claimed, _LONGEST)}{verdict.evidence}",
+            spans=tuple(each.span for each in said) or (quote_span(claim, answer),),
+            naive=None if verdict.passed else next(methods, None),
+        )
         return self._finished(verdict, answer)
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
@@ -155,9 +186,10 @@ class Fact(Check):
     def _finished(self, verdict: Verdict, answer: str) -> Verdict:
         """Adds what was expected, and moves the spans from the visible text to the answer."""
         spans = map(visible(answer).original, verdict.spans) if self.target.is_answer else ()
+        method = f" (the naive method: {verdict.naive})" if verdict.naive else ""
         return replace(
             verdict,
-            evidence=f"expected {self.expected_text}; {verdict.evidence}",
+            evidence=f"expected {self.expected_text}; {verdict.evidence}{method}",
             spans=tuple(spans),
             expected=self.expected_text,
         )

@@ -1,19 +1,30 @@
-"""Patterns that match a name from a trace whole, as answers write it.
+"""Names from a trace as answers write them: whole, shortened, or as a family.
 
-They keep to what Python's `re` reads, since Perfetto's runner uses that.
+The patterns keep to what Python's `re` reads, since Perfetto's runner uses that.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from casekit.grading.check import Span
+from casekit.grading.text import visible
 
 LONG = 60
 """Characters. Answers cut a longer name short."""
 
+UNHEARD_OF = "org.sample.notes"
+"""A plausible name for a wrong answer."""
+
 _DISTINCT = 8
 """Characters. A shorter last part of a name is too often an ordinary word."""
+
+_THREAD_NAME = 15
+"""Characters. Linux cuts a thread's name there."""
 
 _ESCAPED_IN_MARKDOWN = "_*[]<>|#~`$"
 _SPECIAL = ".^$*+?{}[]|()"
@@ -98,6 +109,8 @@ def _slice(name: str) -> list[str]:
     if re.match(r"[^<(]*::.*[<(]|void |\w+\(.*\)$", name):
         return _function(name)
     short = [name.strip("#[] ")]
+    if method := re.fullmatch(r"\w+#([a-z]+[A-Z]\w+)", name):
+        short.append(method[1])
     # Some versions of the engine leave a JSON trace's escapes in its names, and some do not.
     with suppress(ValueError):
         short += [json.loads(f'"{name}"').strip()] if "\\" in name else []
@@ -125,7 +138,7 @@ class Form:
 
 
 FORMS = {
-    "name": Form(_none),
+    "name": Form(_none, ignores_case=True),
     "process": Form(_process, ignores_case=True),
     "thread": Form(_none, ignores_case=True),
     "class": Form(_class, joints="$", has_arrays=True),
@@ -135,13 +148,24 @@ FORMS = {
 }
 
 
-@dataclass(frozen=True)
-class NamePattern:
-    pattern: str
-    ignores_case: bool
+def _form_of(name: str) -> str:
+    """What a name is of, by its shape."""
+    if re.fullmatch(r"(?:[\w.]+\.[A-Z][\w$]*|\w+(?=\[))(?:\[\])*", name):
+        return "class"
+    if re.fullmatch(r"(?:\S*\.)?[A-Z][\w$]*\.\w+|\S*::\S+|.*\w\(.*\)", name):
+        return "function"
+    if name in _EVERYDAY or re.fullmatch(r"/\S.*|[a-z]\w*(?:\.\w+)+(?:[-@:].*)?", name):
+        return "process"
+    return "slice" if re.search(r"[#:\\]", name) else "name"
 
-    def finds(self, text: str) -> bool:
-        return re.search(self.pattern, text, re.IGNORECASE * self.ignores_case) is not None
+
+def a_member(name: str) -> str:
+    """The name itself, or one name of its family."""
+    return name.replace("*", "7") if name.strip("* ") and not name.endswith(")") else name
+
+
+def without_signature(name: str) -> str:
+    return re.split(r"(?<=\w)[<(]", name)[0]
 
 
 def escape(text: str) -> str:
@@ -160,50 +184,180 @@ def _exactly(character: str) -> str:
     return "\\" * (character in _SPECIAL) + character
 
 
-def name_pattern(
-    names: Sequence[str], form: Form, rivals: Sequence[str] = (), prompt: str = ""
-) -> NamePattern:
-    """Matches any of `names`, and the short forms that mean no rival and are not in the prompt."""
-    names = [name.strip() for name in names]
-    rivals = [rival.strip() for rival in rivals if rival.strip() not in names]
+# A family's varying part: a member's own, or what people write in its place.
+_VARYING = r"(?:[\w#$.…–-]{0,60}\w|\\?\*|#+|…|\.\.\.|<\w*>|\{[\w.,]*\}|\[[\w.,-]*\])"
+_JOINT = "-_#:/. "
+
+
+def _spelt(spelling: str) -> str:
+    """A pattern for a spelling in which `*` is a family's varying part."""
+    if not spelling.strip("* "):
+        return escape(spelling)
+    return _VARYING.join(map(escape, re.split(r"\*+", spelling)))
+
+
+def _short_forms(name: str, form: Form) -> list[str]:
+    short = form.short_forms(name)
+    if numbered := re.fullmatch(r"(.*[^\W\d_])[-_# ]#?([0-9]+)", name):
+        short = [*short, *(f"{numbered[1]}{joint}{numbered[2]}" for joint in (" ", " #"))]
+    stem = name.removesuffix("*").rstrip(_JOINT)
+    if name.endswith("*") and stem and not stem.startswith("*"):
+        short = [*short, stem, f"{stem}s", *form.short_forms(stem)]
+    return [each for each in short if each.strip("* ")]
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """The ways to write a name. A short form that also fits a rival is not one."""
+
+    names: tuple[str, ...]
+    """The name as the trace has it, and its aliases. `*` stands for a family's varying part."""
+    form: str | None = None
+    """A key of FORMS. None goes by the first name's shape."""
+    rivals: tuple[str, ...] = ()
+
+    @cached_property
+    def _form(self) -> Form:
+        return FORMS[self.form or _form_of(self._names[0])]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [visible(name).text.strip() or name for name in self.names]
+
+    @cached_property
+    def _rivals(self) -> list[str]:
+        rivals = (visible(rival).text.strip() for rival in self.rivals)
+        return [rival for rival in rivals if rival and rival not in self._names]
+
+    def pattern(self, prompt: str = "") -> str:
+        """Finds the name whole in a text. A short form that the prompt has proves nothing."""
+        return _pattern(self, prompt)
+
+    def is_meant_by(self, said: str) -> bool:
+        """Whether `said`, which an answer gives as one name, is this one."""
+        said = visible(said).text.strip()
+        if said in self._names:
+            return True
+        readings = list(_readings(said))
+        own = {_key(name) for name in self._names}
+        others = {_key(rival) for rival in self._rivals}
+        if said in self._rivals or any(_key(each) in others - own for each in readings):
+            return False
+        if self._form is FORMS["phrase"] and re.search(self.pattern(), said):
+            return True
+        return any(map(self._is_spelt_by, readings))
+
+    def _is_spelt_by(self, said: str) -> bool:
+        if _key(said) in self._keys or re.fullmatch(f"(?i){self.pattern()}", said):
+            return True
+        if self.form in (None, "thread") and len(said) > _THREAD_NAME:
+            cut = said[:_THREAD_NAME]
+            if cut in self._names and not said[_THREAD_NAME].isdigit():
+                return True
+        # `com.foo.Main.onCreate` says more than `Main.onCreate`, and nothing else.
+        form = _form_of(said)
+        fuller = FORMS[form].short_forms(said) if form in ("class", "function") else []
+        return any(name in fuller for name in self._names)
+
+    @cached_property
+    def _keys(self) -> set[tuple[str, ...]]:
+        """What a name that is claimed may be cut to. That is more than is safe to search for."""
+
+        def cuts(name: str) -> set[tuple[str, ...]]:
+            last = re.split(r"[./$#]|::", without_signature(name))[-1]
+            short = [name, *_short_forms(name, self._form)]
+            short += [last] if len(last) > 3 and last[0].isalpha() and last not in _KINDS else []
+            short += [name[:_THREAD_NAME]] if self.form == "thread" else []
+            return set(map(_key, short))
+
+        taken = {key for rival in self._rivals for key in cuts(rival)}
+        shared = {key for name in self._names for key in cuts(name)} - taken
+        return (shared | {_key(name) for name in self._names}) - {()}
+
+
+_KIND_WORDS = """
+    the a an its app application process package thread threads slice slices section sections
+    phase function method class objects instances call calls family
+"""
+_KINDS = frozenset(_KIND_WORDS.split())
+"""Words that say what a name is of, and may stand beside it."""
+
+
+def _readings(said: str) -> Iterator[str]:
+    """A claimed name with and without its markup, its brackets and words such as `the thread`."""
+    said = re.sub(r"\\(?=[\W_])|`|\*\*", "", said).strip(" \"'“”「」.,:;")
+    bracketed = re.fullmatch(r"(.+?)(?: \(|（)([^()]*)[)）]", said)
+    for part in (said, *(bracketed.groups() if bracketed else ())):
+        words = re.sub(r"(?<=[ -~])\s*(?:线程|进程|阶段|方法|函数|应用|类)$", "", part).split()
+        yield " ".join(words)
+        while len(words) > 1 and words[0].lower() in _KINDS:
+            yield " ".join(words := words[1:])
+        while len(words) > 1 and (words[-1].lower() in _KINDS or _is_id(words[-1])):
+            yield " ".join(words := words[:-1])
+
+
+def _is_id(word: str) -> bool:
+    return len(word) > 3 and word.isdigit()
+
+
+def _key(name: str) -> tuple[str, ...]:
+    """Equal for names that differ only in case, spaces and punctuation."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    words = re.findall(r"[0-9]+|\[\]|\+|[^0-9\[+]+", plain)
+    return tuple(filter(None, (w if w in ("[]", "+") else re.sub(r"[\W_]", "", w) for w in words)))
+
+
+@lru_cache(maxsize=1024)
+def _pattern(spellings: Spellings, prompt: str) -> str:
+    names, rivals, form = spellings._names, spellings._rivals, spellings._form
     folded = {name.casefold() for name in names}
-    ignores_case = form.ignores_case and not any(r.casefold() in folded for r in rivals)
+    flags = "i" if form.ignores_case and not any(r.casefold() in folded for r in rivals) else ""
     cuts = [cut for name in names if (cut := _cut_short(name, rivals))]
     if all(len(name) > LONG for name in names):
         # Nobody spells out a URL or a template to tell it from another, and its numbers will.
         rivals = [rival for rival in rivals if len(rival) <= LONG]
-    taken = {short.casefold() for rival in rivals for short in form.short_forms(rival)}
+    taken = {short.casefold() for rival in rivals for short in _short_forms(rival, form)}
     others = "\n".join((prompt, *rivals))
     shorts = [
         short
         for name in names
-        for short in form.short_forms(name)
-        if short
-        and short.casefold() not in taken
-        and not _whole([escape(short)], [short], form, ignores_case).finds(others)
+        for short in _short_forms(name, form)
+        if short.casefold() not in taken and not _find(short, others, form, flags)
     ]
-    spellings = list(dict.fromkeys([*names, *shorts]))
-    choices = [_apart(spelling, rivals, form, ignores_case) for spelling in spellings]
-    return _whole([*choices, *cuts], spellings, form, ignores_case)
+    spelt = list(dict.fromkeys([*names, *shorts]))
+    choices = [_apart(spelling, rivals, form, flags) for spelling in spelt]
+    return _whole([*choices, *cuts], spelt, form, flags)
 
 
 def mention(name: str) -> str:
     """A looser pattern, for the words that a number stands near."""
-    shorts = (short for form in ("process", "class", "slice") for short in _shorts(form, name))
-    spellings = dict.fromkeys(spelling[:LONG] for spelling in (name.strip(), *shorts))
+    name = name.strip()
+    shorts = _short_forms(name, FORMS[_form_of(name)]) + _slice(name)
+    spellings = dict.fromkeys(spelling[:LONG] for spelling in (name, *shorts) if spelling)
     # A spelling that ends in a shorter one adds nothing.
     kept = [s for s in spellings if not any(re.search(rf"\W{escape(t)}$", s) for t in spellings)]
     end = "(?![a-z0-9])" if len(name) <= LONG else ""
-    return f"(?<![a-z0-9]){_either(map(escape, kept))}{end}"
+    return f"(?<![a-z0-9]){_either(map(_spelt, kept))}{end}"
 
 
-def _shorts(form: str, name: str) -> list[str]:
-    """The short forms of a name that may or may not be of that form."""
-    fits = form != "class" or re.fullmatch(r"(?:[\w.]+\.[A-Z][\w$]*|\w+(?=\[))(?:\[\])*", name)
-    found = FORMS[form].short_forms(name) if fits else []
-    if form == "slice" and re.fullmatch(r"\S*(?:\.[A-Z]\S*\.|::)\S+|.*\(.*\)", name):
-        found += _function(name)
-    return [short for short in found if short]
+def mentions(text: str, names: tuple[str, ...]) -> Iterator[Span]:
+    """Where a text may speak of any of these names, in full or without its path or signature."""
+    for found in _any_of(names).finditer(text) if names else ():
+        # A name such as `wait` or `system` is also a word, unless it is marked as a name.
+        is_word = found[0].isalpha() and found[0][1:].islower()
+        if not is_word or text[found.start() - 1 : found.start()] in ("`", "*"):
+            yield found.span()
+
+
+@lru_cache(maxsize=1024)
+def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
+    spellings = set(names)
+    for name in names:
+        bare = without_signature(name)
+        shorter = (bare.rpartition(mark)[2] for mark in ("/", "::"))
+        spellings |= {bare, *shorter, re.split(r"\.(?=[A-Z])", bare)[-1]}
+    choices = "|".join(map(_spelt, sorted(filter(None, spellings), key=len, reverse=True)))
+    return re.compile(rf"(?<![\w.-])(?:{choices})(?![.:-]?\w)", re.IGNORECASE | re.ASCII)
 
 
 def _either(choices: Iterable[str]) -> str:
@@ -211,29 +365,35 @@ def _either(choices: Iterable[str]) -> str:
     return distinct[0] if len(distinct) == 1 else f"(?:{'|'.join(distinct)})"
 
 
-def _whole(
-    choices: Sequence[str], spellings: Sequence[str], form: Form, ignores_case: bool
-) -> NamePattern:
+def _whole(choices: Sequence[str], spellings: Sequence[str], form: Form, flags: str) -> str:
     # Not \w: Chinese text runs right up to a name, and an underscore may be Markdown.
     letter = "[A-Za-z0-9]" if "".join(spellings).isascii() else r"[^\W_\u2e80-\ud7ff]"
     before = rf"(?<!{letter})(?<!{letter}[-.:#$_])(?<!{letter}\\_)"
     after = rf"(?!(?:[{form.joints}]|{'::|' * form.has_scopes}[\\_]*){letter})"
     before += f"(?<!{letter}::)" * form.has_scopes
     after += r"(?!\\?\[\\?\])" * form.has_arrays
-    return NamePattern(before + _either(choices) + after, ignores_case)
+    return f"{before}(?{flags}:{'|'.join(dict.fromkeys(choices))}){after}"
 
 
-def _apart(spelling: str, rivals: Sequence[str], form: Form, ignores_case: bool) -> str:
+def _find(spelling: str, text: str, form: Form, flags: str) -> re.Match[str] | None:
+    # Most texts lack its first word, and compiling the pattern is the slow part.
+    if re.split(r"[\W_]", spelling)[0].lower() not in text.lower():
+        return None
+    return re.search(_whole([_spelt(spelling)], [spelling], form, flags), text)
+
+
+def _apart(spelling: str, rivals: Sequence[str], form: Form, flags: str) -> str:
     """`spelling`, but not where it is a part of a rival, as `draw` is of `draw frame`."""
-    plain = _whole([escape(spelling)], [spelling], form, ignores_case)
     guards = []
     for rival in rivals:
-        if found := re.search(plain.pattern, rival, re.IGNORECASE * ignores_case):
+        if found := _find(spelling, rival, form, flags):
             if rest := rival[found.end() :]:
                 guards.append(f"(?!{escape(found[0] + rest[:LONG])})")
             elif lead := rival[: found.start()]:
                 guards.append(f"(?<!{''.join(map(_exactly, lead[-LONG:]))})")
-    return "".join(dict.fromkeys(guards)) + escape(spelling)
+            elif "*" in spelling:
+                guards.append(rf"(?!{escape(rival)}(?!\w))")
+    return "".join(dict.fromkeys(guards)) + _spelt(spelling)
 
 
 def _cut_short(name: str, rivals: Sequence[str]) -> str | None:
@@ -242,20 +402,3 @@ def _cut_short(name: str, rivals: Sequence[str]) -> str | None:
         if not any(rival.startswith(name[:length]) for rival in rivals):
             return escape(name[:length].rstrip()) + r"\S*"
     return None
-
-
-@dataclass(frozen=True)
-class Spellings:
-    """The ways to write one thing's name."""
-
-    names: tuple[str, ...]
-    """The name as the trace has it, and then its aliases."""
-    form: str | None = None
-    rivals: tuple[str, ...] = ()
-
-    def pattern(self, prompt: str = "") -> str:
-        found = name_pattern(self.names, FORMS[self.form or "name"], self.rivals, prompt)
-        return f"(?i:{found.pattern})" if found.ignores_case else found.pattern
-
-    def is_meant_by(self, said: str) -> bool:
-        return re.search(self.pattern(), said) is not None

@@ -9,17 +9,22 @@ from casekit.grading.claims import Reader, Request
 from casekit.grading.facts import Fact
 
 
+class Weighted(Protocol):
+    """The part of a grader, or of its stored result, that a score needs."""
+
+    @property
+    def scored(self) -> bool: ...
+    @property
+    def weight(self) -> float: ...
+
+
 class Gradable(Protocol):
-    """The part of a case's grader that grading needs."""
+    """The part of a case's grader that a verdict needs."""
 
     @property
     def name(self) -> str: ...
     @property
     def check(self) -> Check: ...
-    @property
-    def scored(self) -> bool: ...
-    @property
-    def weight(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ def _by_call(graders: Sequence[Gradable]) -> Iterable[Mapping[int, Fact]]:
     facts = {i: g.check for i, g in enumerate(graders) if isinstance(g.check, Fact) and g.check.ask}
     calls: dict[object, dict[int, Fact]] = {}
     for index, fact in facts.items():
-        near = fact.subject_pattern
+        near = None if fact.question else fact.subject_pattern
         reveals = near is not None and any(other.is_revealed_by(near) for other in facts.values())
         calls.setdefault((fact.target, reveals), {})[index] = fact
     return calls.values()
@@ -79,7 +84,7 @@ def _read(facts: Mapping[int, Fact], work: Work, reader: Reader) -> dict[int, Ve
     for index, fact in facts.items():
         assert fact.ask
         try:
-            verdicts[index] = fact.compare(claims[fact.ask], answer)
+            verdicts[index] = fact.compare(claims[fact.ask], answer, work.prompt)
         except GraderFault as fault:
             verdicts[index] = _faulty(fault)
     return verdicts
@@ -95,7 +100,7 @@ def grade_text(graders: Iterable[Gradable], answer: str, prompt: str = "") -> di
     return {grader.name: grade(grader, work) for grader in graders if grader.check.needs_only_text}
 
 
-def score(graders: Sequence[Gradable], verdicts: Sequence[Verdict]) -> Score:
+def score(graders: Sequence[Weighted], verdicts: Sequence[Verdict]) -> Score:
     scored = [(g.weight, verdict) for g, verdict in zip(graders, verdicts, strict=True) if g.scored]
     if any(verdict.fault for _, verdict in scored):
         return Score(None, None, partial=False, fault=True)

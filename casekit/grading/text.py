@@ -32,7 +32,7 @@ class Visible:
         )
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def visible(original: str) -> Visible:
     """Cached, since a case's graders all read the same answer."""
     return Visible(original)

@@ -1,22 +1,21 @@
-"""The facts that a right answer states, each with its place in its sentence."""
+"""The facts that a right answer states, each with its sentence and its place there."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from casekit.grading.check import Target
+from casekit.grading.check import Span, Verdict
+from casekit.grading.claims import Claim, Item, Status
+from casekit.grading.facts import Fact
 from casekit.grading.numbers.literals import Literal, find_literals
-from casekit.grading.numbers.tolerance import Tolerance, agrees
-from casekit.grading.numbers.units import Quantity, Unit, units_of
+from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit
+from casekit.grading.offline.headline import overlaps
 from casekit.grading.score import grade_text
-from casekit.grading.types.number import Number
-from casekit.grading.types.text_pattern import TextPattern
 from casekit.suite.case import Case, Grader, Scalar, Truth
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Claim:
+class Statement:
     grader: Grader
     sentence: str
     truth: Truth | None
@@ -33,6 +32,18 @@ class Claim:
         """The fact as the sentence spells it."""
         return self.sentence[slice(*self.place)] if self.place else None
 
+    @property
+    def claim(self) -> Claim:
+        """What a faultless reader finds in the sentence."""
+        fact = self.grader.fact
+        if fact and fact.is_unknown:
+            return Claim(Status.UNKNOWN, quote=self.sentence)
+        if fact and not fact.is_one_phrase:
+            return claim_of(fact.items, self.sentence)
+        if self.written is None:
+            return Claim(Status.NONE)
+        return claim_of([Item(self.written, "")], self.sentence)
+
     def stating(self, fact: str) -> str:
         """The sentence with `fact` in the place of its own."""
         return _replaced(self.sentence, [self.place] if self.place else [], fact)
@@ -41,31 +52,55 @@ class Claim:
         """`text` with `fact` wherever it states the right one, also rounded or shortened."""
         if self.number:
             places = [said.span for said in find_literals(text) if _is_same(said, self.number)]
+        elif self.place is None:
+            places = []
+        elif self.grader.fact:
+            places = [said.span for said in self.grader.fact.find(text)]
         else:
-            places = _places_of_name(str(self.value), text) if self.place else []
+            places = _places_of_name(str(self.value), text)
         return _replaced(text, places, fact)
 
 
-def claims_of(case: Case) -> list[Claim]:
-    """Each grader's first reading, or else its first passing example."""
-    claims = []
+def statements_of(case: Case) -> list[Statement]:
+    """For each grader: its first `says`, its first passing example, or its own expected value."""
+    statements = []
     for grader in case.graders:
-        if truth := next((truth for truth in grader.truth if truth.says), None):
-            claims.append(_locate(grader, truth.says, truth))
+        truth = next((truth for truth in grader.truth if truth.says), None)
+        first, fact = next(iter(grader.truth), None), grader.fact
+        if truth:
+            statements.append(_locate(grader, truth.says, truth))
+        elif fact and fact.question:
+            statements.append(_locate(grader, sentence_of(fact, fact.items), first))
         elif grader.passing_examples:
-            claims.append(_locate(grader, grader.passing_examples[0], None))
-    return claims
+            statements.append(_locate(grader, grader.passing_examples[0], None))
+    return statements
+
+
+def sentence_of(fact: Fact, items: Sequence[Item]) -> str:
+    """The fact's question, with these items as its answer."""
+    values = ", ".join(f"{item.value} {item.number}".strip() for item in items)
+    nothing = "The trace cannot tell." if fact.is_unknown else "There are none."
+    question = fact.question if fact.question.endswith(("?", "？")) else f"{fact.question}?"
+    return f"{question} {f'{values}.' if items else nothing}"
+
+
+def claim_of(items: Iterable[Item], sentence: str) -> Claim:
+    """The claim of a sentence that states these items."""
+    return Claim(Status.VALUE, tuple(replace(item, quote=sentence) for item in items), sentence)
+
+
+def paragraphs(sentences: Iterable[str]) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, sentences)))
 
 
 def on_the_answer(grader: Grader) -> Grader:
     """The grader, reading the answer in place of a file or the commands."""
-    if not isinstance(grader.check, TextPattern | Number):
-        return grader
-    return replace(grader, check=replace(grader.check, target=Target()))
+    return replace(grader, check=grader.check.on_the_answer())
 
 
-def touches(span: Span, spans: tuple[Span, ...]) -> bool:
-    return any(start < span[1] and span[0] < end for start, end in spans)
+def verdict_on(grader: Grader, sentence: str) -> Verdict | None:
+    """None where the text alone does not decide it."""
+    return grade_text([on_the_answer(grader)], sentence).get(grader.name)
 
 
 def could_state(said: Literal, value: float) -> bool:
@@ -76,40 +111,38 @@ def could_state(said: Literal, value: float) -> bool:
     )
 
 
-def in_any_unit(value: float, like: Unit) -> list[Quantity]:
-    """SQL gives a number with no unit, a fall with either sign, and a share of 1 or of 100."""
-    readings = [Quantity(abs(value), unit) for unit in units_of(like.dimension)]
-    return [*readings, Quantity(abs(value) * 100, like)] if like.dimension == "share" else readings
-
-
-def _locate(grader: Grader, sentence: str, truth: Truth | None) -> Claim:
-    claim = Claim(grader, sentence, truth)
+def _locate(grader: Grader, sentence: str, truth: Truth | None) -> Statement:
+    statement = Statement(grader, sentence, truth)
     value = truth.value if truth else None
-    if isinstance(grader.check, Number):
-        said = next(filter(grader.check.accepts, find_literals(sentence)), None)
-        cell = None if isinstance(value, list) else value
-        return replace(claim, place=said.span, value=cell, number=said) if said else claim
-    verdict = grade_text([on_the_answer(grader)], sentence).get(grader.name)
+    if fact := grader.fact:
+        said = next(iter(fact.find(sentence)), None) if fact.is_one_phrase else None
+        if said is None:
+            return statement
+        cell = said.name or (None if isinstance(value, list) else value)
+        number = next(iter(said.numbers), None)
+        return replace(statement, place=said.span, value=cell, number=number)
+    # A pattern or criteria hold no typed value, so the query's value is looked for instead.
+    verdict = verdict_on(grader, sentence)
     spans = verdict.spans if verdict else ()
     if not isinstance(value, list):
-        return _about(claim, value, spans)
+        return _about(statement, value, spans)
     # Of several cells, the fact is the one that the pattern finds.
     cells = (cell for row in value for cell in (row if isinstance(row, list) else [row]))
-    stated = (_about(claim, cell, spans) for cell in cells if spans)
-    found = {each.place: each for each in stated if each.place and touches(each.place, spans)}
-    return found.popitem()[1] if len(found) == 1 else claim
+    stated = (_about(statement, cell, spans) for cell in cells if spans)
+    found = {each.place: each for each in stated if each.place and overlaps(each.place, spans)}
+    return found.popitem()[1] if len(found) == 1 else statement
 
 
-def _about(claim: Claim, value: Scalar, spans: tuple[Span, ...]) -> Claim:
+def _about(statement: Statement, value: Scalar, spans: tuple[Span, ...]) -> Statement:
     if isinstance(value, int | float):
-        stated = [said for said in find_literals(claim.sentence) if could_state(said, value)]
-        sought = [said for said in stated if touches(said.span, spans)]
+        stated = [said for said in find_literals(statement.sentence) if could_state(said, value)]
+        sought = [said for said in stated if overlaps(said.span, spans)]
         said = min(sought or stated, key=lambda said: abs(said.value - value), default=None)
         place = said and said.span
-        return replace(claim, place=place, value=value, number=said, is_evidence=not sought)
-    places = _places_of_name(value, claim.sentence) if value else []
+        return replace(statement, place=place, value=value, number=said, is_evidence=not sought)
+    places = _places_of_name(value, statement.sentence) if value else []
     longest = max(places, key=lambda place: place[1] - place[0], default=None)
-    return replace(claim, place=longest, value=value)
+    return replace(statement, place=longest, value=value)
 
 
 def _places_of_name(name: str, text: str) -> list[Span]:

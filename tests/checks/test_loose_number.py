@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from casekit.checks import loose_number
-from casekit.checks.samples import samples_of
+from casekit.checks.lint.pattern_tree import samples_of
 from casekit.suite.document import read_markdown
 from casekit.suite.edit import quote
 from casekit.suite.load import parse_grader

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from casekit.checks.lint.backtracking import find_attack
+from casekit.checks.lint.patterns import runs_away_on
 from casekit.grading.numbers.bounded import bounded_pattern
 from casekit.grading.numbers.literals import find_literals
 from casekit.grading.numbers.units import COUNT, units_of
@@ -106,4 +106,4 @@ def test_the_pattern_agrees_with_the_number_grader(seed):
 def test_an_extreme_value_has_a_pattern_that_does_not_backtrack(value):
     pattern = bounded_pattern(number(value, "ms", "2%"))
     assert re.search(pattern, f"{value:.33f} ms")
-    assert find_attack(pattern, "") is None
+    assert runs_away_on(pattern, "") is None

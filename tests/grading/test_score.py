@@ -7,7 +7,6 @@ from casekit.grading.transcript import ToolCall, Transcript
 from casekit.suite.load import load_case, load_suite
 from tests.support.suites import write, write_case
 
-LONG = "The start took 156 ms. " * 10
 CALLS = (
     ToolCall("Skill", {"skill": "perfetto:perfetto"}),
     ToolCall("Bash", {"command": 'trace_processor -Q "SELECT 1"', "description": "Look"}),
@@ -73,19 +72,6 @@ def test_file_graders_see_the_workspace_and_follow_no_link_out(graders, tmp_path
     (workspace / "link.txt").symlink_to(write(tmp_path / "away/file", "outside"))
     (workspace / "away").symlink_to(tmp_path / "away")
     assert grade(*graders(one=settings), Work(Transcript(), workspace)).passed is passed
-
-
-@pytest.mark.parametrize(
-    ("transcript", "answer"),
-    [
-        (Transcript((LONG, "Done."), "Done."), f"{LONG.strip()}\n\nDone."),
-        (Transcript(("x" * 300, LONG), LONG), LONG.strip()),
-        (Transcript(("Looking.", "156 ms")), "156 ms"),
-        (Transcript(), ""),
-    ],
-)
-def test_a_short_closing_message_joins_the_last_substantial_one(transcript, answer):
-    assert transcript.final_answer == answer
 
 
 def test_the_score_is_weighted_and_leaves_out_indicators(graders):

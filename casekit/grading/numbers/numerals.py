@@ -30,6 +30,14 @@ _CHINESE = re.compile(
     "(?:(?=[个次帧条毫微纳秒兆字]|分钟| ?[A-Za-z%])"
     "|(?<=百分之.)|(?<=百分之..)|(?<=百分之...)|(?<=百分之.{5}))"
 )
+_PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+_ENGLISH_FRACTION = re.compile(
+    rf"\b(?:(?P<whole>{_WORD}|[0-9]{{1,3}}) and )?(?:(?P<top>a|{_WORD})[ -])?"
+    r"(?P<part>half(?=[ -])|(?:third|quarter|fifth|tenth)s?(?= of an? )|quarters?)"
+    r"(?: (?:of )?an?(?= ))?"
+)
+FRACTION = 0.001
+"""What the last digit of a fraction is taken to be worth. It is a quantity only before a unit."""
 _NOT_A_COUNT = (
     "not a ",
     "the ",
@@ -52,11 +60,17 @@ _NOT_A_COUNT = (
 def find(text: str) -> Iterator[tuple[int, int, float, float]]:
     """The start, end and value of each, and what its last digit is worth."""
     lower = " " + text.replace("İ", "I").lower()  # The one letter that grows in lower case.
+    for found in _ENGLISH_FRACTION.finditer(lower) if any(p in lower for p in _PARTS) else ():
+        whole = found["whole"] or "0"
+        part = _VALUES.get(found["top"], 1) / _PARTS[found["part"].removesuffix("s")]
+        value = (int(whole) if whole.isdigit() else _VALUES[whole]) + part
+        yield found.start() - 1, found.end() - 1, value, FRACTION
     for found in _ENGLISH.finditer(lower):
         if _VALUES.get(found[1]) != 1 or not lower.endswith(_NOT_A_COUNT, 0, found.start(1)):
             yield found.start(), found.end() - 1, _value(re.split("[ -]", found[1])), 1
     if text.isascii():
         return
+    yield from ((*half.span(), 0.5, FRACTION) for half in re.finditer("半", text))
     for found in _CHINESE.finditer(text):
         if not text.endswith(_NOT_A_COUNT, 0, found.start()):
             decimals = "".join(str(_VALUES[sign]) for sign in found[2] or "")

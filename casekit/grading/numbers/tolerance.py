@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from casekit.grading.numbers.literals import Literal
-from casekit.grading.numbers.units import Quantity
+from casekit.grading.numbers.units import Quantity, Unit, units_of
 
 _SLACK = 1 + 1e-9
 """So that floating point does not decide a value on the very edge."""
@@ -27,20 +27,31 @@ class Tolerance:
 
 
 def agrees(said: Literal, expected: Quantity, tolerance: Tolerance, digits: int = 2) -> bool:
-    """Whether it is within the tolerance, or a right rounding to `digits` digits or more."""
-    if said.unit.dimension != expected.unit.dimension:
+    """Whether it is within the tolerance, or a right rounding to `digits` digits or more.
+
+    A bound, as in `under 160 ms`, must also be true of `expected`.
+    """
+    if said.unit.dimension != expected.unit.dimension or said.direction > 0 > expected.value:
         return False
     # A fall is often given without its sign: "shrank by 5 MB".
     value = -abs(said.value) if expected.value < 0 else said.value
     margin = tolerance.around(expected)
     for ratio in ratios(expected, said.unit.factors):
         target = expected.value * ratio
+        if said.bound and (abs(target) - abs(value)) * said.bound <= abs(target) * 1e-12:
+            continue
         miss = abs(value - target)
         if miss <= margin * ratio * _SLACK + abs(target) * 1e-14:
             return True
         if target and miss < abs(target) and miss <= _step(said, target, digits) / 2 * _SLACK:
             return True
     return False
+
+
+def in_any_unit(value: float, like: Unit) -> list[Quantity]:
+    """SQL gives a number with no unit, a fall with either sign, and a share of 1 or of 100."""
+    readings = [Quantity(abs(value), unit) for unit in units_of(like.dimension)]
+    return [*readings, Quantity(abs(value) * 100, like)] if like.dimension == "share" else readings
 
 
 def ratios(expected: Quantity, factors: tuple[float, ...]) -> list[float]:

@@ -16,7 +16,7 @@ TYPES = {
     "llm": "llm:parse",
     "tool_used": "tool_used:parse",
     "bash": "tool_used:parse_bash",
-    "tool_order": "tool_order:parse",
+    "tool_order": "tool_used:parse_order",
     "file_exists": "file_exists:parse",
 }
 

@@ -1,14 +1,21 @@
 """`type: name` and `type: choice`: the answer names one thing, or picks one of some options."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
 from casekit.grading import patterns
-from casekit.grading.check import Target, Verdict
-from casekit.grading.claims import Ask, Said
-from casekit.grading.facts import UNKNOWN, Fact, listed
-from casekit.grading.names import Spellings
+from casekit.grading.check import Span, Target, Verdict
+from casekit.grading.claims import Ask, Item, Said
+from casekit.grading.facts import UNKNOWN, Fact, listed, naive_values
+from casekit.grading.names import UNHEARD_OF, Spellings, a_member
+from casekit.grading.offline import headline
+from casekit.text import clipped
+
+_MARKED = 20
+"""The most places of a name that a verdict keeps."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,46 +36,171 @@ class Name(Fact):
         return not self.expected
 
     @property
+    def is_one_phrase(self) -> bool:
+        return not self.is_unknown
+
+    @property
+    def weighs_rivals(self) -> bool:
+        return bool(self.rivals)
+
+    @property
     def wanted(self) -> str:
         return " or ".join(self.expected)
 
-    @property
+    @cached_property
     def spellings(self) -> Spellings:
         return Spellings((*self.expected, *self.aliases), self.form, self.rivals)
 
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(Item(a_member(name), "") for name in self.expected[:1])
+
+    def wrong_items(self) -> Iterator[tuple[str, tuple[Item, ...]]]:
+        yield "another name", (Item(UNHEARD_OF, ""),)
+
     def pattern(self) -> str | None:
-        return self.spellings.pattern()
+        return None if self.is_unknown else self.spellings.pattern()
 
     def accepts(self, name: str) -> bool:
-        return self.spellings.is_meant_by(name)
+        return not self.is_unknown and self.spellings.is_meant_by(name)
+
+    def contradicts(self, value: Any) -> bool:
+        return isinstance(value, str) and not self.accepts(value)
+
+    def is_revealed_by(self, near: str) -> bool:
+        return any(patterns.matches(near, name, "i") for name in (*self.expected, *self.aliases))
+
+    def find(self, sentence: str) -> Sequence[Said]:
+        return [Said(span, sentence[slice(*span)]) for span in self._places(sentence, "")]
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
         names = [each.name for each in said]
-        evidence = f"the answer claims {' and '.join(names)}"
-        spans = tuple(each.span for each in said)
-        return Verdict(all(map(self.accepts, names)), evidence, spans, said=names[0])
+        if not names or all(map(self.accepts, names)):
+            return Verdict(bool(names), "", said=next(iter(names), None))
+        # A rival's own spelling, so that trials which agree on it say the same.
+        known = (r for r in self.rivals if Spellings((r,), self.form).is_meant_by(names[0]))
+        return Verdict(False, "", said=next(known, names[0]))
 
     def _offers_a_value(self, text: str) -> bool:
-        return "`" in text
+        return headline.other_names(text) or bool(self._rival_places(text, ()))
+
+    def _places(self, text: str, prompt: str) -> list[Span]:
+        found = patterns.spans(self.spellings.pattern(prompt), text)
+        return headline.after_other_words(text, found, self.not_after) if self.not_after else found
+
+    def _rival_places(self, text: str, own: Sequence[Span]) -> list[Span]:
+        return headline.rival_places(text, self.rivals, own)
 
     def _by_rules(self, text: str, prompt: str) -> Verdict:
-        found = patterns.spans(self.spellings.pattern(prompt), text)
-        return Verdict(bool(found), f"read it {len(found)} time(s)", tuple(found[:1]))
+        found = self._places(text, prompt)
+        rivals = self._rival_places(text, found[:_MARKED])
+        if not found:
+            given = headline.affirmed(text, rivals)[:1]
+            said = text[slice(*given[0])] if given else None
+            return Verdict(False, f"it is not in {self.target}", tuple(given), said=said)
+        name = text[slice(*found[0])]
+        verdict = self._weigh(text, found, rivals)
+        if not verdict.passed:
+            return replace(verdict, evidence=f'read "{clipped(name)}", but {verdict.evidence}')
+        return replace(
+            verdict, evidence=f'read "{clipped(name)}"', spans=verdict.spans[:_MARKED], said=name
+        )
+
+    def _weigh(self, text: str, found: Sequence[Span], rivals: Sequence[Span]) -> Verdict:
+        verdict = headline.weigh(text, found, rivals)
+        if verdict.passed and headline.other_names(text, found[: 5 * _MARKED]):
+            return replace(verdict, unconfirmed=True)
+        return verdict
 
 
 @dataclass(frozen=True, kw_only=True)
 class Choice(Name):
-    options: tuple[str, ...]
+    options: Mapping[str, tuple[str, ...]]
+    """Each with its aliases."""
 
     @property
     def ask(self) -> Ask:
         return Ask("choice", self.question, options=tuple(sorted(self.options)))
 
+    @property
+    def is_one_phrase(self) -> bool:
+        return False
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(Item(option, "") for option in self.expected[:1])
+
+    def wrong_items(self) -> Iterator[tuple[str, tuple[Item, ...]]]:
+        others = (option for option in self.options if option not in self.expected)
+        return (("another option", (Item(option, ""),)) for option in others)
+
     def pattern(self) -> None:
-        return None
+        """An answer may weigh every option, so a search for one proves nothing."""
+
+    def criteria(self) -> str:
+        return f"{super().criteria()}\nThe possible answers are: {'; '.join(self.ask.options)}."
 
     def accepts(self, name: str) -> bool:
         return name in self.expected
+
+    def contradicts(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self.options and not self.accepts(value)
+
+    def find(self, sentence: str) -> Sequence[Said]:
+        return [Said((0, len(sentence)), option) for option in self.expected[:1]]
+
+    def _compare(self, said: Sequence[Said]) -> Verdict:
+        names = [each.name for each in said]
+        passed = bool(names) and all(map(self.accepts, names))
+        return Verdict(passed, "", said=next(iter(names), None))
+
+    def _offers_a_value(self, text: str) -> bool:
+        return bool(self._rival_places(text, ()))
+
+    def _option_places(self, text: str, option: str) -> list[Span]:
+        others = tuple(other for other in self.options if other != option)
+        spellings = Spellings((option, *self.options[option]), "phrase", others)
+        found = patterns.spans(spellings.pattern(), text)
+        return [span for span in found if not _is_part_of_a_sentence(text, span)]
+
+    def _places(self, text: str, prompt: str) -> list[Span]:
+        return sorted(s for option in self.expected for s in self._option_places(text, option))
+
+    def _rival_places(self, text: str, own: Sequence[Span]) -> list[Span]:
+        others = (option for option in self.options if option not in self.expected)
+        found = (span for other in others for span in self._option_places(text, other)[:_MARKED])
+        return sorted(span for span in found if not headline.overlaps(span, own))
+
+    def _weigh(self, text: str, found: Sequence[Span], rivals: Sequence[Span]) -> Verdict:
+        """The option that comes first is the one chosen, unless the right one stands out."""
+        verdict = headline.weigh(text, found, rivals)
+        first = min(headline.affirmed(text, rivals), default=None)
+        if not (verdict.passed and first and first < verdict.spans[0]):
+            return verdict
+        if any(headline.stands_out(text, span) for span in verdict.spans):
+            return verdict
+        said = text[slice(*first)]
+        return Verdict(False, f'after "{said}"', (first,), said=said, unconfirmed=True)
+
+
+def _is_part_of_a_sentence(text: str, span: Span) -> bool:
+    """Whether it is the `no` of `no frames`, which answers nothing."""
+    is_particle = text[slice(*span)].lower() in ("yes", "no")
+    return is_particle and re.match(r"[*_]* [^\W\d]", text[span[1] : span[1] + 5]) is not None
+
+
+_Named = TypeVar("_Named", bound=Name)
+
+
+def _with_naive(fact: _Named, settings: Mapping[str, Any]) -> _Named:
+    values = [(why, value) for why, value, _ in naive_values(settings) if isinstance(value, str)]
+    rivals = (*fact.expected, *fact.rivals)
+    naive = [
+        (why, replace(fact, expected=(value,), aliases=(), rivals=rivals))
+        for why, value in values
+        if value.strip() and value in settings.get("options", [value])
+    ]
+    return replace(fact, naive=tuple(naive))
 
 
 def _expected(settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -77,7 +209,7 @@ def _expected(settings: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def parse(settings: Mapping[str, Any]) -> Name:
-    return Name(
+    name = Name(
         question=settings["ask"].strip(),
         target=Target.parse(settings),
         expected=_expected(settings),
@@ -86,6 +218,7 @@ def parse(settings: Mapping[str, Any]) -> Name:
         rivals=tuple(settings.get("rivals", ())),
         not_after=tuple(words.casefold() for words in settings.get("not_after", ())),
     )
+    return _with_naive(name, settings)
 
 
 def parse_choice(settings: Mapping[str, Any]) -> Choice:
@@ -98,12 +231,10 @@ def parse_choice(settings: Mapping[str, Any]) -> Choice:
     for key, names in (("expected", expected), ("aliases", aliases)):
         if strays := [name for name in names if name not in options]:
             raise ValueError(f"`{key}` has `{strays[0]}`, which is not one of the options.")
-    return Choice(
+    choice = Choice(
         question=settings["ask"].strip(),
         target=Target.parse(settings),
         expected=expected,
-        aliases=tuple(alias for option in expected for alias in aliases.get(option, ())),
-        form="phrase",
-        rivals=tuple(option for option in options if option not in expected),
-        options=options,
+        options={option: tuple(aliases.get(option, ())) for option in options},
     )
+    return _with_naive(choice, settings)

@@ -4,19 +4,20 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from casekit.grading.check import Target, Verdict
-from casekit.grading.claims import Ask, Said
-from casekit.grading.facts import UNKNOWN, Fact, listed
-from casekit.grading.numbers.bounded import bounded_pattern
+from casekit.grading.claims import Ask, Item, Said
+from casekit.grading.facts import UNKNOWN, Fact, listed, naive_values
 from casekit.grading.numbers.literals import Literal, find_literals
-from casekit.grading.numbers.mentions import Mention, Reading, read
-from casekit.grading.numbers.roles import is_a_bound
-from casekit.grading.numbers.subject import Link, Subjects
-from casekit.grading.numbers.tolerance import Tolerance, agrees
+from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit
 from casekit.grading.numbers.units import COUNT, MEASURES, Quantity, Unit, unit_named
+from casekit.grading.numbers.wording import directions_asked
 
+_ALL_DIGITS = 20
 DEFAULT_TOLERANCE = Tolerance(share=0.01)
 """For all but a count, which is exact."""
 
@@ -41,7 +42,7 @@ class Number(Fact):
 
     @property
     def subject_pattern(self) -> str | None:
-        return None if self.question else self.near
+        return self.near
 
     @property
     def measure(self) -> str:
@@ -59,113 +60,116 @@ class Number(Fact):
     def wanted(self) -> str:
         return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
 
-    def pattern(self) -> str:
-        return bounded_pattern(self)
+    def pattern(self) -> str | None:
+        from casekit.grading.numbers.bounded import bounded_pattern
+
+        return None if self.is_unknown else bounded_pattern(self)
+
+    @property
+    def is_one_phrase(self) -> bool:
+        return not self.is_unknown
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(Item(str(each), "") for each in self.expected[:1])
+
+    def wrong_items(self) -> Iterator[tuple[str, tuple[Item, ...]]]:
+        largest = max((abs(each.to(self.unit).value) for each in self.expected), default=80)
+        yield "another number", (Item(str(Quantity(round(largest * 10) + 42, self.unit)), ""),)
 
     def accepts(self, said: Literal, digits: int = 2) -> bool:
-        return any(agrees(said, expected, self.tolerance, digits) for expected in self.expected)
+        return any(
+            agrees(self._as_asked(said, expected), expected, self.tolerance, digits)
+            for expected in self.expected
+        )
+
+    def _as_asked(self, said: Literal, expected: Quantity) -> Literal:
+        """Asked how much it fell, `-5` is 5 and `rose by 5` is -5. Asked how much it rose, not."""
+        asked = self._directions
+        if not asked or expected.value < 0:
+            return said
+        direction = said.direction or (-1 if said.value < 0 else 0)
+        is_as_asked = not direction or direction in asked
+        return said._replace(value=abs(said.value) * (1 if is_as_asked else -1))
+
+    @cached_property
+    def _directions(self) -> frozenset[int]:
+        return directions_asked(self.question or self.near or "")
+
+    def find(self, sentence: str) -> Sequence[Said]:
+        right = filter(self.accepts, find_literals(sentence))
+        return [Said(said.span, numbers=(said,)) for said in islice(right, 1)]
+
+    def contradicts(self, value: Any) -> bool:
+        return _is_finite(value) and not any(self._could_be(value, e) for e in self.expected)
+
+    def unproven(self, values: Sequence[Any]) -> str | None:
+        if len(self.expected) < 2 or not all(map(_is_finite, values)):
+            return None
+        lacking = (e for e in self.expected if not any(self._could_be(v, e) for v in values))
+        return next(map(str, lacking), None)
+
+    def _could_be(self, value: float, expected: Quantity) -> bool:
+        return self._from_query(value, expected) is not None
+
+    def _from_query(self, value: float, expected: Quantity) -> Quantity | None:
+        """A query's `value` in the unit that makes it `expected`, within tolerance or rounded."""
+        last_digit = int(Decimal(repr(expected.value)).normalize().as_tuple().exponent)
+        digits = _ALL_DIGITS if expected.unit == COUNT and isinstance(value, int) else 1
+        stated = Literal(0, 0, abs(expected.value), expected.unit, 10.0 ** min(last_digit, 0))
+        margin = Tolerance(amount=Quantity(self.tolerance.around(expected), expected.unit))
+        readings = in_any_unit(value, expected.unit)
+        return next((each for each in readings if agrees(stated, each, margin, digits)), None)
+
+    def expecting(self, value: float, like: Any) -> "Number":
+        """This fact, expecting a query's `value`. The query that gives the truth gave `like`."""
+        quantity = Quantity(value, self.unit)
+        for expected in self.expected if _is_finite(like) and like else ():
+            if true := self._from_query(like, expected):
+                scaled = math.copysign(true.value, expected.value) * value / like
+                quantity = Quantity(scaled, true.unit).to(expected.unit)
+                break
+        return replace(self, expected=(quantity,), naive=())
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
-        numbers = [each.number for each in said if each.number]
-        evidence = f"the answer claims {' and '.join(str(each.quantity) for each in numbers)}"
-        verdict = Verdict(all(map(self.accepts, numbers)), evidence, tuple(s.span for s in said))
-        return self._saying(verdict, numbers[0])
+        numbers = [number for each in said for number in each.numbers]
+        if doubt := next(filter(None, (each.doubt for each in said)), None):
+            return Verdict(False, f", but {doubt}")
+        verdict = Verdict(bool(numbers) and all(map(self.accepts, numbers)), "")
+        return self._saying(verdict, numbers[0]) if numbers else verdict
 
     def _saying(self, verdict: Verdict, said: Literal) -> Verdict:
-        comparable = said.unit.dimension == self.unit.dimension
-        number = said.quantity.to(self.unit).value if comparable else None
-        return replace(verdict, said=str(said.quantity), said_number=number)
+        if said.unit.dimension != self.unit.dimension:
+            return replace(verdict, said=str(said.quantity))
+        expected = self.expected[0] if self.expected else said.quantity
+        value = self._as_asked(said, expected).quantity.to(self.unit).value
+        value = -abs(value) if expected.value < 0 and said.direction <= 0 else value
+        quantity = Quantity(float(f"{value:.12g}"), self.unit)
+        return replace(verdict, said=str(quantity), said_number=quantity.value)
 
     def _offers_a_value(self, text: str) -> bool:
-        return any(said.unit.dimension in self._dimensions for said in read(text).literals)
+        return any(said.unit.dimension in self._dimensions for said in find_literals(text))
 
     def _by_rules(self, text: str, prompt: str) -> Verdict:
-        reading = read(text)
-        alike = [said for said in reading.literals if said.unit.dimension in self._dimensions]
-        refused = None
-        for mention, objection in self._right_values(alike, reading):
-            if objection is None:
-                return self._verdict(True, mention.literal, text, "")
-            refused = refused or self._verdict(False, mention.literal, text, f", but {objection}")
-        if refused:
-            return refused
-        if nearest := min(alike, key=self._distance, default=None):
-            return self._verdict(False, nearest, text, ", which is the nearest")
-        return Verdict(False, f"read no such quantity in {self.target}")
+        # Imported here, since grading a stored claim needs none of it.
+        from casekit.grading.offline.quantity import read_quantity
 
-    def _right_values(
-        self, alike: Sequence[Literal], reading: Reading
-    ) -> Iterator[tuple[Mention, str | None]]:
-        """Each number that has the expected value, with why it does not count."""
-        subjects = Subjects(reading, self.near) if self.near else None
-        claim, looked = None, 0
-        for mention in map(reading.mention, filter(self.accepts, alike)):
-            if mention.doubt:
-                yield mention, mention.doubt
-            elif mention.other_end and not self.accepts(mention.other_end):
-                yield mention, "it is one end of a wider range"
-            elif not subjects or (
-                subjects.link(mention) is Link.SUBJECT and not _is_in_passing(mention, reading)
-            ):
-                yield mention, None
-            elif subjects.link(mention) is Link.NONE:
-                yield mention, f"it is not said of /{self.near}/"
-            else:
-                # A heading does not rescue a number once the answer has given another.
-                while not claim and looked < len(alike):
-                    other = reading.mention(alike[looked])
-                    if not _is_in_view(other, mention):
-                        break
-                    claim, looked = other if self._is_wrong(other, subjects) else None, looked + 1
-                overrules = claim and not _is_more_prominent(mention, claim, reading)
-                rival = _quoted(claim.literal, reading.text) if claim and overrules else None
-                yield mention, rival and f"for /{self.near}/ it gives {rival}"
-
-    def _is_wrong(self, mention: Mention, subjects: Subjects) -> bool:
-        roughly_right = self.accepts(mention.literal, digits=1)
-        if mention.doubt or roughly_right or is_a_bound(subjects.reading.text, mention.literal):
-            return False
-        if subjects.link(mention) is not Link.SUBJECT:
-            return False
-        place = subjects.reading.place(mention.literal)
-        return not (place and place.is_dismissed)
+        found = read_quantity(text, self.accepts, self._dimensions, self.near, self._distance)
+        if found is None:
+            return Verdict(False, f"read no such quantity in {self.target}")
+        literal = found.literal
+        evidence = f'read "{text[slice(*literal.span)]}" as {literal.quantity}{found.remark}'
+        verdict = Verdict(found.passed, evidence, (literal.span,), unconfirmed=found.unconfirmed)
+        return self._saying(verdict, found.claimed) if found.claimed else verdict
 
     def _distance(self, literal: Literal) -> float:
         said = abs(literal.value * literal.unit.factor)
         sizes = (abs(expected.value * expected.unit.factor) for expected in self.expected)
         return min(abs(math.log1p(said) - math.log1p(size)) for size in sizes)
 
-    def _verdict(self, passed: bool, literal: Literal, text: str, more: str) -> Verdict:
-        evidence = f"read {_quoted(literal, text)} as {literal.quantity}"
-        return Verdict(passed, evidence + more, (literal.span,))
 
-
-def _is_in_passing(mention: Mention, reading: Reading) -> bool:
-    """As a runner-up's number is: in words that say so, or further down a ranked column."""
-    place = reading.place(mention.literal)
-    cell = mention.clause.passage.cell
-    is_ranked = cell and cell.row and (cell.table, cell.column) in reading.ranked_columns
-    return bool(is_ranked or (place and place.runs_up))
-
-
-def _is_more_prominent(mention: Mention, other: Mention, reading: Reading) -> bool:
-    """As `the largest is X, with 5 ms` is than `in all they take 90 ms`."""
-    ours, theirs = reading.place(mention.literal), reading.place(other.literal)
-    if not (ours and theirs) or ours.passage.cell or theirs.is_bold or theirs.ranks:
-        return False
-    return ours.is_announced
-
-
-def _is_in_view(other: Mention, mention: Mention) -> bool:
-    """Whether `other` comes before `mention`, or in its sentence, list or table."""
-    if other.clause.sentence <= mention.clause.sentence:
-        return True
-    theirs, ours = other.clause.passage, mention.clause.passage
-    return theirs is not ours and theirs.block == ours.block
-
-
-def _quoted(literal: Literal, text: str) -> str:
-    return f'"{text[literal.start : literal.end]}"'
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def parse(settings: Mapping[str, Any]) -> Number:
@@ -175,7 +179,7 @@ def parse(settings: Mapping[str, Any]) -> Number:
         raise ValueError("`expected: unknown` needs an `ask` that says what cannot be known.")
     values = [] if is_unknown else listed(settings["expected"])
     expected = tuple(_quantity(value, unit, "expected") for value in values)
-    return Number(
+    number = Number(
         question=question,
         target=Target.parse(settings),
         expected=expected,
@@ -183,6 +187,8 @@ def parse(settings: Mapping[str, Any]) -> Number:
         tolerance=_tolerance(settings.get("tolerance"), unit, expected or [Quantity(0, unit)]),
         near=settings.get("near") or None,
     )
+    methods = [method for method in naive_values(settings) if _is_finite(method[1])]
+    return replace(number, naive=tuple((why, number.expecting(*each)) for why, *each in methods))
 
 
 def _tolerance(written: str | float | None, unit: Unit, expected: Sequence[Quantity]) -> Tolerance:
@@ -210,6 +216,6 @@ def _quantity(written: object, unit: Unit, key: str) -> Quantity:
     found = find_literals(text)
     if len(found) != 1 or found[0].span != (0, len(text)):
         raise ValueError(f"`{key}: {text}` is not one quantity. Write it like `156.5` or `2.4 MB`.")
-    if re.match(r"[1-9][0-9]{0,2},[0-9]{3}(?![0-9.,])", text):
+    if re.match(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}(?![0-9.,])", text):
         raise ValueError(f"`{key}: {text}` can be read in two ways. Write it without the comma.")
     return Quantity(found[0].value, unit if found[0].unit == COUNT else found[0].unit)

@@ -1,12 +1,12 @@
 """`type: regex`: a pattern is in the text, is not, or is there so many times."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from casekit.grading import patterns
-from casekit.grading.check import Check, Judge, Target, Verdict, Work
-from casekit.grading.headline import wrong_headline
+from casekit.grading.check import Check, Judge, Search, Target, Verdict, Work
+from casekit.grading.offline import headline
 
 MARKED = 20
 """The most matches that a verdict keeps the places of."""
@@ -22,27 +22,36 @@ class TextPattern(Check):
     rivals: tuple[str, ...]
     """Names that fail the text where it announces one of them in the place of the match."""
     not_after: tuple[str, ...]
-    """Words that give a name another role, as `held by` does. A match right behind them is none."""
+    """Ignore a match that directly follows one of these words, such as `held by`."""
 
     @property
     def reads(self) -> Target:
         return self.target
 
+    @property
+    def search(self) -> Search:
+        return Search(self.pattern, self.flags, self.count)
+
+    @property
+    def weighs_rivals(self) -> bool:
+        return bool(self.rivals)
+
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         text = self.target.read(work)
         found = patterns.spans(self.pattern, text, self.flags)
         if self.not_after:
-            found = [span for span in found if not self._has_another_role(text, span[0])]
+            found = headline.after_other_words(text, found, self.not_after)
         passed = bool(found) if self.count is None else len(found) == self.count
         evidence = f"{len(found)} match(es) for /{self.pattern}/ in {self.target}"
-        if passed and found and self.rivals and (wrong := wrong_headline(text, found, self.rivals)):
-            passed, found = False, [wrong]
-            evidence += f', but only in passing: the answer announces "{text[slice(*wrong)]}"'
-        return Verdict(passed, evidence, tuple(found[:MARKED]) if self.target.is_answer else ())
-
-    def _has_another_role(self, text: str, start: int) -> bool:
-        before = text[max(start - 80, 0) : start].rstrip(" *_`|:=\"'").casefold()
-        return before.endswith(self.not_after)
+        verdict = Verdict(passed, evidence, tuple(found[:MARKED]))
+        if passed and found and self.rivals:
+            rivals = headline.rival_places(text, self.rivals, verdict.spans)
+            weighed = headline.weigh(text, found, rivals)
+            if weighed.passed:
+                verdict = replace(verdict, unconfirmed=weighed.unconfirmed)
+            else:
+                verdict = replace(weighed, evidence=f"{evidence}, but {weighed.evidence}")
+        return verdict if self.target.is_answer else replace(verdict, spans=())
 
 
 def parse(settings: Mapping[str, Any]) -> TextPattern:

@@ -1,4 +1,4 @@
-"""`type: tool_used` and `type: bash`: how often the agent called a tool."""
+"""`type: tool_used`, `bash` and `tool_order`: how often and in what order tools were called."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any
 from casekit.grading import patterns
 from casekit.grading.check import Check, Judge, Verdict, Work
 from casekit.grading.transcript import ToolCall
+
+_NO_CALLS = Verdict(None, "skipped: the agent does not report its tool calls")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class ToolUsed(Check):
     most: int | None
 
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
+        if not work.transcript.calls_recorded:
+            return _NO_CALLS
         count = sum(map(self.calls.admits, work.transcript.calls))
         return Verdict(
             passed=self.least <= count and (self.most is None or count <= self.most),
@@ -45,3 +49,32 @@ def parse(settings: Mapping[str, Any]) -> ToolUsed:
 
 def parse_bash(settings: Mapping[str, Any]) -> ToolUsed:
     return parse({**settings, "tool": "Bash", "input_match": settings["pattern"]})
+
+
+@dataclass(frozen=True)
+class ToolOrder(Check):
+    before: CallFilter
+    after: CallFilter
+
+    def grade(self, work: Work, judge: Judge | None) -> Verdict:
+        if not work.transcript.calls_recorded:
+            return _NO_CALLS
+        places, said = [], []
+        for wanted in (self.before, self.after):
+            calls = enumerate(work.transcript.calls, 1)
+            place = next((number for number, call in calls if wanted.admits(call)), None)
+            if place is None:
+                return Verdict(False, f"{wanted.tool}{wanted.matching} was never called")
+            places.append(place)
+            said.append(f"{wanted.tool}{wanted.matching} was first call {place}")
+        return Verdict(places[0] < places[1], "; ".join(said))
+
+
+def parse_order(settings: Mapping[str, Any]) -> ToolOrder:
+    return ToolOrder(_calls(settings["before"]), _calls(settings["after"]))
+
+
+def _calls(step: str | Mapping[str, str]) -> CallFilter:
+    if isinstance(step, str):
+        return CallFilter(step)
+    return CallFilter(step["tool"], step.get("input_match"))

@@ -2,15 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from casekit.grading.headline import Place, place_of
-from casekit.grading.layout import Passage, passages
 from casekit.grading.numbers.literals import Literal, find_literals
-from casekit.grading.numbers.roles import implied_unit, lists_and_ranges, no_measurement
+from casekit.grading.offline.headline import Place, place_of
+from casekit.grading.offline.layout import Passage, passages
+from casekit.grading.offline.roles import implied_unit, lists_and_ranges, no_measurement
 
 _BREAK = re.compile(
     r"(?P<stop>(?<!\bvs)(?<!approx)(?<!\be\.g)(?<!\bi\.e)(?<!\bca)[.!?][*_]*(?=\s|$)|[。！？])"
@@ -60,7 +60,7 @@ class Reading:
     """All numbers are found at once. A passage is cut into clauses only when it is asked about."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.passages = text, list(passages(text))
+        self.text, self.passages = text, passages(text)
         found = find_literals(_without_cell_borders(text, self.passages))
         starts = [literal.start for literal in found]
         self._inside = [
@@ -130,7 +130,7 @@ class Reading:
 
 @lru_cache(maxsize=16)
 def read(text: str) -> Reading:
-    """Remembered, since a case's number graders all read the same answer."""
+    """Cached, since a case's number graders all read the same answer."""
     return Reading(text)
 
 
@@ -147,7 +147,7 @@ def _cut(text: str, passage: Passage, place: int, literals: list[Literal]) -> li
     return clauses
 
 
-def _without_cell_borders(text: str, parts: list[Passage]) -> str:
+def _without_cell_borders(text: str, parts: Sequence[Passage]) -> str:
     """In CSV, `7712,229` is two numbers."""
     commas = [p.end for p in parts if p.cell and text[p.end : p.end + 1] == ","]
     return "|".join(text[a + 1 : b] for a, b in pairwise((-1, *commas, len(text))))

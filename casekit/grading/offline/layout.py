@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-Span = tuple[int, int]
+from casekit.grading.check import Span
 
 _LINE = re.compile(r"[^\n]+|\n(?=[ \t]*\n)")
 _HEADING = re.compile(r"(#{1,6}) +|(?=\*\*[^*0-9]+\*\*:? *$)")
@@ -80,7 +81,13 @@ class _Outline:
         return tuple(dict.fromkeys((*parents, *self.lead, *headings)))
 
 
-def passages(text: str) -> Iterator[Passage]:
+@lru_cache(maxsize=16)
+def passages(text: str) -> tuple[Passage, ...]:
+    """Cached, since a case's graders all read the same answer."""
+    return tuple(_passages(text))
+
+
+def _passages(text: str) -> Iterator[Passage]:
     lines = [found.span() for found in _LINE.finditer(text)]
     outline, index, after_gap = _Outline(), 0, False
     while index < len(lines):

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
-from casekit.grading.layout import Passage
 from casekit.grading.numbers.literals import Literal
-from casekit.grading.numbers.units import BY_SPELLING, COUNT, Unit, unit_named
+from casekit.grading.numbers.units import COUNT, Unit
+from casekit.grading.numbers.wording import IN_A_LABEL, denial, unit_in
+from casekit.grading.offline.layout import Passage
 
 MANY = 4
 """So many numbers in a row, with no word between them, are candidates and no answer."""
@@ -18,14 +18,6 @@ _KEY = re.compile(
 )
 _BEFORE_A_KEY = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]|(?<![\w(])[0-9]+ ?[^\W\d_]+")
 """A sentence's end, or another number with its own unit."""
-_IN_A_LABEL = re.compile(
-    r"[(\[（](?:in |\w+, )?(?P<bracket>[^\W\d]+|%)[)\]）]"
-    r"|(?:\bin |, ?|/ ?|单位[:：]? ?)(?P<worded>[^\W\d]+|%)[\W_]*$"
-    r"|(?:_|(?<=[a-z])(?=[A-Z])|(?<![\w]))"
-    r"(?P<last>[A-Za-zµμ][a-z]+|[A-Z][A-Zi]+|(?<=_)[sb])(?=[\W_]*$)"
-    r"|(?<![^\W_])(?P<first>bytes|ms|pct|percent)(?![^\W_])|(?P<sign>%)"
-)
-_WORDS_TOO = ("min", "h", "second", "micro", "nano", "mo", "fps")
 _JOINED = re.compile(rf"{_MARKS}(?:[,/、;–—-]|→|->|,? (?:and|or|to|vs\.?)|[和或到至~]){_MARKS}")
 _LISTED = re.compile(r"(?:[\W_]|\b(?:and|or|maybe|perhaps|possibly)\b|[和或]|\n\s*[0-9]+\. ){1,24}")
 _APART = re.compile(r"[|│\t→>=]| [+−×] |  +$|^,$")
@@ -38,7 +30,7 @@ _AFTER_AN_ID_WORD = re.compile(
 )
 _AFTER_A_NOUN = re.compile(
     r"\b(?:process|thread|frame|cpu|core|gpu|stream|line|row|step|slice|track|android|api|level|"
-    r"pixel|sdk|build|no\.|device|iteration|run|cluster)[ *`#]+$|第 ?$",
+    r"sdk|build|no\.|device|iteration|run|cluster)[ *`#]+$|第 ?$",
     re.IGNORECASE,
 )
 _COUNTED = re.compile(r"[ *`]+(?:times|(?:[a-z]+ )?(?!was|has|is|its)[a-z]{2,}[^\Wsu]s)\b")
@@ -54,7 +46,6 @@ _A_BOUND = re.compile(
     r"(?i)\b(?:under|below|above|within|than|(?:target|budget|threshold|limit)(?: of| is|:)?)"
     rf"{_MARKS}$"
 )
-_DENIED = re.compile(rf"(?:\bnot|n't|rather than|instead of|不是|而非|\bnicht){_MARKS}$")
 
 
 def implied_unit(text: str, literals: list[Literal], passage: Passage) -> list[Literal]:
@@ -83,31 +74,19 @@ def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
     if _COUNTED.match(text, literal.end) or _names_it(text, literal):
         return None
     key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
-    if key and (unit := _unit_in(_BEFORE_A_KEY.split(key[1])[-1])):
+    if key and (unit := unit_in(_BEFORE_A_KEY.split(key[1])[-1])):
         return unit
     if cell := passage.cell:
-        if unit := _unit_in(cell.header):
+        if unit := unit_in(cell.header):
             return unit
         if re.search(r"(?i)count|calls|samples|frames|objects|instances|#|id\b|数", cell.header):
             return None
-        if unit := next(filter(None, map(_unit_in, cell.labels.split(" | "))), None):
+        if unit := next(filter(None, map(unit_in, cell.labels.split(" | "))), None):
             return unit
     for caption in passage.above[:3]:
-        found = _IN_A_LABEL.search(caption[-_BEFORE:])
+        found = IN_A_LABEL.search(caption[-_BEFORE:])
         if found and found.lastgroup in ("bracket", "worded"):
-            return _unit_in(caption[-_BEFORE:])
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _unit_in(label: str) -> Unit | None:
-    if label.strip(" \"'`*") == "dur":
-        return unit_named("ns")  # The trace processor's own column.
-    for found in _IN_A_LABEL.finditer(label[-2 * _BEFORE :]):
-        word = found[found.lastgroup or 0].lower()
-        is_unit = found.lastgroup == "bracket" or word not in _WORDS_TOO
-        if is_unit and (unit := BY_SPELLING.get(word)):
-            return unit
+            return unit_in(caption[-_BEFORE:])
     return None
 
 
@@ -123,8 +102,8 @@ def _names_it(text: str, literal: Literal) -> bool:
 def no_measurement(text: str, literal: Literal, passage: Passage) -> str | None:
     """Why the number states no result, if it does not."""
     before = text[max(literal.start - 24, passage.start) : literal.start]
-    if _DENIED.search(before):
-        return "the answer denies it"
+    if why := denial(text, literal):
+        return why
     in_id_column = passage.cell and _ID_COLUMN.fullmatch(passage.cell.header.strip('*`"'))
     if literal.unit == COUNT and (in_id_column or _names_it(text, literal)):
         return "it is an id"

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from casekit.grading import patterns
-from casekit.grading.numbers.mentions import Clause, Mention, Reading
+from casekit.grading.offline.mentions import Clause, Mention, Reading
 
 _NAMING_NOTHING = """
     a about across actual actually all almost also altogether amount an answer app application
@@ -77,36 +77,42 @@ class Subjects:
 
     def _inherited(self, mention: Mention) -> Link:
         """For `took 5 ms` or `Total: 5 ms`: the nearest words that name something."""
+        link, named, is_final = self._from_earlier_clauses(mention)
+        return link if is_final else max(link, self._from_surroundings(mention, named))
+
+    def _from_earlier_clauses(self, mention: Mention) -> tuple[Link, Clause | None, bool]:
+        """The link, the nearest clause that names something, and whether that settles it."""
         clause = mention.clause
         best, most, named = Link.NONE, Link.SUBJECT, None
-        refers_back = _REFERS_BACK.match(mention.words)
-        belongs_to_last = _BELONGS_TO_LAST.match(self.reading.text, max(clause.span[0] - 1, 0))
         for other in self._before(clause):
-            if named not in (None, other.sentence) and other.passage is clause.passage:
-                most = Link.SETTING
-            if _has_like(other, mention) and other.sentence == clause.sentence:
-                if named or has_subject(mention.words):  # `It ran 9 ms, and it waited 5 ms`.
-                    most = Link.SETTING
-                if has_subject(other.words):  # The same again, in brackets or in another unit.
-                    return max(best, min(self._in(other.words), most))
-            elif _has_like(other, mention):
+            is_repeat = _has_like(other, mention) and other.sentence == clause.sentence
+            if _stands_between(other, mention, named):
                 most = Link.SETTING
             best = max(best, min(self._in(other.words), most))
-            if named is None and has_subject(other.words):
-                if other.passage.block != clause.passage.block and not refers_back:
+            if not has_subject(other.words):
+                continue
+            if is_repeat:  # The same again, in brackets or in another unit.
+                return best, named, True
+            if named is None:
+                is_outside = other.passage.block != clause.passage.block
+                if is_outside and not _REFERS_BACK.match(mention.words):
                     break
-                named = other.sentence
-                most = Link.SETTING if belongs_to_last else most
+                named = other
+                if _BELONGS_TO_LAST.match(self.reading.text, max(clause.span[0] - 1, 0)):
+                    most = Link.SETTING
+        return best, named, False
+
+    def _from_surroundings(self, mention: Mention, named: Clause | None) -> Link:
+        """By the headings and parent items above it, and the next clauses of its sentence."""
+        clause, above = mention.clause, mention.clause.passage.above
         later = (c for c in self._sentence(clause) if c.index > clause.index)
-        after = [c.words for c in later if not _has_like(c, mention)]
-        names = [words for words in (*clause.passage.above, *after[:2]) if has_subject(words)]
-        if named is None and not any(map(has_subject, clause.passage.above)):
-            best = max(best, Link.SETTING)  # A bare answer to the question.
-        in_sentence = named == clause.sentence
-        for place, words in enumerate((*clause.passage.above, *after[:2])):
-            is_nearest = not in_sentence and (place == 0 or words in names[:1])
-            best = max(best, min(self._in(words), Link.SUBJECT if is_nearest else Link.SETTING))
-        return best
+        around = [*above, *[c.words for c in later if not _has_like(c, mention)][:2]]
+        is_bare_answer = named is None and not any(map(has_subject, above))
+        links = [Link.SETTING if is_bare_answer else Link.NONE]
+        links += [min(self._in(words), Link.SETTING) for words in around]
+        if named is None or named.sentence != clause.sentence:
+            links += map(self._in, (*around[:1], *islice(filter(has_subject, around), 1)))
+        return max(links)
 
     def _in_a_table(self, mention: Mention) -> Link:
         cell = mention.clause.passage.cell
@@ -181,6 +187,17 @@ def _role(words: str, start: int, end: int) -> Link:
     # `The length of the start` and `5 ms of running` name it, but `5 ms of the start` is a part.
     is_part = words[: setting.start()].rstrip(" *`").endswith("#") and " the " in setting[0]
     return Link.SUBJECT if setting[0].lower().startswith("of") and not is_part else Link.SETTING
+
+
+def _stands_between(other: Clause, mention: Mention, named: Clause | None) -> bool:
+    """Whether `other`, and all before it, can be only the setting of the mention."""
+    clause = mention.clause
+    if named and named.sentence != other.sentence and other.passage is clause.passage:
+        return True
+    if not _has_like(other, mention):
+        return False
+    # `It ran 9 ms, and it waited 5 ms`.
+    return other.sentence != clause.sentence or bool(named) or has_subject(mention.words)
 
 
 def _has_like(clause: Clause, mention: Mention) -> bool:
