@@ -1,4 +1,4 @@
-"""The check `baseline`: does a measured baseline fail the case often enough to show a change?"""
+"""The check `baseline`: can the case show a change, going by its measured baseline?"""
 
 import glob
 import shlex
@@ -9,20 +9,28 @@ from pathlib import Path
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.findings import Finding, Rule
-from casekit.results import keys
-from casekit.results.baseline import Evidence, baseline_path, gather, is_meant_to_pass
+from casekit.results.baseline import Evidence, baseline_path, gather, is_meant_to_pass, what_changed
 from casekit.results.folder import read_trials
 from casekit.results.records import Trial
 from casekit.stats.estimates import described_rate
 from casekit.stats.sequential import design
 from casekit.suite.case import Case
 from casekit.suite.load import Suite
+from casekit.text import listing
 
 TOO_EASY = Rule(
     "too-easy",
     "error",
-    "The baseline nearly always passes the case, so it cannot show that a change helps. Make it "
-    "harder, or tag it `regression` to keep it as a guard.",
+    "The baseline nearly always passes the case, and its hint, if it has one, saves no effort. So "
+    "it cannot show that a change helps. Make it harder, or tag it `regression` to keep it as a "
+    "guard. A case whose hint clearly saves effort is `costly`, which is no finding.",
+)
+UNSOLVED = Rule(
+    "unsolved",
+    "error",
+    "The baseline fails the case even with its hint, and no other model or condition has passed "
+    "it. An expected value may be wrong, the agent may lack a tool, or the question may be "
+    "unclear: read a guided trial's answer.",
 )
 UNMEASURED = Rule(
     "unmeasured",
@@ -39,15 +47,15 @@ UNDECIDED = Rule(
 STALE = Rule(
     "stale",
     "warning",
-    "The prompt, an input, the condition or a grader changed after the baseline was measured, so "
-    "the evidence no longer counts. After a change to graders alone, `runner calibrate` into the "
-    "same folder renews it without running the agent.",
+    "The prompt, an input, the hint, the condition or a grader changed after the baseline was "
+    "measured, so the evidence no longer counts. After a change to graders alone, `runner "
+    "calibrate` into the same folder renews it without running the agent.",
 )
 NEVER_PASSED = Rule(
     "never-passed",
     "warning",
     "No trial of any condition has passed this scored grader. The case may be hard, or the grader "
-    "may be broken: read a trial's answer.",
+    "may be broken: read a trial's answer. A case with a hint gets `unsolved` instead.",
 )
 DAMAGED = Rule(
     "damaged-baseline",
@@ -55,7 +63,7 @@ DAMAGED = Rule(
     "`baseline.json` cannot be read, as after a merge conflict. Restore it, or delete it and run "
     "`runner calibrate`.",
 )
-RULES = (TOO_EASY, UNMEASURED, UNDECIDED, STALE, NEVER_PASSED, DAMAGED)
+RULES = (TOO_EASY, UNSOLVED, UNMEASURED, UNDECIDED, STALE, NEVER_PASSED, DAMAGED)
 
 
 def check_baseline(cases: Sequence[Case], suite: Suite, results: Path | None) -> list[Finding]:
@@ -78,7 +86,7 @@ def _trials_by_case(results: Path) -> dict[str, list[Trial]]:
 
 def _check_case(case: Case, suite: Suite, trials: Sequence[Trial]) -> Iterator[Finding]:
     try:
-        evidence = gather(case, trials, lambda entry: not _change(case, suite, entry))
+        evidence = gather(case, trials, lambda entry: not what_changed(case, suite, entry))
     except CasekitError as error:
         yield DAMAGED.at(baseline_path(case), 1, error.message)
         return
@@ -89,38 +97,31 @@ def _check_case(case: Case, suite: Suite, trials: Sequence[Trial]) -> Iterator[F
     path = case.prompt_path if trials else baseline_path(case)
     valid = []
     for entry in evidence:
-        if change := _change(case, suite, entry):
+        if change := what_changed(case, suite, entry):
             yield STALE.at(path, 1, f"{entry}, but {change}.")
-            continue
-        valid.append(entry)
-        if entry.verdict == "too-easy":
-            advice = "Make the case harder, or tag it `regression`."
-            yield TOO_EASY.at(path, 1, f"{entry}. {advice}")
-        elif entry.verdict == "undecided":
-            capped = entry.trials >= design(entry.test).cap
-            higher = " with a higher --max-trials" if capped else ""
-            advice = f"That decides nothing yet. Run `runner calibrate`{higher}."
-            yield UNDECIDED.at(path, 1, f"{entry}. {advice}")
-    yield from _never_passed(case, valid)
+        else:
+            valid.append(entry)
+    for entry in valid:
+        solved = any(other.has_a_pass for other in valid if other is not entry)
+        yield from _finding(case, path, entry, solved)
+    if not case.hint:
+        yield from _never_passed(case, valid)
 
 
-def _change(case: Case, suite: Suite, entry: Evidence) -> str | None:
-    """What makes the evidence stale, and what to do about it."""
-    if entry.trial_key is None:
-        # Perfetto's runner stores no keys, so its graders' names are all there is to go by.
-        same_graders = set(entry.passes) == {g.name for g in case.graders if g.scored}
-    else:
-        condition = suite.conditions.get(entry.condition)
-        given = entry.condition_key or ""
-        if condition and not condition.unavailable:
-            given = keys.condition_key(condition, suite.variables)
-        if keys.trial_key(keys.case_key(case), given, entry.agent, entry.model) != entry.trial_key:
-            what = "the prompt or an input" if given == entry.condition_key else "the condition"
-            return f"{what} has changed since. Run `runner calibrate` again"
-        same_graders = keys.grading_key(case, entry.judge) == entry.grading_key
-    if same_graders:
-        return None
-    return "a grader has changed since. `runner calibrate` renews it from the stored trials"
+def _finding(case: Case, path: Path, entry: Evidence, solved: bool) -> Iterator[Finding]:
+    """`solved` says whether another agent, model or condition has passed the case."""
+    if entry.verdict == "too-easy":
+        yield TOO_EASY.at(path, 1, f"{entry}. Make the case harder, or tag it `regression`.")
+    elif entry.verdict == "unsolved" and not solved:
+        never = [g.name for g in case.graders if g.scored and not entry.passes.get(g.name)]
+        graders = f" No trial passed {listing(never, 'and')}." if never else ""
+        advice = "Look at the expected values, the agent's tools and the question."
+        yield UNSOLVED.at(path, 1, f"{entry}.{graders} {advice}")
+    elif entry.verdict == "undecided":
+        capped = entry.trials >= design(entry.test).cap
+        higher = " with a higher --max-trials" if capped else ""
+        advice = f"That decides nothing yet. Run `runner calibrate`{higher}."
+        yield UNDECIDED.at(path, 1, f"{entry}. {advice}")
 
 
 def _never_passed(case: Case, valid: Sequence[Evidence]) -> Iterator[Finding]:

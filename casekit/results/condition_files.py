@@ -12,7 +12,7 @@ from casekit.suite.conditions import Condition
 
 FOLDER = "condition-files"
 SYSTEM_PROMPT = "append_system_prompt"
-"""The name under which a condition's system prompt is stored."""
+"""The name under which a condition's system prompt is stored, with its variables unexpanded."""
 
 FILE_BYTES = 256 << 10
 CONDITION_BYTES = 4 << 20
@@ -49,8 +49,8 @@ def read_condition_files(results: Path, config: RunConfig, condition: str) -> di
 
 
 def _texts(condition: Condition) -> Iterator[tuple[str, str | None]]:
-    if condition.append_system_prompt:
-        yield SYSTEM_PROMPT, condition.append_system_prompt
+    if prompt := condition.raw.get(SYSTEM_PROMPT):
+        yield SYSTEM_PROMPT, prompt
     files = _files(condition)
     for name in sorted(files, key=lambda name: (not name.endswith(".md"), name))[:CONDITION_FILES]:
         with files[name].open("rb") as file:

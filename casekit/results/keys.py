@@ -1,9 +1,11 @@
 """Keys that say whether a stored trial, or its grading, is still valid.
 
 They come from parsed values and content hashes and never from paths, so a suite can be moved,
-and a comment or a line end can change, without a trial being paid for again.
+and a comment or a line end can change, without a trial being paid for again. A part that is
+empty or has its default is left out, so that committed baseline evidence outlasts a new setting.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from casekit.hashing import tree_sha256, value_sha256
@@ -38,6 +40,11 @@ def condition_key(condition: Condition, variables: Variables) -> str:
             return str(condition.raw["env"][name])
         return tree_sha256(Path(text)) if Path(text) in condition.env_assets else portable(text)
 
+    optional = {
+        "tools": sorted(condition.tools),
+        "network": condition.network != Condition.network and condition.network,
+        "allow": sorted(condition.allow),
+    }
     return value_sha256(
         {
             "path": [tree_sha256(folder) for folder in condition.path],
@@ -45,13 +52,25 @@ def condition_key(condition: Condition, variables: Variables) -> str:
             "env": {name: content(name, value) for name, value in condition.env.items()},
             "append_system_prompt": portable(condition.append_system_prompt or ""),
             "effort": condition.effort,
+            **{name: value for name, value in optional.items() if value},
         }
     )
 
 
-def trial_key(case: str, condition: str, agent: str, model: str | None) -> str:
-    """From the keys of a case and a condition, and the agent and model that were asked for."""
-    return value_sha256([case, condition, agent, model])
+def hint_key(case: Case) -> str | None:
+    return value_sha256(case.hint)[:12] if case.hint else None
+
+
+def guided_key(condition: str) -> str:
+    """The key of a condition in which each case comes with its hint."""
+    return value_sha256([condition, "guided"])
+
+
+def trial_key(
+    case: str, condition: str, agent: str, model: str | None, setup: Mapping[str, str] | None = None
+) -> str:
+    """From the keys of a case and a condition, the agent and model, and `Meta.setup`."""
+    return value_sha256([case, condition, agent, model, *([setup] if setup else [])])
 
 
 def grading_key(case: Case, judge: str | None) -> str:

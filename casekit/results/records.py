@@ -64,7 +64,7 @@ class Meta(Struct, frozen=True, kw_only=True):
     agent_key: str | None = None
     """The agent as it enters `trial_key`."""
     setup: Mapping[str, str] = {}
-    """Hashes of what the machine gave the agent: its `program`, `variables` and `tools`."""
+    """Hashes of what else the agent had: its `program`, each `$VARIABLE` and tool, and a `hint`."""
     case_key: str | None = None
     condition_key: str | None = None
     trial_key: str | None = None

@@ -1,6 +1,7 @@
 """A sequential probability ratio test of how often a baseline fails a case."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Literal
 
 from casekit.errors import CasekitError
 
-Verdict = Literal["informative", "too-easy", "undecided"]
+Result = Literal["fails", "passes", "undecided"]
 
 MOST_TRIALS = 400
 """The largest cap. Rates so close that they need more are not worth telling apart."""
@@ -32,7 +33,7 @@ class Hypotheses:
 
 @dataclass(frozen=True)
 class Decision:
-    verdict: Verdict
+    result: Result
     trials: int
     failures: int
 
@@ -46,31 +47,20 @@ class Behaviour:
     mean_trials: float
 
 
-@dataclass(frozen=True)
-class SequentialTest:
-    """It adds a step for each trial, and stops at a bound on the log likelihood ratio."""
+class StoppingTest(ABC):
+    """A test that looks at trials one by one, and ends as soon as it can."""
 
-    failure_step: float
-    pass_step: float
-    upper: float
-    lower: float
-    cap: int
-
-    def stops(self, trials: int, failures: int) -> Verdict | None:
-        ratio = failures * self.failure_step + (trials - failures) * self.pass_step
-        if ratio >= self.upper:
-            return "informative"
-        if ratio <= self.lower:
-            return "too-easy"
-        return "undecided" if trials >= self.cap else None
+    @abstractmethod
+    def stops(self, trials: int, failures: int) -> Result | None:
+        """Its result, if it ends after these trials."""
 
     def decide(self, failed: Iterable[bool]) -> Decision:
-        """Trials count in launch order, and those after the verdict do not count."""
+        """Trials count in launch order, and those after the result do not count."""
         trials = failures = 0
         for trials, failure in enumerate(failed, 1):
             failures += failure
-            if verdict := self.stops(trials, failures):
-                return Decision(verdict, trials, failures)
+            if result := self.stops(trials, failures):
+                return Decision(result, trials, failures)
         return Decision("undecided", trials, failures)
 
     def certainly_needed(self, failed: Iterable[bool | None]) -> int:
@@ -83,20 +73,51 @@ class SequentialTest:
                 break
         return trials
 
+
+@dataclass(frozen=True)
+class FirstTo(StoppingTest):
+    """It ends once `count` trials have failed, or as many have passed."""
+
+    count: int
+
+    def stops(self, trials: int, failures: int) -> Result | None:
+        if failures >= self.count:
+            return "fails"
+        return "passes" if trials - failures >= self.count else None
+
+
+@dataclass(frozen=True)
+class SequentialTest(StoppingTest):
+    """It adds a step for each trial, and stops at a bound on the log likelihood ratio."""
+
+    failure_step: float
+    pass_step: float
+    upper: float
+    lower: float
+    cap: int
+
+    def stops(self, trials: int, failures: int) -> Result | None:
+        ratio = failures * self.failure_step + (trials - failures) * self.pass_step
+        if ratio >= self.upper:
+            return "fails"
+        if ratio <= self.lower:
+            return "passes"
+        return "undecided" if trials >= self.cap else None
+
     def behaviour(self, rate: float) -> Behaviour:
         going = {0: 1.0}
-        ended: dict[Verdict, float] = defaultdict(float)
+        ended: dict[Result, float] = defaultdict(float)
         mean_trials = 0.0
         for trials in range(1, self.cap + 1):
             mean_trials += sum(going.values())
             reached = _one_more_trial(going, rate)
             going = {}
             for failures, chance in reached.items():
-                if verdict := self.stops(trials, failures):
-                    ended[verdict] += chance
+                if result := self.stops(trials, failures):
+                    ended[result] += chance
                 else:
                     going[failures] = chance
-        return Behaviour(ended["informative"], ended["too-easy"], mean_trials)
+        return Behaviour(ended["fails"], ended["passes"], mean_trials)
 
 
 def fixed_design(wanted: Hypotheses) -> int:

@@ -1,53 +1,137 @@
-"""A run from start to end: check, resume, schedule and report."""
+"""`runner.run`: plan, resume, schedule and report."""
 
 import errno
+import logging
 import signal
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from casekit.errors import CasekitError
+from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.results.cost import Cost
 from casekit.results.folder import read_run_config
 from casekit.results.gradings import Outcome
 from casekit.results.records import Trial, TrialId
 from casekit.results.store import writing
+from casekit.stats.stopping import StopRule
 from casekit.text import counted
-from runner.planning.plan import HOW_TO_GET_ASSETS, Plan
+from runner.planning.plan import Plan, make_plan
+from runner.planning.prices import cannot_count, require_countable_cost
 from runner.planning.run_config import write_run_config
-from runner.progress import say, shown_progress
-from runner.reports import write_report
+from runner.planning.settings import RunSettings, keywords_of
+from runner.progress import Progress
+from runner.reports.report import Report, open_report, store_report
+from runner.trials.calibration import informative_cases
+from runner.trials.dry_run import DryRun, dry_run
 from runner.trials.machines import Machines, ThisMachine
-from runner.trials.resume import ResumeState, require_ours, survey
-from runner.trials.schedule import Limits, Listed, Scheduler, Source
+from runner.trials.resume import ResumeState, prepare_folder, require_ours, require_same_cli
+from runner.trials.schedule import Limits, Listed, Rounds, Scheduler, Source
 from runner.trials.trial import Trials
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Summary:
-    report: str
-    """Ready to print."""
+class RunResult:
+    """What `runner.run` returns."""
+
+    out: Path
+    report: Report
+    trials: int
+    """The run's finished trials, with those that the folder had already."""
     unscored: int
     """Trials that a fault left without a score."""
-    fault: CasekitError | None
-    """What stopped the run early. The caller raises it, once it has shown the rest."""
+    cut_short: bool
+    """Whether `max_cost` or a fault ended the run with trials left."""
+    cost: Cost
+    """Of everything in the folder."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.unscored or self.cut_short)
 
 
-def execute(plan: Plan, source: Source) -> Summary:
-    """Runs the trials that `source` names, unless the folder has them already."""
-    say_skipped(plan)
+class RunStopped(CasekitError):
+    """A fault ended a run that had started. Its finished trials are kept."""
+
+    def __init__(self, fault: CasekitError, result: RunResult) -> None:
+        super().__init__(fault.message)
+        vars(self)["exit_code"] = fault.exit_code
+        self.result = result
+
+
+@keywords_of(RunSettings)
+@as_casekit_errors()
+def run(settings: RunSettings) -> RunResult | DryRun:
+    """Run an agent on cases, grade the trials and store them with their report.
+
+    The keywords are the flags of `runner run`. A flag that can be repeated takes one value or a
+    list. Returns a RunResult, or with `dry_run` a DryRun. A fault that ends the run raises
+    RunStopped, whose `result` has what was done.
+    """
+    plan = make_plan(settings)
+    if settings.informative:
+        plan = plan.only(informative_cases(plan))
+    trials = list(plan.trials())
+    stop = _stop_rule(plan, settings, trials[-1].run + 1) if settings.until_decided else None
+    if settings.dry_run:
+        return dry_run(plan, trials, likely_rounds=stop and stop.likely_rounds(len(plan.cases)))
+    planned = Counter(trial[:2] for trial in trials)
+
+    def start(state: ResumeState) -> Source:
+        if not state.stored.issuperset(trials):
+            require_same_cli(plan, state)
+        write_run_config(plan, planned, stop)
+        return _until_decided(plan, trials, state) if stop else Listed(trials)
+
+    return execute(plan, start)
+
+
+def _stop_rule(plan: Plan, settings: RunSettings, rounds: int) -> StopRule:
+    """The folder's rule, with this run's margins. Every look at the folder counts in its cap."""
+    if len(plan.arms) < 2:
+        raise CasekitError("--until-decided needs a comparison. Run at least two conditions.")
+    earlier = read_run_config(plan.out).stop or StopRule(rounds)
+    return replace(
+        earlier,
+        rounds=max(rounds, earlier.rounds),
+        score_margin=settings.score_margin or earlier.score_margin,
+        cost_margin=settings.cost_margin or earlier.cost_margin,
+    )
+
+
+def _until_decided(plan: Plan, trials: list[TrialId], state: ResumeState) -> Rounds:
+    def is_decided() -> bool:
+        report = open_report([plan.out], list(plan.arms), list(plan.case_keys))
+        if not (report.comparisons and all(each.settled for each in report.comparisons)):
+            return False
+        write_run_config(plan, Counter(t[:2] for t in trials if t.run < source.rounds))
+        log.info(f"Every comparison is settled after {counted(source.rounds, 'round')}.")
+        return True
+
+    # A look sees every stored trial, so it waits until their last round is whole.
+    started = max((trial.run + 1 for trial in state.stored.intersection(trials)), default=0)
+    source = Rounds(trials, started, is_decided)
+    return source
+
+
+def execute(plan: Plan, start: Callable[[ResumeState], Source]) -> RunResult:
+    """Runs the trials that the folder lacks. `start` records the run and names the wanted ones."""
     require_ours(plan.out)
+    require_countable_cost(plan)
     with _machines(plan) as machines:
         specs = [task.spec for task in plan.tasks.values()]
         for note in machines.preflight(specs, plan.needed_judge):
-            say(note)
+            log.info(note)
         try:
-            with writing(plan.out), _terminated_as_interrupted():
-                return _run(plan, source, machines)
+            with writing(plan.out), _signals_for_agents():
+                return _run(plan, start, machines)
         except KeyboardInterrupt:
-            say(f"Finished trials are kept. {_how_to_resume(plan)}")
+            log.info(f"Finished trials are kept. {_how_to_resume(plan)}")
             raise
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
@@ -58,91 +142,63 @@ def execute(plan: Plan, source: Source) -> Summary:
             ) from error
 
 
-def say_skipped(plan: Plan) -> None:
-    for condition in plan.skipped:
-        say(f"Skipping the condition {condition.name}: {condition.unavailable}.")
-    if plan.skipped:
-        say(HOW_TO_GET_ASSETS)
-
-
 def _machines(plan: Plan) -> AbstractContextManager[Machines]:
+    if not plan.settings.scheduler:
+        return nullcontext(ThisMachine())
+    from runner.cluster.connect import connected
+
+    return connected(plan)
+
+
+def _run(plan: Plan, start: Callable[[ResumeState], Source], machines: Machines) -> RunResult:
     settings = plan.settings
-    if settings.scheduler:
-        from runner.cluster.connect import connected
-
-        return connected(plan)
-    if settings.tls_ca_file or settings.tls_cert or settings.tls_key:
-        raise CasekitError("The --tls options would not be used. Add --scheduler.")
-    return nullcontext(ThisMachine())
-
-
-def _run(plan: Plan, source: Source, machines: Machines) -> Summary:
-    settings = plan.settings
-    state = survey(plan)
-    say(f"Results go to {shown(plan.out)}.")
-    if state.finished or state.to_grade:
-        _say_other_limits(plan, state)
-    write_run_config(plan)
+    state = prepare_folder(plan)
+    if settings.max_cost is not None and state.without_cost:
+        raise cannot_count(f"the cost of the stored trial {state.without_cost[0]} is unknown")
+    source = start(state)
+    log.info(f"Results go to {shown(plan.out)}.")
     limits = Limits(settings.jobs or machines.jobs, settings.retries, settings.max_cost)
     trials = Trials(plan, state, machines, limits.jobs)
-    scheduler, cost = None, state.cost
     if backlog := list(state.to_grade):
-        say(f"Grading {counted(len(backlog), 'stored trial')} first, without the agent.")
-        scheduler = _schedule(trials, _Backlog(backlog, state.finished), limits, cost)
-        cost = scheduler.progress.cost
-        if stale := sum(trial not in state.finished for trial in backlog):
-            say(f"The report lacks a current grading for {counted(stale, 'stored trial')}.")
-    if not (scheduler and scheduler.fault):
-        scheduler = _schedule(trials, source, limits, cost)
-    _say_totals(plan, scheduler)
+        log.info(f"Grading {counted(len(backlog), 'stored trial')} first, without the agent.")
+    scheduler = _schedule(trials, _Backlog(backlog, state.finished), limits, state.cost)
+    if stale := sum(trial not in state.finished for trial in backlog):
+        log.info(f"The report lacks a current grading for {counted(stale, 'stored trial')}.")
+    if not scheduler.fault:
+        scheduler = _schedule(trials, source, limits, scheduler.progress.cost)
     regraded = (state.finished[trial] for trial in backlog if trial in state.finished)
     ungraded = sum(trial.grading.outcome is not Outcome.SCORED for trial in regraded)
-    return Summary(
-        report=write_report(plan.out),
+    _log_totals(plan, scheduler)
+    result = RunResult(
+        out=plan.out,
+        report=store_report(plan.out),
+        trials=scheduler.progress.done,
         unscored=max(scheduler.progress.unscored, ungraded),
-        fault=scheduler.fault if isinstance(scheduler.fault, CasekitError) else None,
+        cut_short=bool(stale or scheduler.unaffordable or scheduler.fault),
+        cost=scheduler.progress.cost,
     )
+    if isinstance(scheduler.fault, CasekitError):
+        raise RunStopped(scheduler.fault, result) from scheduler.fault
+    return result
 
 
 def _schedule(trials: Trials, source: Source, limits: Limits, cost: Cost) -> Scheduler:
-    with shown_progress(source.total, cost) as progress:
-        scheduler = Scheduler(trials, source, limits, progress)
-        scheduler.run()
+    scheduler = Scheduler(trials, source, limits, Progress(source.total, cost))
+    scheduler.run()
     if isinstance(scheduler.fault, OSError):
         raise scheduler.fault
     return scheduler
 
 
-def _say_other_limits(plan: Plan, state: ResumeState) -> None:
-    """They are in no key, so that raising one does not make a whole run be paid for again."""
-    earlier, settings = read_run_config(plan.out), plan.settings
-    limits = {
-        "--timeout": (earlier.timeout, settings.timeout),
-        "--budget": (earlier.budget, settings.budget),
-    }
-    for option, (then, now) in limits.items():
-        if then != now:
-            had = f"{option} {then:g}" if then else f"no {option}"
-            say(f"The stored trials had {had}. They are kept, and count beside the new ones.")
-    if shorter_timeouts := state.shorter_timeouts:
-        say(
-            f"{counted(len(shorter_timeouts), 'stored trial')} ran out of a shorter time than "
-            f"this run gives, such as {shorter_timeouts[0]}. "
-            "Delete a trial's folder to have it run again."
-        )
-
-
-def _say_totals(plan: Plan, scheduler: Scheduler) -> None:
+def _log_totals(plan: Plan, scheduler: Scheduler) -> None:
     progress = scheduler.progress
     earlier = f" ({progress.kept:,} from earlier)" if progress.kept else ""
     done = f"{counted(progress.done, 'trial')} done{earlier}"
-    say(f"{done}, {progress.unscored:,} unscored, {progress.cost}.")
-    if scheduler.unaffordable:
-        say(
-            f"--max-cost was reached, with {counted(scheduler.unaffordable, 'trial')} not launched."
-        )
-    if scheduler.unaffordable or scheduler.fault or progress.unscored:
-        say(_how_to_resume(plan))
+    log.info(f"{done}, {progress.unscored:,} unscored, {progress.cost}.")
+    if left := scheduler.unaffordable:
+        log.info(f"--max-cost was reached, with {counted(left, 'trial')} not launched.")
+    if left or scheduler.fault or progress.unscored:
+        log.info(_how_to_resume(plan))
 
 
 class _Backlog(Listed):
@@ -161,13 +217,20 @@ def _how_to_resume(plan: Plan) -> str:
 
 
 @contextmanager
-def _terminated_as_interrupted() -> Iterator[None]:
-    """CI ends a job with SIGTERM, and its agents should stop as they do on Ctrl-C."""
+def _signals_for_agents() -> Iterator[None]:
+    """Makes SIGTERM, by which CI ends a job, stop the agents as Ctrl-C does.
+
+    A background job ignores SIGINT, and so would its agents when their time is up. A handler that
+    does nothing has the same effect here, and is not inherited.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = {signal.SIGTERM: signal.signal(signal.SIGTERM, signal.default_int_handler)}
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        before[signal.SIGINT] = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

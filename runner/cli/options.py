@@ -1,10 +1,7 @@
 """The options of the commands that run or grade trials."""
 
 import math
-import re
 from collections.abc import Callable
-from dataclasses import fields
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +9,7 @@ import click
 
 from casekit.cli.base import suite_option
 from runner.agents import AGENT_NAMES
-from runner.planning.settings import Settings, Shard
+from runner.planning.settings import Settings
 
 Command = Callable[..., None]
 
@@ -27,15 +24,14 @@ class Amount(click.FloatRange):
         return amount
 
 
-def names(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(str.strip, (text or "").split(",")))))
-
-
-def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Shard:
-    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text or "1/1")
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise click.BadParameter(f"{text} is not I/N with I from 1 to N, such as 2/4.")
-    return Shard(int(found[1]), int(found[2]))
+def share(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    """A share, written as `0.1` or as `10%`."""
+    if text is None:
+        return None
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError as error:
+        raise click.BadParameter(f"{text} is not a share such as 0.1 or 10%.") from error
 
 
 def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -50,7 +46,7 @@ def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
 retries_option = click.option(
     "--retries",
     type=click.IntRange(0, 100),
-    default=2,
+    default=Settings.retries,
     show_default=True,
     metavar="N",
     help="Further tries for a trial that a fault left without a score.",
@@ -75,22 +71,20 @@ judge_options = stacked(
 _selection = stacked(
     suite_option,
     click.option(
-        "--cases", default="*", metavar="GLOB", help="Only cases whose id matches this pattern."
+        "--cases", multiple=True, metavar="GLOB", help="Only cases whose id matches. Repeatable."
     ),
-    click.option("--tag", "tags", multiple=True, help="Only cases with this tag. Repeatable."),
-    click.option(
-        "--exclude-tag", "exclude_tags", multiple=True, help="No cases with this tag. Repeatable."
-    ),
+    click.option("--tag", multiple=True, help="Only cases with this tag. Repeatable."),
+    click.option("--exclude-tag", multiple=True, help="No cases with this tag. Repeatable."),
     click.option(
         "--conditions",
-        callback=names,
+        multiple=True,
         metavar="A,B",
         help="The conditions to run.  [default: all whose assets are there]",
     ),
     click.option("--conditions-file", type=_FILE, help="Use this in place of conditions.json."),
     click.option(
         "--runs",
-        type=click.IntRange(0, 1_000_000),
+        type=int,
         metavar="N",
         help="Trials for each case and condition.  [default: the case's `runs`]",
     ),
@@ -100,7 +94,7 @@ _agent = stacked(
     click.option(
         "--agent",
         type=click.Choice(AGENT_NAMES),
-        default="claude",
+        default=Settings.agent,
         show_default=True,
         help="Who answers. The last three are controls, which need no key.",
     ),
@@ -112,22 +106,21 @@ _agent = stacked(
     click.option("--model", help="The agent's model, where the condition names none."),
     click.option(
         "--timeout",
-        type=Amount(0, 1_000_000, min_open=True),
-        default=1500,
+        type=float,
+        default=Settings.timeout,
         show_default=True,
         metavar="SECONDS",
         help="The time for one trial, where the case sets none.",
     ),
     click.option(
         "--budget",
-        type=Amount(0, min_open=True),
+        type=float,
         metavar="USD",
         help="What the agent may spend on one trial.",
     ),
     click.option("--keep-inputs", is_flag=True, help="Keep the staged inputs with each trial."),
     click.option(
         "--hide-path",
-        "hide_paths",
         multiple=True,
         type=click.Path(path_type=Path),
         help="Hide this from the agent too. Repeatable.",
@@ -145,14 +138,14 @@ _pace = stacked(
     ),
     click.option(
         "--jobs",
-        type=click.IntRange(1, 10_000),
+        type=int,
         metavar="N",
         help="Trials at a time.  [default: 3, or the threads of a cluster's workers]",
     ),
     retries_option,
     click.option(
         "--max-cost",
-        type=Amount(0),
+        type=float,
         metavar="USD",
         help="Launch nothing more once the folder has cost this much, with retries and judge.",
     ),
@@ -161,7 +154,10 @@ _pace = stacked(
 
 _machines = stacked(
     click.option(
-        "--shard", callback=_shard, metavar="I/N", help="Run only the I-th of N parts, from 1."
+        "--shard",
+        default=Settings.shard,
+        metavar="I/N",
+        help="Run only the I-th of N parts, from 1.",
     ),
     click.option(
         "--scheduler", metavar="tls://HOST:PORT", help="Run the trials on this Dask cluster."
@@ -172,12 +168,5 @@ _machines = stacked(
 )
 
 
-def run_options(command: Command) -> Command:
-    """Adds the options of `runner run`, which the command receives as `settings`."""
-
-    @wraps(command)
-    def gathered(**options: Any) -> None:
-        settings = Settings(**{field.name: options.pop(field.name) for field in fields(Settings)})
-        command(settings=settings, **options)
-
-    return stacked(_selection, _agent, _pace, judge_options, _machines)(gathered)
+run_options = stacked(_selection, _agent, _pace, judge_options, _machines)
+"""Those that `run` and `calibrate` share."""

@@ -1,9 +1,9 @@
 """From the settings of a run to its cases, conditions and keys, with all of them checked."""
 
 import fnmatch
-import os
+import logging
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -13,7 +13,7 @@ from pathlib import Path
 from casekit.checks.validate import require_no_lint_error
 from casekit.errors import CasekitError
 from casekit.files import shown
-from casekit.hashing import file_sha256, tree_entries, value_sha256
+from casekit.hashing import tree_entries
 from casekit.results import keys
 from casekit.results.condition_files import FOLDER
 from casekit.results.records import CONTROL_AGENTS, TrialId
@@ -21,42 +21,52 @@ from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
 from casekit.suite.document import read_markdown
 from casekit.suite.load import Suite, load_suite, parse_prompt
-from runner.agents import default_model
-from runner.planning.settings import Settings
+from casekit.suite.secrets import environment_names
+from casekit.text import listing
+from runner.agents import AGENT_NAMES, default_model
+from runner.planning.agent_keys import agent_key, script_in, setup_of
+from runner.planning.settings import Settings, Shard, several
+from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox, hidden_within
 from runner.scoring.judge import JudgeSpec
-from runner.trials.attempt import AttemptSpec
 
-HOW_TO_GET_ASSETS = (
+__all__ = ["Place", "Plan", "Task", "choose_judge", "default_judge", "make_plan", "script_in"]
+log = logging.getLogger(__name__)
+
+Place = tuple[str, str]
+"""A condition and a case."""
+
+_HOW_TO_GET_ASSETS = (
     "Build the assets with `runner setup --out DIR` and set EVAL_ASSETS=DIR, "
     "or correct conditions.json."
 )
-
 _RESULT_FILES = ("run_config.json", "aggregate.json", "report.md", "report.html", FOLDER)
-_SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
 @dataclass(frozen=True)
 class Task:
     """One case in one condition."""
 
+    case: Case
+    """As in the suite. The spec of a guided task has the hint in its prompt."""
     spec: AttemptSpec
     inputs: Mapping[str, str | None]
     case_key: str
     condition_key: str
-    trial_key: str
+    agent_key: str
+    setup: Mapping[str, str]
+
+    @cached_property
+    def trial_key(self) -> str:
+        parts = self.case_key, self.condition_key, self.agent_key, self.spec.model, self.setup
+        return keys.trial_key(*parts)
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
     suite: Suite
-    cases: tuple[Case, ...]
-    conditions: tuple[Condition, ...]
-    skipped: tuple[Condition, ...]
-    """They cannot run on this machine, and were not asked for by name."""
-    tasks: Mapping[tuple[str, str], Task]
-    """By condition and case."""
+    tasks: Mapping[Place, Task]
     agent_key: str
     model: str | None
     """Where a condition names none."""
@@ -65,12 +75,24 @@ class Plan:
     out: Path
 
     @cached_property
-    def case_keys(self) -> Mapping[str, str]:
-        return {case: task.case_key for (_, case), task in self.tasks.items()}
+    def cases(self) -> tuple[Case, ...]:
+        return tuple({case: task.case for (_, case), task in self.tasks.items()}.values())
 
     @cached_property
-    def condition_keys(self) -> Mapping[str, str]:
-        return {name: task.condition_key for (name, _), task in self.tasks.items()}
+    def arms(self) -> Mapping[str, Task]:
+        """By condition, its first task, for what all of its tasks share."""
+        first: dict[str, Task] = {}
+        for (condition, _), task in self.tasks.items():
+            first.setdefault(condition, task)
+        return first
+
+    @property
+    def shard(self) -> Shard:
+        return Shard.parse(self.settings.shard)
+
+    @cached_property
+    def case_keys(self) -> Mapping[str, str]:
+        return {case: task.case_key for (_, case), task in self.tasks.items()}
 
     @cached_property
     def grading_keys(self) -> Mapping[str, str]:
@@ -82,13 +104,17 @@ class Plan:
         is_asked = any(case.asks_judge for case in self.cases)
         return self.judge if self.judge.name and is_asked else None
 
-    def trials(self) -> Iterator[TrialId]:
-        """Conditions take turns, and turns at going first, so that no drift or stop favours one.
+    def only(self, cases: Container[str]) -> "Plan":
+        return replace(self, tasks={p: task for p, task in self.tasks.items() if p[1] in cases})
 
+    def trials(self) -> Iterator[TrialId]:
+        """The trials in the order of their launch, round by round.
+
+        Conditions take turns, and turns at going first, so that no drift or stop favours one.
         A shard has a case's run in every condition, so that its machine favours none either.
         """
         runs = [self.settings.runs or case.runs for case in self.cases]
-        names = [condition.name for condition in self.conditions]
+        names, shard = list(self.arms), self.shard
         rounds = (
             (run, number, case)
             for run in range(max(runs))
@@ -96,51 +122,54 @@ class Plan:
             if run < runs[number]
         )
         for place, (run, number, case) in enumerate(rounds):
-            if self.settings.shard.holds(place):
+            if shard.holds(place):
                 first = (run + number) % len(names)
                 yield from (TrialId(name, case.id, run) for name in names[first:] + names[:first])
+
+
+def open_suite(settings: Settings) -> Suite:
+    file = settings.conditions_file
+    return load_suite(Path(settings.suite), Path(file) if file else None)
 
 
 def make_plan(settings: Settings) -> Plan:
     """Reads the suite and writes nothing."""
     command = _command(settings)
-    suite = load_suite(settings.suite_root, settings.conditions_file)
-    conditions, skipped = _conditions(suite, settings.conditions)
+    suite = open_suite(settings)
+    conditions = _conditions(suite, settings.condition_names)
     folders = _case_folders(suite, settings)
     require_no_lint_error(folders, suite)
-    cases = tuple(suite.load_cases(folders))
-    out = (settings.out or _new_folder(suite.root / "results")).resolve()
+    cases = suite.load_cases(folders)
+    out = Path(settings.out or _new_folder(suite.root / "results")).resolve()
     _require_apart(conditions, (out, suite.cases_folder))
-    hide = filter(None, (*settings.hide_paths, settings.tls_cert, settings.tls_key))
-    sandbox = Sandbox.around(suite, out, hide, enabled=not settings.no_sandbox)
+    sandbox = Sandbox.around(suite, out, settings.hidden_paths, enabled=not settings.no_sandbox)
     inputs = _checked_inputs(cases, sandbox)
     model = settings.model or default_model(settings.agent, suite.model)
-    agent_key = key_of_agent(settings.agent, command)
+    agent = agent_key(settings.agent, command)
     case_keys = {case.id: keys.case_key(case) for case in cases}
     tasks = {}
     for condition in conditions:
-        condition_key = keys.condition_key(condition, suite.variables)
+        shared = AttemptSpec(
+            case=cases[0],
+            condition=condition,
+            agent=settings.agent,
+            model=condition.model or model,
+            timeout=settings.timeout,
+            budget=settings.budget,
+            command=command,
+            sandbox=sandbox,
+            keep_inputs=settings.keep_inputs,
+            private_variables=environment_names(condition, suite.variables),
+        )
+        given = keys.condition_key(condition, suite.variables), agent, setup_of(shared)
         for case in cases:
-            spec = AttemptSpec(
-                case=case,
-                condition=condition,
-                agent=settings.agent,
-                model=condition.model or model,
-                timeout=case.timeout_seconds or settings.timeout,
-                budget=settings.budget,
-                command=command,
-                sandbox=sandbox,
-                keep_inputs=settings.keep_inputs,
-            )
-            key = keys.trial_key(case_keys[case.id], condition_key, agent_key, spec.model)
-            task = Task(spec, inputs[case.id], case_keys[case.id], condition_key, key)
+            spec = replace(shared, case=case, timeout=case.timeout_seconds or settings.timeout)
+            task = Task(case, spec, inputs[case.id], case_keys[case.id], *given)
             tasks[condition.name, case.id] = task
     kind = settings.judge or default_judge(settings.agent)
     judge = choose_judge(kind, settings.judge_model, settings.judge_votes, settings.judge_url)
     judge = replace(judge, sandbox=sandbox)
-    return Plan(
-        settings, suite, cases, conditions, skipped, tasks, agent_key, model, judge, sandbox, out
-    )
+    return Plan(settings, suite, tasks, agent, model, judge, sandbox, out)
 
 
 def default_judge(agent: str) -> str:
@@ -153,22 +182,9 @@ def choose_judge(kind: str, model: str | None, votes: int | None, url: str | Non
     return JudgeSpec(kind, model, votes or 1, url)
 
 
-def script_in(word: str) -> Path | None:
-    """The script that a word of --agent-command names, if it names one."""
-    path = Path(word)
-    if not (os.access(word, os.R_OK) and path.is_file()):
-        return None
-    with path.open("rb") as file:
-        return path if path.suffix in _SCRIPTS or file.read(2) == b"#!" else None
-
-
-def key_of_agent(agent: str, command: Sequence[str]) -> str:
-    """Another command, or an edit to its script, makes another agent."""
-    words = [file_sha256(script) if (script := script_in(word)) else word for word in command]
-    return f"{agent}:{value_sha256(words)[:12]}" if command else agent
-
-
 def _command(settings: Settings) -> tuple[str, ...]:
+    if settings.agent not in AGENT_NAMES:
+        raise CasekitError(f"--agent {settings.agent}: no such agent. Use {listing(AGENT_NAMES)}.")
     try:
         command = tuple(shlex.split(settings.agent_command or ""))
     except ValueError as error:
@@ -180,10 +196,8 @@ def _command(settings: Settings) -> tuple[str, ...]:
     return command
 
 
-def _conditions(
-    suite: Suite, names: Sequence[str]
-) -> tuple[tuple[Condition, ...], tuple[Condition, ...]]:
-    """Those to run, and those to skip."""
+def _conditions(suite: Suite, names: Sequence[str]) -> list[Condition]:
+    """Those that can run here. One that cannot is refused if it is named, and else skipped."""
     if unknown := [name for name in names if name not in suite.conditions]:
         known = ", ".join(suite.conditions)
         raise CasekitError(f"{', '.join(unknown)}: no such condition. The suite has {known}.")
@@ -193,12 +207,16 @@ def _conditions(
     skipped = tuple(condition for condition in chosen if condition.unavailable)
     if (names and skipped) or len(skipped) == len(chosen):
         reasons = [f"Condition {c.name} cannot run: {c.unavailable}.\n" for c in skipped]
-        raise CasekitError(f"{''.join(reasons)}{HOW_TO_GET_ASSETS}")
-    return tuple(condition for condition in chosen if not condition.unavailable), skipped
+        raise CasekitError(f"{''.join(reasons)}{_HOW_TO_GET_ASSETS}")
+    for condition in skipped:
+        log.info(f"Skipping the condition {condition.name}: {condition.unavailable}.")
+    if skipped:
+        log.info(_HOW_TO_GET_ASSETS)
+    return [condition for condition in chosen if not condition.unavailable]
 
 
 def _require_apart(conditions: Sequence[Condition], folders: Sequence[Path]) -> None:
-    """An asset counts by its content, which would change with every trial and every grader."""
+    """Refuses an asset that holds one of `folders`, since its key would change with their files."""
     for condition in conditions:
         for asset, folder in product(condition.assets, folders):
             if folder.is_relative_to(asset.resolve()):
@@ -209,28 +227,31 @@ def _require_apart(conditions: Sequence[Condition], folders: Sequence[Path]) -> 
 
 
 def _case_folders(suite: Suite, settings: Settings) -> list[Path]:
-    """A fault in a grader of a case that is not selected stops nothing."""
+    """The selected cases, found without reading graders, so that a fault elsewhere stops nothing."""
     everything = suite.case_folders()
     if not everything:
         raise CasekitError(
             f"{shown(suite.cases_folder)}: no cases. Make one with `casekit new`, or give --suite."
         )
-    folders = [f for f in everything if fnmatch.fnmatchcase(f.name, settings.cases)]
-    if settings.tags or settings.exclude_tags:
+    names = [folder.name for folder in everything]
+    known = f"The suite has {', '.join(names[:12])}{' and more' if names[12:] else ''}."
+    named: set[str] = set()
+    for pattern in several(settings.cases) or ("*",):
+        if not (matches := {name for name in names if fnmatch.fnmatchcase(name, pattern)}):
+            raise CasekitError(f"No case matches --cases {pattern}. {known}")
+        named |= matches
+    folders = [folder for folder in everything if folder.name in named]
+    if settings.tag or settings.exclude_tag:
         folders = [folder for folder in folders if _has_wanted_tags(folder, suite, settings)]
     if not folders:
-        some = ", ".join(folder.name for folder in everything[:12])
-        raise CasekitError(
-            "No case matches --cases, --tag and --exclude-tag. "
-            f"The suite has {some}{' and more' if everything[12:] else ''}."
-        )
+        raise CasekitError(f"No case matches --cases, --tag and --exclude-tag. {known}")
     return folders
 
 
 def _has_wanted_tags(folder: Path, suite: Suite, settings: Settings) -> bool:
     tags = set(parse_prompt(read_markdown(folder / "prompt.md"), suite.variables).tags)
-    wanted = not settings.tags or not tags.isdisjoint(settings.tags)
-    return wanted and tags.isdisjoint(settings.exclude_tags)
+    wanted = not settings.tag or not tags.isdisjoint(several(settings.tag))
+    return wanted and tags.isdisjoint(several(settings.exclude_tag))
 
 
 def _checked_inputs(cases: Sequence[Case], sandbox: Sandbox) -> dict[str, dict[str, str | None]]:
@@ -254,7 +275,7 @@ def _checked_inputs(cases: Sequence[Case], sandbox: Sandbox) -> dict[str, dict[s
 
 
 def _leak(source: Path, sandbox: Sandbox) -> Path | None:
-    """An input may lie among the cases, or be hidden itself, but must not lead to more of that."""
+    """A grader or hidden path that an input would bring along. The input itself may be hidden."""
     grader = next(filter(_is_a_grader, (source, *tree_entries(source))), None)
     return grader or hidden_within(source, set(sandbox.hidden) - {source.resolve()})
 

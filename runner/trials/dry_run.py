@@ -1,77 +1,108 @@
 """What a run would do, and what earlier results say that it would cost."""
 
+import logging
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 from casekit.errors import CasekitError
-from casekit.files import shown
 from casekit.results.cost import Cost
 from casekit.results.folder import read_trials
 from casekit.results.gradings import Outcome
 from casekit.results.records import CONTROL_AGENTS, TrialId
-from casekit.text import counted
 from runner.agents import load_agent
-from runner.api.run import say_skipped
-from runner.planning.plan import Plan
+from runner.planning.plan import Place, Plan
 from runner.planning.preflight import preflight, require_settings
-from runner.progress import say
-from runner.trials.attempt import command_line
+from runner.planning.prices import require_countable_cost
+from runner.planning.spec import command_line
 from runner.trials.resume import require_ours, survey
 
-_Place = tuple[str, str]
+log = logging.getLogger(__name__)
 
 
-def describe(plan: Plan, trials: Iterable[TrialId], without: Container[Path] = ()) -> str:
+@dataclass(frozen=True)
+class Estimate:
+    """Some trials, and the cost of those that the folder lacks."""
+
+    trials: int
+    to_run: int
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """What `dry_run=True` returns."""
+
+    out: Path
+    tasks: Mapping[Place, Estimate]
+    """By condition and case."""
+    total: Estimate
+    likely: Estimate | None
+    """With `until_decided`, the rounds that usually settle it. `total` is then the most."""
+    to_grade: int
+    commands: Mapping[str, str]
+    """By condition, the agent's command line."""
+    judge: str | None
+
+
+def dry_run(
+    plan: Plan,
+    trials: Iterable[TrialId],
+    without: Container[Path] = (),
+    likely_rounds: int | None = None,
+) -> DryRun:
     """Writes nothing, and calls no model. `without` are trials that would be set aside first."""
-    say_skipped(plan)
     require_ours(plan.out)
     state = survey(plan, without)
     _check(plan)
-    wanted = list(trials)
-    stored = state.finished.keys() | state.to_grade.keys()
-    planned = Counter((trial.condition, trial.case) for trial in wanted)
-    missing = Counter((trial.condition, trial.case) for trial in wanted if trial not in stored)
-    prices = _prices(plan)
-    costs = {place: prices[place] * missing[place] for place in missing if place in prices}
-    rows = [("condition", "case", "trials", "to run", "cost")]
-    for place in sorted(planned):
-        cost = str(Cost(costs.get(place, 0))) if place in costs or not missing[place] else "unknown"
-        rows.append((*place, str(planned[place]), str(missing[place]), cost))
-    unpriced = sum(number for place, number in missing.items() if place not in prices)
-    first = plan.cases[0].id
-    lines = [
-        *_table(rows),
-        "",
-        *(
-            f"{c.name}: {shlex.join(command_line(plan.tasks[c.name, first].spec))}"
-            for c in plan.conditions
-        ),
-        f"Judge: {plan.needed_judge.name if plan.needed_judge else 'none'}",
-        f"{counted(missing.total(), 'trial')} to run of {len(wanted):,}, "
-        f"and {len(state.to_grade):,} to grade again, in {shown(plan.out)}.",
-        f"Going by earlier results: {Cost(sum(costs.values()), unpriced)}.",
-    ]
-    return "\n".join(lines)
+    stored, prices = state.stored, _cost_per_trial(plan)
+
+    def estimate(some: list[TrialId]) -> Estimate:
+        missing = Counter(trial[:2] for trial in some if trial not in stored)
+        return Estimate(len(some), missing.total(), Cost.of(map(prices.get, missing.elements())))
+
+    wanted, by_task = list(trials), defaultdict(list)
+    for trial in wanted:
+        by_task[trial[:2]].append(trial)
+    return DryRun(
+        out=plan.out,
+        tasks={place: estimate(by_task[place]) for place in sorted(by_task)},
+        total=estimate(wanted),
+        likely=estimate([t for t in wanted if t.run < likely_rounds]) if likely_rounds else None,
+        to_grade=len(state.to_grade),
+        commands={name: _as_written(plan, name) for name in plan.arms},
+        judge=plan.needed_judge.name if plan.needed_judge else None,
+    )
+
+
+def _as_written(plan: Plan, name: str) -> str:
+    """A condition's command, without the values that it takes from the environment."""
+    spec = plan.arms[name].spec
+    if spec.private_variables:
+        written = spec.condition.raw.get("append_system_prompt")
+        spec = replace(spec, condition=replace(spec.condition, append_system_prompt=written))
+    return shlex.join(command_line(spec))
 
 
 def _check(plan: Plan) -> None:
-    """A plan can be shown on a machine that cannot run it, so that is only said."""
+    """Refuses what no machine could run. What only this machine lacks becomes a note."""
     specs = [task.spec for task in plan.tasks.values()]
     for spec in specs if plan.settings.agent not in CONTROL_AGENTS else ():
         require_settings(load_agent(spec.agent), spec.request)
+    require_countable_cost(plan)
     try:
         notes = [] if plan.settings.scheduler else preflight(specs, plan.needed_judge)
     except CasekitError as error:
         notes = [f"The run would not start on this machine. {error.message}"]
     for note in notes:
-        say(note)
+        log.info(note)
 
 
-def _prices(plan: Plan) -> Mapping[_Place, float]:
+def _cost_per_trial(plan: Plan) -> Mapping[Place, float]:
     """The mean cost of like trials, or else of the same case with the same agent and model."""
     if plan.settings.agent in CONTROL_AGENTS and not plan.needed_judge:
         return dict.fromkeys(plan.tasks, 0.0)
@@ -88,8 +119,3 @@ def _prices(plan: Plan) -> Mapping[_Place, float]:
         for place, task in plan.tasks.items()
         if (amounts := paid[task.trial_key] or paid[place[1], plan.agent_key, task.spec.model])
     }
-
-
-def _table(rows: list[tuple[str, str, str, str, str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,9 +1,7 @@
 """Taking a trial from wherever it stands to a stored result."""
 
-import os
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,21 +9,23 @@ from pathlib import Path
 from msgspec import structs
 
 from casekit.errors import CasekitError
-from casekit.hashing import value_sha256
+from casekit.hashing import tree_entries, value_sha256
 from casekit.results import keys
 from casekit.results.cost import Cost
 from casekit.results.gradings import FORMAT_VERSION
 from casekit.results.records import CONTROL_AGENTS, Meta, Trial, TrialId
 from casekit.results.store import TrialFolder, reserved_space
 from runner.outcome import Ending
-from runner.planning.plan import Plan, Task, key_of_agent
+from runner.planning.agent_keys import agent_files, agent_key, setup_of
+from runner.planning.plan import Place, Plan, Task
+from runner.planning.prices import priced
 from runner.scoring.grading import Rubric, StoredAttempt, grade_attempt, is_gradable
 from runner.scoring.verdicts import Judging
 from runner.trials.machines import Machines, Placed
 from runner.trials.resume import ResumeState
 from runner.trials.schedule import Step
 
-_EDITED = "an input, an asset or the agent's script was edited during the run"
+_EDITED = "an input, an asset or the agent's program was edited during the run"
 
 
 class Trials:
@@ -40,7 +40,8 @@ class Trials:
             for case in plan.cases
         }
         self.is_control = plan.settings.agent in CONTROL_AGENTS
-        self.stamps: dict[tuple[str, str], list[tuple[str, int, int]]] = {}
+        self.stamps: dict[Place, list[tuple[Path, int, int]]] = {}
+        self.agent_files = agent_files(next(iter(plan.tasks.values())).spec.command)
 
     def finished(self, trial: TrialId) -> Trial | None:
         return self.state.finished.get(trial)
@@ -52,20 +53,20 @@ class Trials:
     def cancel(self) -> None:
         self.machines.cancel()
 
-    def advance(self, trial: TrialId, alone: bool) -> Step:
+    def advance(self, trial: TrialId) -> Step:
         folder = TrialFolder(self.plan.out / str(trial))
         if trial in self.state.to_grade and (meta := folder.meta()):
             attempt, cost = StoredAttempt.read(folder, meta), Cost()
         else:
-            attempt = self._attempt(trial, folder, alone)
+            attempt = self._attempt(trial, folder)
             cost = Cost.of([attempt.meta.cost_usd])
             if is_gradable(attempt.meta):
                 self.state.to_grade[trial] = None
         graded = grade_attempt(attempt, self.rubrics[trial.case])
         result = Trial(folder.path, *trial, graded.grading)
-        return Step(result, cost + graded.judge_cost, graded.action)
+        return Step(result, cost + graded.judge_cost, graded.action, attempt.session.retry_after_s)
 
-    def _attempt(self, trial: TrialId, folder: TrialFolder, alone: bool) -> StoredAttempt:
+    def _attempt(self, trial: TrialId, folder: TrialFolder) -> StoredAttempt:
         task = self.plan.tasks[trial.condition, trial.case]
         if self._edited(task):
             raise CasekitError(f"{trial}: {_EDITED}. Undo the edit, or use another --out.")
@@ -74,8 +75,10 @@ class Trials:
         with nullcontext(lambda: None) if self.is_control else space as release:
             launched = self._launched(trial, task)
             folder.begin(launched)
-            placed = self.machines.attempt(replace(task.spec, alone=alone), folder.path, release)
-        meta = _ended(launched, placed, folder)
+            placed = self.machines.attempt(task.spec, folder.path, release)
+        meta = priced(
+            _ended(launched, placed, folder), placed.attempt.session, self.plan.suite.prices
+        )
         if self._edited(task):
             meta = structs.replace(meta, ending=Ending.MISSING, detail=_EDITED)
         folder.keep_attempt(meta)
@@ -91,31 +94,39 @@ class Trials:
             format_version=FORMAT_VERSION,
             started=datetime.now(UTC),
             cost_usd=0 if self.is_control else None,
-            prompt_sha256=value_sha256(task.spec.case.prompt),
+            timeout_s=task.spec.timeout,
+            budget_usd=task.spec.budget,
+            prompt_sha256=value_sha256(task.case.prompt),
             inputs=task.inputs,
-            agent_key=self.plan.agent_key,
+            agent_key=task.agent_key,
+            setup=task.setup,
             case_key=task.case_key,
             condition_key=task.condition_key,
             trial_key=task.trial_key,
         )
 
     def _edited(self, task: Task) -> bool:
-        """A run takes an hour, in which its author may well go on working on the skill."""
+        """Whether a file behind the task's keys has changed, as when its author works on."""
         if self.is_control:
             return False
-        case, condition = task.spec.case, task.spec.condition
+        spec, place = task.spec, (task.spec.condition.name, task.case.id)
+        inputs = (file.path for file in task.case.files)
         try:
-            if key_of_agent(task.spec.agent, task.spec.command) != self.plan.agent_key:
-                return True
-            stamp = _stamp((*(file.path for file in case.files), *condition.assets))
-            if stamp == self.stamps.get((condition.name, case.id)):
+            stamp = _stamp((*inputs, *spec.condition.assets, *self.agent_files))
+            if stamp == self.stamps.get(place):
                 return False
-            now = keys.case_key(case), keys.condition_key(condition, self.plan.suite.variables)
+            condition_key = keys.condition_key(spec.condition, self.plan.suite.variables)
+            is_same = (
+                keys.case_key(task.case) == task.case_key
+                and task.condition_key in (condition_key, keys.guided_key(condition_key))
+                and agent_key(spec.agent, spec.command) == task.agent_key
+                and setup_of(spec).items() <= task.setup.items()
+            )
         except FileNotFoundError:
             return True
-        if now == (task.case_key, task.condition_key):
-            self.stamps[condition.name, case.id] = stamp
-        return now != (task.case_key, task.condition_key)
+        if is_same:
+            self.stamps[place] = stamp
+        return not is_same
 
 
 def _ended(launched: Meta, placed: Placed, folder: TrialFolder) -> Meta:
@@ -129,7 +140,9 @@ def _ended(launched: Meta, placed: Placed, folder: TrialFolder) -> Meta:
         detail=attempt.detail,
         wrote_files=any(folder.workspace.iterdir()),
         cut_files=attempt.cut_files,
-        cost_usd=attempt.session.cost_usd,
+        graded_files=attempt.graded_files,
+        retry_seconds=attempt.retry_seconds,
+        hosts=attempt.hosts,
         answering_model=attempt.session.model,
         cli_version=attempt.session.cli_version,
         worker=placed.worker,
@@ -137,11 +150,7 @@ def _ended(launched: Meta, placed: Placed, folder: TrialFolder) -> Meta:
     )
 
 
-def _stamp(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """It changes with any file at or under `paths`, and is much cheaper than their hashes."""
-    files = []
-    for path in paths:
-        walk = os.walk(path, followlinks=True)
-        files += [path, *(Path(folder, name) for folder, _, names in walk for name in names)]
-    found = ((str(file), file.stat()) for file in files if file.exists())
-    return [(name, status.st_size, status.st_ctime_ns) for name, status in found]
+def _stamp(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
+    """Sizes and times of the files at or under `paths`, which are much cheaper than hashes."""
+    files = (file for path in paths for file in (path, *tree_entries(path)) if file.is_file())
+    return [(file, (status := file.stat()).st_size, status.st_ctime_ns) for file in files]

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-import runner.trials.pace
+import runner.trials.schedule
 from tests.support.suites import run_runner, write, write_case
 
 SAYS_YES = "type: regex\npattern: 'yes'\nexamples: {pass: ['yes, it did']}"
@@ -71,6 +71,6 @@ class ScriptAgent:
 @pytest.fixture
 def agent(suite, monkeypatch):
     """With one case, `a`, and no waiting between retries."""
-    monkeypatch.setattr(runner.trials.pace, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(runner.trials.schedule, "FIRST_PAUSE", 0.001)
     write_case(suite, "a", says=SAYS_YES)
     return ScriptAgent(suite)

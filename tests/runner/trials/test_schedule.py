@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import runner.trials.pace
+import runner.trials.schedule
 from casekit.results.cost import Cost
 from casekit.results.gradings import Grading, Outcome
 from casekit.results.records import Trial, TrialId
@@ -16,8 +16,8 @@ from runner.trials.schedule import Limits, Listed, Scheduler, Step
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(runner.trials.pace, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(runner.trials.pace, "LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr(runner.trials.schedule, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(runner.trials.schedule, "LONGEST_PAUSE", 0.001)
 
 
 def result(trial, then=Action.NOTHING):
@@ -78,7 +78,7 @@ def test_an_outage_slows_the_run_and_leaves_every_trial_its_score():
 
 
 def test_a_rate_limit_halves_the_width_once_for_each_burst():
-    pace = runner.trials.pace.Pace(8, width=8)
+    pace = runner.trials.schedule.Pace(8, width=8)
     assert [pace.refused(0, now=0) for _ in range(3)] == [True, False, False]
     assert not pace.allows(0, now=0)
     assert pace.allows(3, now=1) and not pace.allows(4, now=1)

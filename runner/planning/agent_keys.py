@@ -1,0 +1,68 @@
+"""Who the agent is and what this machine gives it, as both enter a trial's key."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from casekit.hashing import file_sha256, value_sha256
+from casekit.results.records import CONTROL_AGENTS
+from casekit.suite.secrets import is_credential
+from runner.planning.spec import AttemptSpec
+from runner.sandbox.access import extra_names, matching
+
+_SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+_CHOOSES_THE_MODEL = ("*MODEL*", "*_BASE_URL", "*_TOKENS", "*_USE_*")
+"""The variables of an agent's own that decide what it answers."""
+_MAY_BE_SECRET = re.compile(r"(?i)(^|_)(pwd|key)(_|$)")
+
+
+def script_in(word: str) -> Path | None:
+    """The script that a word of --agent-command names, if it names one."""
+    path = Path(word)
+    if not (os.access(word, os.R_OK) and path.is_file()):
+        return None
+    with path.open("rb") as file:
+        return path if path.suffix in _SCRIPTS or file.read(2) == b"#!" else None
+
+
+def agent_key(agent: str, command: Sequence[str]) -> str:
+    """The agent's name. A command has a hash of its words, with each script by its content."""
+    words = [file_sha256(script) if (script := script_in(word)) else word for word in command]
+    return f"{agent}:{value_sha256(words)[:12]}" if command else agent
+
+
+def agent_files(command: Sequence[str]) -> list[Path]:
+    """The program and the scripts of --agent-command."""
+    return list(filter(None, (_program(command), *map(script_in, command))))
+
+
+def setup_of(spec: AttemptSpec) -> dict[str, str]:
+    """Hashes of a command's program, of the variables that are passed on and of supplied tools.
+
+    A CLI's program is left out, since it differs between platforms. Its version is recorded.
+    """
+    if spec.agent in CONTROL_AGENTS:
+        return {}
+    hashes = {f"${name}": value_sha256(value) for name, value in _passed(spec).items()}
+    if program := _program(spec.command):
+        hashes["program"] = file_sha256(program)
+    return {name: digest[:12] for name, digest in hashes.items()}
+
+
+def _program(command: Sequence[str]) -> Path | None:
+    found = shutil.which(command[0]) if command else None
+    return Path(found) if found and os.access(found, os.R_OK) else None
+
+
+def _passed(spec: AttemptSpec) -> dict[str, str]:
+    """Without credentials, since a new one makes no new agent and its hash could be guessed at."""
+    access = spec.access()
+    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *extra_names(os.environ)))
+    return {
+        name: value
+        for name, value in deciding.items()
+        if not (is_credential(name) or _MAY_BE_SECRET.search(name))
+        and name not in (*access.secret, *spec.condition.env)
+    }

@@ -1,0 +1,300 @@
+"""Measuring baselines: which trials to run, where, and the evidence that comes of them."""
+
+import logging
+import os
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count, islice, takewhile
+from pathlib import Path
+
+from msgspec import structs
+
+from casekit.errors import CasekitError
+from casekit.files import shown
+from casekit.results import baseline, keys
+from casekit.results.baseline import GUIDED_TEST, Evidence, guided_name
+from casekit.results.folder import read_trials, trial_folders
+from casekit.results.records import CONTROL_AGENTS, Trial, TrialId
+from casekit.results.store import TrialFolder, writing
+from casekit.stats.sequential import Hypotheses, StoppingTest, design
+from casekit.suite.conditions import Condition
+from casekit.text import counted
+from runner.planning.plan import Place, Plan, Task, make_plan, open_suite
+from runner.planning.settings import CalibrateSettings, Settings
+from runner.trials.resume import differences, had_lower_limit
+
+REPLACEMENTS = 2
+"""Of one task's trials that end without a score, so many get another in their place."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Series:
+    """The trials of one task, under a sequential test."""
+
+    test: StoppingTest
+    has_failed: Callable[[Trial], bool]
+    failed: dict[int, bool | None] = field(default_factory=dict)
+    """By run. None while it is under way."""
+    unscored: set[int] = field(default_factory=set)
+    replacements: int = REPLACEMENTS
+
+    def runs(self) -> Iterator[int]:
+        return (run for run in count() if run not in self.unscored)
+
+    def add(self, trial: Trial) -> None:
+        if baseline.counts(trial.grading):
+            self.failed[trial.run] = self.has_failed(trial)
+        else:
+            self.unscored.add(trial.run)
+
+    def launch(self) -> list[int]:
+        """The further runs that are needed, however those under way turn out."""
+        needed = self.test.certainly_needed(map(self.failed.get, self.runs()))
+        runs = [run for run in islice(self.runs(), needed) if run not in self.failed]
+        self.failed |= dict.fromkeys(runs)
+        return runs
+
+    @property
+    def is_decided(self) -> bool:
+        known = takewhile(lambda failed: failed is not None, map(self.failed.get, self.runs()))
+        return self.test.decide(map(bool, known)).result != "undecided"
+
+
+class NeededTrials:
+    """A source for the scheduler. A case's guided trials follow once its baseline is decided."""
+
+    total = None
+
+    def __init__(self, calibration: "Calibration") -> None:
+        self.calibration = calibration
+        self.series: dict[Place, _Series] = {}
+        self.guided: dict[Place, Place] = {}
+        for place in calibration.to_measure:
+            self.series[place] = _Series(design(calibration.wanted), baseline.has_failed)
+            if task := calibration.plan.tasks.get(guided := (guided_name(place[0]), place[1])):
+                self.guided[place] = guided
+                has_failed = partial(baseline.has_failed_guided, task.case)
+                self.series[guided] = _Series(GUIDED_TEST, has_failed)
+        self.queue: deque[TrialId] | None = None
+
+    def take(self) -> TrialId | None:
+        if self.queue is None:  # Only now has the folder been graded again.
+            for trial in self.calibration.current_trials():
+                if series := self.series.get((trial.condition, trial.case)):
+                    series.add(trial)
+            first = [trial for place in self.calibration.to_measure for trial in self._next(place)]
+            self.queue = deque(sorted(first, key=lambda trial: trial.run))
+        return self.queue.popleft() if self.queue else None
+
+    def record(self, trial: Trial) -> None:
+        assert self.queue is not None
+        place = trial.condition, trial.case
+        series = self.series[place]
+        series.add(trial)
+        series.replacements -= trial.run in series.unscored
+        if series.replacements >= 0:
+            self.queue += self._next(place)
+
+    def _next(self, place: Place) -> list[TrialId]:
+        series = self.series[place]
+        if series.is_decided and place in self.guided:
+            return self._next(self.guided[place])
+        return [TrialId(*place, run) for run in series.launch()]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    plan: Plan
+    """With a guided task beside each one whose case has a hint."""
+    wanted: Hypotheses
+    standing: Mapping[Place, Evidence | None]
+    """For each task of a baseline, the decided evidence in baseline.json that still holds."""
+
+    @property
+    def to_measure(self) -> list[Place]:
+        """With --out, the evidence is that folder's own."""
+        asked = self.plan.settings.out is not None
+        return [place for place, evidence in self.standing.items() if asked or not evidence]
+
+    def source(self) -> NeededTrials:
+        return NeededTrials(self)
+
+    def store(self) -> dict[Place, Evidence | None]:
+        """Writes each case's baseline.json, and returns what now stands there."""
+        by_case = defaultdict(list)
+        for trial in self.current_trials():
+            by_case[trial.case].append(trial)
+        found = dict(self.standing)
+        for place in self.to_measure:
+            case = self.plan.tasks[place].case
+            evidence = baseline.weigh(case, by_case[case.id], place[0], self.wanted)
+            if evidence and not (evidence.verdict == "undecided" and found[place]):
+                evidence = structs.replace(evidence, conditions_file=_conditions_file(self.plan))
+                baseline.store_evidence(case, evidence)
+                found[place] = evidence
+        return found
+
+    def outdated(self) -> set[Path]:
+        """The trials in the default folder that are unlike today's. With --out, they are refused."""
+        plan = self.plan
+        return {
+            folder
+            for *trial, folder in (() if plan.settings.out else trial_folders(plan.out))
+            if (meta := TrialFolder(folder).meta())
+            and any(differences(TrialId(*trial), meta, plan))
+        }
+
+    def set_aside_outdated(self) -> None:
+        out = self.plan.out
+        if not (outdated := self.outdated()):
+            return
+        targets = (out / ".outdated" / str(number) for number in count(1))
+        with writing(out):
+            target = next(target for target in targets if not target.exists())
+            for folder in outdated:
+                place = target / folder.relative_to(out)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                folder.rename(place)
+        log.info(f"Trials of cases or conditions that have changed were moved to {shown(target)}.")
+
+    def current_trials(self) -> list[Trial]:
+        """Not those of an earlier version, or that a run cut short has yet to grade or run again."""
+        plan = self.plan
+
+        def is_current(trial: Trial) -> bool:
+            grading, task = trial.grading, plan.tasks.get((trial.condition, trial.case))
+            meta = TrialFolder(trial.folder).meta() if grading.limit else None
+            return (
+                grading.case_key == plan.case_keys[trial.case]
+                and (task is None or grading.trial_key == task.trial_key)
+                and not (task and meta and had_lower_limit(meta, task))
+                and (
+                    grading.grading_key == plan.grading_keys[trial.case]
+                    or not baseline.counts(grading)
+                )
+            )
+
+        return [t for t in read_trials(plan.out) if t.case in plan.case_keys and is_current(t)]
+
+
+def plan_calibration(settings: CalibrateSettings) -> Calibration:
+    """Reads the suite and writes nothing."""
+    if settings.agent in CONTROL_AGENTS:
+        raise CasekitError(
+            f"{settings.agent} is a control agent, and its trials are never evidence. "
+            "Calibrate with a real one."
+        )
+    wanted = settings.hypotheses
+    design(wanted)
+    conditions = settings.condition_names or _default_baseline(settings)
+    plan = _measurable(make_plan(replace(settings, conditions=conditions)))
+    if settings.out is None:
+        name = "-".join(filter(None, ("calibration", plan.agent_key, plan.model)))
+        plan = replace(plan, out=plan.suite.root / "results" / re.sub(r"[^\w.]+", "-", name))
+    standing = {place: _standing(plan, task, wanted) for place, task in plan.tasks.items()}
+    guided = [_guided(task) for task in plan.tasks.values() if task.case.hint]
+    tasks = {**plan.tasks, **{(task.spec.condition.name, task.case.id): task for task in guided}}
+    return Calibration(replace(plan, tasks=tasks), wanted, standing)
+
+
+def informative_cases(plan: Plan) -> set[str]:
+    """The cases that calibration found `informative` or `costly` for this agent and model."""
+    models = {task.spec.model for task in plan.arms.values()}
+    tasks = {task.case.id: task for task in plan.tasks.values()}
+    found = {
+        case
+        for case, task in tasks.items()
+        for entry in baseline.read_baseline(task.case)
+        if entry.verdict in ("informative", "costly")
+        and entry.agent == plan.agent_key
+        and entry.model in models
+        and not entry.had_less_than(task.spec.timeout, task.spec.budget)
+        and not baseline.what_changed(task.case, plan.suite, entry)
+    }
+    if not found:
+        agent = " with ".join(filter(None, (plan.agent_key, plan.model)))
+        raise CasekitError(
+            f"--informative: no selected case is known to be informative or costly for {agent}. "
+            "Run `runner calibrate` with the same agent and model."
+        )
+    log.info(f"--informative keeps {len(found):,} of {counted(len(tasks), 'case')}.")
+    return found
+
+
+def _guided(task: Task) -> Task:
+    """The same task, with the case's hint after its prompt."""
+    case, condition = task.case, task.spec.condition
+    spec = replace(
+        task.spec,
+        case=replace(case, prompt=f"{case.prompt.rstrip()}\n\nA method that works: {case.hint}"),
+        condition=replace(condition, name=guided_name(condition.name)),
+    )
+    setup = baseline.guided_setup(case, task.setup)
+    return replace(task, spec=spec, condition_key=keys.guided_key(task.condition_key), setup=setup)
+
+
+def _standing(plan: Plan, task: Task, wanted: Hypotheses) -> Evidence | None:
+    spec = task.spec
+    for entry in baseline.read_baseline(task.case):
+        # Evidence that records no setup says nothing against today's.
+        setup = None if entry.setup is None else task.setup
+        if (
+            entry.verdict != "undecided"
+            and entry.trial_key
+            == keys.trial_key(task.case_key, task.condition_key, task.agent_key, spec.model, setup)
+            and (entry.condition, entry.test) == (spec.condition.name, wanted)
+            and entry.conditions_file == _conditions_file(plan)
+            and entry.grading_key == plan.grading_keys[task.case.id]
+            and entry.hint_key == keys.hint_key(task.case)
+            and not entry.had_less_than(spec.timeout, spec.budget)
+        ):
+            return entry
+    return None
+
+
+def _conditions_file(plan: Plan) -> str | None:
+    """Relative to the suite, unless it is the suite's own."""
+    file, root = plan.suite.conditions_file, plan.suite.root
+    is_own = file is None or file.resolve() == (root / "conditions.json").resolve()
+    return None if file is None or is_own else os.path.relpath(file, root)
+
+
+def _default_baseline(settings: Settings) -> str:
+    """A baseline that has the tool, since one without it fails for want of the tool alone."""
+    conditions = open_suite(settings).conditions
+    names = sorted(name for name in conditions if name.startswith("baseline"))
+    if with_tool := [name for name in names if _has_the_tool(conditions[name])]:
+        return with_tool[0]
+    if len(conditions) > 1 and "baseline" not in conditions:
+        known = ", ".join(conditions)
+        raise CasekitError(
+            f"No condition is called baseline. Name one of {known} with --conditions."
+        )
+    return "baseline" if "baseline" in conditions else next(iter(conditions))
+
+
+def _has_the_tool(condition: Condition) -> bool:
+    on_path = any(any(folder.glob("trace_processor*")) for folder in condition.path)
+    return not condition.unavailable and (on_path or "trace_processor" in condition.tools)
+
+
+def _measurable(plan: Plan) -> Plan:
+    """The cases that can be measured. A shard has whole cases, as each trial depends on the last."""
+    if exempt := [case.id for case in plan.cases if baseline.is_meant_to_pass(case)]:
+        log.info(f"Meant to pass, so not measured: {', '.join(exempt)}.")
+    cases = [case for case in plan.cases if case.id not in exempt]
+    cases = [case for number, case in enumerate(cases) if plan.shard.holds(number)]
+    if not cases:
+        log.info("No case is left to measure.")
+    judged = [c.id for c in cases if any(g.scored and g.type == "llm" for g in c.graders)]
+    if judged and not plan.judge.name:
+        raise CasekitError(
+            f"{', '.join(judged)}: with --judge none the score is partial, and that is never "
+            "evidence. Choose a judge."
+        )
+    return plan.only({case.id for case in cases})
