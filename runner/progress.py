@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -65,10 +64,3 @@ def _result(trial: Trial) -> str:
     if grading.outcome is not Outcome.SCORED:
         return f"{grading.outcome}: {grading.reason}"
     return "no scored grader ran" if grading.score is None else f"score {grading.score:.2f}"
-
-
-say = logging.getLogger("runner").info
-
-
-def shown_progress(total: int | None, cost: Cost) -> nullcontext[Progress]:
-    return nullcontext(Progress(total, cost))

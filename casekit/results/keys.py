@@ -30,7 +30,13 @@ def condition_key(condition: Condition, variables: Variables) -> str:
     folders = [(value, name) for name, value in variables.values.items() if value.startswith("/")]
     folders.sort(key=lambda folder: -len(folder[0]))
 
+    # The longest first, so that a folder does not take the place of a file in it.
+    named = sorted(condition.env_assets, key=lambda asset: -len(str(asset)))
+
     def portable(text: str) -> str:
+        for asset in named:
+            if str(asset) in text:
+                text = text.replace(str(asset), tree_sha256(asset))
         for value, name in folders:
             text = text.replace(value, f"{{{name}}}")
         return text

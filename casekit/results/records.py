@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from casekit.results.gradings import Grading
+from casekit.results.gradings import Expectation, Grading
 from casekit.stats.stopping import StopRule
 from casekit.suite.conditions import Price
 
@@ -80,6 +80,7 @@ class CaseFacts(Struct, frozen=True):
     """Content hashes. Cases that share one are one cluster."""
     truth_sql: Mapping[str, tuple[str, ...]]
     """By grader."""
+    graders: Mapping[str, Expectation] = {}
 
 
 class RunConfig(Struct, frozen=True, kw_only=True):

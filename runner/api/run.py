@@ -79,7 +79,8 @@ def run(settings: RunSettings) -> RunResult | DryRun:
     trials = list(plan.trials())
     stop = _stop_rule(plan, settings, trials[-1].run + 1) if settings.until_decided else None
     if settings.dry_run:
-        return dry_run(plan, trials, likely_rounds=stop and stop.likely_rounds(len(plan.cases)))
+        likely = stop.likely_rounds(len(plan.cases)) if stop else None
+        return dry_run(plan, trials, likely_rounds=likely)
     planned = Counter(trial[:2] for trial in trials)
 
     def start(state: ResumeState) -> Source:

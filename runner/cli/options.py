@@ -1,27 +1,18 @@
-"""The options of the commands that run or grade trials."""
+"""The options of the commands that run trials."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from casekit.cli.base import suite_option
 from runner.agents import AGENT_NAMES
+from runner.cli.judge_options import judge_options
 from runner.planning.settings import Settings
 
 Command = Callable[..., None]
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-class Amount(click.FloatRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        amount = super().convert(value, param, ctx)
-        if not math.isfinite(amount):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return amount
 
 
 def share(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -42,31 +33,6 @@ def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
 
     return decorate
 
-
-retries_option = click.option(
-    "--retries",
-    type=click.IntRange(0, 100),
-    default=Settings.retries,
-    show_default=True,
-    metavar="N",
-    help="Further tries for a trial that a fault left without a score.",
-)
-
-judge_options = stacked(
-    click.option(
-        "--judge",
-        type=click.Choice(["claude", "openai-compatible", "none"]),
-        help="Who decides `llm` graders.  [default: claude, and none for control agents]",
-    ),
-    click.option("--judge-model", help="The judge's model.  [default: haiku for claude]"),
-    click.option("--judge-url", metavar="URL", help="The base URL of an openai-compatible judge."),
-    click.option(
-        "--judge-votes",
-        type=click.IntRange(1, 99),
-        metavar="N",
-        help="Ask the judge N times and take the majority.  [default: 1]",
-    ),
-)
 
 _selection = stacked(
     suite_option,
@@ -93,10 +59,11 @@ _selection = stacked(
 _agent = stacked(
     click.option(
         "--agent",
-        type=click.Choice(AGENT_NAMES),
+        metavar="NAME",
         default=Settings.agent,
         show_default=True,
-        help="Who answers. The last three are controls, which need no key.",
+        help=f"Who answers: {', '.join(AGENT_NAMES)}. The last three are controls, which need no "
+        "key. An installed package can add others.",
     ),
     click.option(
         "--agent-command",
@@ -142,7 +109,13 @@ _pace = stacked(
         metavar="N",
         help="Trials at a time.  [default: 3, or the threads of a cluster's workers]",
     ),
-    retries_option,
+    click.option(
+        "--retries",
+        default=Settings.retries,
+        show_default=True,
+        metavar="N",
+        help="Further tries for a trial that a fault left without a score.",
+    ),
     click.option(
         "--max-cost",
         type=float,

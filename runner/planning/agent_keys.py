@@ -1,5 +1,6 @@
 """Who the agent is and what this machine gives it, as both enter a trial's key."""
 
+import inspect
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 from casekit.hashing import file_sha256, value_sha256
 from casekit.results.records import CONTROL_AGENTS
 from casekit.suite.secrets import is_credential
+from runner.agents import AGENT_NAMES, load_agent
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.access import extra_names, matching
 
@@ -48,6 +50,8 @@ def setup_of(spec: AttemptSpec) -> dict[str, str]:
     hashes = {f"${name}": value_sha256(value) for name, value in _passed(spec).items()}
     if program := _program(spec.command):
         hashes["program"] = file_sha256(program)
+    if spec.agent not in AGENT_NAMES:
+        hashes["code"] = file_sha256(Path(inspect.getfile(type(load_agent(spec.agent)))))
     return {name: digest[:12] for name, digest in hashes.items()}
 
 

@@ -22,15 +22,14 @@ from casekit.suite.conditions import Condition
 from casekit.suite.document import read_markdown
 from casekit.suite.load import Suite, load_suite, parse_prompt
 from casekit.suite.secrets import environment_names
-from casekit.text import listing
-from runner.agents import AGENT_NAMES, default_model
+from runner.agents import default_model, require_agent
 from runner.planning.agent_keys import agent_key, script_in, setup_of
+from runner.planning.judge import JudgeSpec, choose_judge, default_judge
 from runner.planning.settings import Settings, Shard, several
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox, hidden_within
-from runner.scoring.judge import JudgeSpec
 
-__all__ = ["Place", "Plan", "Task", "choose_judge", "default_judge", "make_plan", "script_in"]
+__all__ = ["script_in"]
 log = logging.getLogger(__name__)
 
 Place = tuple[str, str]
@@ -101,7 +100,8 @@ class Plan:
 
     @property
     def needed_judge(self) -> JudgeSpec | None:
-        is_asked = any(case.asks_judge for case in self.cases)
+        is_control = self.settings.agent in CONTROL_AGENTS
+        is_asked = any(case.needs_judge if is_control else case.asks_judge for case in self.cases)
         return self.judge if self.judge.name and is_asked else None
 
     def only(self, cases: Container[str]) -> "Plan":
@@ -167,24 +167,13 @@ def make_plan(settings: Settings) -> Plan:
             task = Task(case, spec, inputs[case.id], case_keys[case.id], *given)
             tasks[condition.name, case.id] = task
     kind = settings.judge or default_judge(settings.agent)
-    judge = choose_judge(kind, settings.judge_model, settings.judge_votes, settings.judge_url)
-    judge = replace(judge, sandbox=sandbox)
+    flags = settings.judge_model, settings.judge_votes, settings.judge_url
+    judge = choose_judge(kind, *flags, sandbox, suite.prices)
     return Plan(settings, suite, tasks, agent, model, judge, sandbox, out)
 
 
-def default_judge(agent: str) -> str:
-    return "none" if agent in CONTROL_AGENTS else "claude"
-
-
-def choose_judge(kind: str, model: str | None, votes: int | None, url: str | None) -> JudgeSpec:
-    if url and kind != "openai-compatible":
-        raise CasekitError("--judge-url would not be used. Add --judge openai-compatible.")
-    return JudgeSpec(kind, model, votes or 1, url)
-
-
 def _command(settings: Settings) -> tuple[str, ...]:
-    if settings.agent not in AGENT_NAMES:
-        raise CasekitError(f"--agent {settings.agent}: no such agent. Use {listing(AGENT_NAMES)}.")
+    require_agent(settings.agent)
     try:
         command = tuple(shlex.split(settings.agent_command or ""))
     except ValueError as error:
@@ -227,7 +216,7 @@ def _require_apart(conditions: Sequence[Condition], folders: Sequence[Path]) -> 
 
 
 def _case_folders(suite: Suite, settings: Settings) -> list[Path]:
-    """The selected cases, found without reading graders, so that a fault elsewhere stops nothing."""
+    """The selected cases. No grader is read, so that a fault in another case stops nothing."""
     everything = suite.case_folders()
     if not everything:
         raise CasekitError(

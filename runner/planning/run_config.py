@@ -8,16 +8,16 @@ from msgspec import structs
 
 from casekit.results.condition_files import store_condition_files
 from casekit.results.folder import read_run_config, trial_folders, write_record
-from casekit.results.gradings import FORMAT_VERSION
+from casekit.results.gradings import FORMAT_VERSION, expectations
 from casekit.results.records import CaseFacts, RunConfig
 from casekit.stats.stopping import StopRule
 from casekit.suite.case import Case
 from casekit.suite.load import Suite
 from casekit.suite.secrets import environment_names, names_in, private_values
 from casekit.suite.variables import Variables
+from runner.planning.judge import JudgeSpec
 from runner.planning.plan import Place, Plan
 from runner.sandbox.redact import Redactor, secrets_in_variables
-from runner.scoring.judge import JudgeSpec
 
 
 def write_run_config(
@@ -98,7 +98,8 @@ def with_judge(config: RunConfig, judge: JudgeSpec) -> RunConfig:
 
 def case_facts(case: Case, inputs: Mapping[str, str | None]) -> CaseFacts:
     sql = {g.name: tuple(truth.sql for truth in g.truth) for g in case.graders if g.truth}
-    return CaseFacts(case.name, case.prompt, case.tags, tuple(filter(None, inputs.values())), sql)
+    hashes = tuple(filter(None, inputs.values()))
+    return CaseFacts(case.name, case.prompt, case.tags, hashes, sql, expectations(case))
 
 
 def _without_secrets(raw: Mapping[str, Any], redact: Redactor) -> Mapping[str, Any]:

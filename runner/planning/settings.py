@@ -17,7 +17,7 @@ _Settings = TypeVar("_Settings")
 _Result = TypeVar("_Result")
 
 _CHANCE = (float, 0.001, 0.999)
-_RANGES: dict[str, tuple[type, float, float]] = {
+_RANGES: dict[str, tuple[type[float], float, float]] = {
     "runs": (int, 0, 1_000_000),
     "jobs": (int, 1, 10_000),
     "retries": (int, 0, 100),
@@ -164,18 +164,3 @@ def keywords_of(
         return called
 
     return decorate
-
-
-@dataclass(frozen=True)
-class GradeSettings:
-    """One field for each option of `runner grade`."""
-
-    suite_root: Path
-    skip_llm: bool
-    judge: str | None
-    judge_model: str | None
-    judge_url: str | None
-    judge_votes: int | None
-    jobs: int
-    retries: int
-    no_sandbox: bool

@@ -16,7 +16,7 @@ from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.results import baseline, keys
 from casekit.results.baseline import GUIDED_TEST, Evidence, guided_name
-from casekit.results.folder import read_trials, trial_folders
+from casekit.results.folder import trial_folders
 from casekit.results.records import CONTROL_AGENTS, Trial, TrialId
 from casekit.results.store import TrialFolder, writing
 from casekit.stats.sequential import Hypotheses, StoppingTest, design
@@ -24,7 +24,8 @@ from casekit.suite.conditions import Condition
 from casekit.text import counted
 from runner.planning.plan import Place, Plan, Task, make_plan, open_suite
 from runner.planning.settings import CalibrateSettings, Settings
-from runner.trials.resume import differences, had_lower_limit
+from runner.scoring.grading import read_trials
+from runner.trials.resume import differences, had_lower_limit, scorer_for
 
 REPLACEMENTS = 2
 """Of one task's trials that end without a score, so many get another in their place."""
@@ -140,13 +141,15 @@ class Calibration:
         return found
 
     def outdated(self) -> set[Path]:
-        """The trials in the default folder that are unlike today's. With --out, they are refused."""
+        """The default folder's trials that are unlike today's. With --out, they are refused."""
         plan = self.plan
         return {
             folder
-            for *trial, folder in (() if plan.settings.out else trial_folders(plan.out))
+            for condition, case, run, folder in (
+                () if plan.settings.out else trial_folders(plan.out)
+            )
             if (meta := TrialFolder(folder).meta())
-            and any(differences(TrialId(*trial), meta, plan))
+            and any(differences(TrialId(condition, case, run), meta, plan))
         }
 
     def set_aside_outdated(self) -> None:
@@ -163,19 +166,21 @@ class Calibration:
         log.info(f"Trials of cases or conditions that have changed were moved to {shown(target)}.")
 
     def current_trials(self) -> list[Trial]:
-        """Not those of an earlier version, or that a run cut short has yet to grade or run again."""
-        plan = self.plan
+        """The stored trials, less those that are outdated or yet to be graded or run again."""
+        plan, scorer = self.plan, scorer_for(self.plan)
+        cases = {case.id: case for case in plan.cases}
 
         def is_current(trial: Trial) -> bool:
-            grading, task = trial.grading, plan.tasks.get((trial.condition, trial.case))
-            meta = TrialFolder(trial.folder).meta() if grading.limit else None
+            grading, folder = trial.grading, TrialFolder(trial.folder)
+            task = plan.tasks.get((trial.condition, trial.case))
+            meta = folder.meta() if grading.limit else None
             return (
                 grading.case_key == plan.case_keys[trial.case]
                 and (task is None or grading.trial_key == task.trial_key)
                 and not (task and meta and had_lower_limit(meta, task))
                 and (
-                    grading.grading_key == plan.grading_keys[trial.case]
-                    or not baseline.counts(grading)
+                    not baseline.counts(grading)
+                    or scorer.is_current(folder, cases[trial.case], grading)
                 )
             )
 
@@ -284,14 +289,14 @@ def _has_the_tool(condition: Condition) -> bool:
 
 
 def _measurable(plan: Plan) -> Plan:
-    """The cases that can be measured. A shard has whole cases, as each trial depends on the last."""
+    """The cases to measure. A shard has whole cases, since each trial depends on the last."""
     if exempt := [case.id for case in plan.cases if baseline.is_meant_to_pass(case)]:
         log.info(f"Meant to pass, so not measured: {', '.join(exempt)}.")
     cases = [case for case in plan.cases if case.id not in exempt]
     cases = [case for number, case in enumerate(cases) if plan.shard.holds(number)]
     if not cases:
         log.info("No case is left to measure.")
-    judged = [c.id for c in cases if any(g.scored and g.type == "llm" for g in c.graders)]
+    judged = [c.id for c in cases if any(g.scored and g.check.needs_judge for g in c.graders)]
     if judged and not plan.judge.name:
         raise CasekitError(
             f"{', '.join(judged)}: with --judge none the score is partial, and that is never "

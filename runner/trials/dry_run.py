@@ -11,7 +11,6 @@ from statistics import fmean
 
 from casekit.errors import CasekitError
 from casekit.results.cost import Cost
-from casekit.results.folder import read_trials
 from casekit.results.gradings import Outcome
 from casekit.results.records import CONTROL_AGENTS, TrialId
 from runner.agents import load_agent
@@ -19,6 +18,7 @@ from runner.planning.plan import Place, Plan
 from runner.planning.preflight import preflight, require_settings
 from runner.planning.prices import require_countable_cost
 from runner.planning.spec import command_line
+from runner.scoring.grading import read_trials
 from runner.trials.resume import require_ours, survey
 
 log = logging.getLogger(__name__)

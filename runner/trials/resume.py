@@ -14,7 +14,6 @@ from casekit.files import shown
 from casekit.grading.transcript import Transcript
 from casekit.results.cost import Cost
 from casekit.results.folder import read_run_config, trial_folders, write_record
-from casekit.results.gradings import Grading, Outcome
 from casekit.results.records import Meta, Trial, TrialId
 from casekit.results.store import TrialFolder
 from casekit.text import counted
@@ -24,7 +23,7 @@ from runner.outcome import Ending
 from runner.planning.plan import Plan, Task
 from runner.planning.preflight import started_version
 from runner.planning.prices import price_for, priced
-from runner.scoring.grading import StoredAttempt, is_gradable
+from runner.scoring.grading import Call, Scorer, StoredAttempt, is_gradable
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +51,10 @@ class ResumeState:
     @property
     def stored(self) -> set[TrialId]:
         return self.finished.keys() | self.to_grade.keys()
+
+
+def scorer_for(plan: Plan, call: Call | None = None) -> Scorer:
+    return Scorer(plan.judge, call, plan.sandbox.hidden, plan.suite.indicators)
 
 
 def require_ours(results: Path) -> None:
@@ -84,12 +87,13 @@ def prepare_folder(plan: Plan) -> ResumeState:
 
 def survey(plan: Plan, without: Container[Path] = ()) -> ResumeState:
     """Reads the folder. Raises CasekitError where the plan would mix unlike trials."""
-    state = ResumeState()
+    state, scorer = ResumeState(), scorer_for(plan)
+    cases = {case.id: case for case in plan.cases}
     control = CONTROLS.get(plan.settings.agent)
     answers = {case.id: control(case) for case in plan.cases} if control else {}
     stored = [
-        (TrialId(*name), TrialFolder(path), TrialFolder(path).meta())
-        for *name, path in trial_folders(plan.out)
+        (TrialId(condition, case, run), TrialFolder(path), TrialFolder(path).meta())
+        for condition, case, run, path in trial_folders(plan.out)
         if path not in without
     ]
     new_names = _new_names(plan, {trial: meta for trial, _, meta in stored if meta})
@@ -110,12 +114,12 @@ def survey(plan: Plan, without: Container[Path] = ()) -> ResumeState:
             state.to_price.append(folder.path)
         elif meta.cost_usd is None and meta.ending == Ending.ANSWERED:
             state.without_cost.append(trial)
-        key, task = plan.grading_keys.get(trial.case), plan.tasks.get(trial[:2])
-        if key is None or (control and _says_otherwise(folder, meta, answers[trial.case])):
+        case, task = cases.get(trial.case), plan.tasks.get(trial[:2])
+        if case is None or (control and _says_otherwise(folder, meta, answers[trial.case])):
             continue
         if task and had_lower_limit(meta, task):
             state.cut_short.append(trial)
-        elif grading and _is_current(grading, key):
+        elif grading and scorer.is_current(folder, case, grading):
             state.finished[trial] = Trial(folder.path, *trial, grading)
         elif folder.transcript.exists():
             state.to_grade[trial] = None
@@ -229,15 +233,11 @@ def _price_again(folder: TrialFolder, plan: Plan) -> None:
 
 
 def _says_otherwise(folder: TrialFolder, meta: Meta, answer: str) -> bool:
-    """Whether a control would now answer differently. It answers from the truth, which no key has."""
+    """Whether a control would now answer differently, as its truth is in no key."""
     if not folder.transcript.exists():
         return True
     stored = StoredAttempt.read(folder, meta).session.transcript
     return stored.final_answer != Transcript.of_answer(answer).final_answer
-
-
-def _is_current(grading: Grading, key: str) -> bool:
-    return grading.grading_key == key and grading.outcome is Outcome.SCORED
 
 
 def _foreign(path: Path) -> CasekitError:

@@ -131,7 +131,7 @@ def backoff(failures: int) -> float:
 
 @dataclass
 class Pace:
-    """How fast to launch. A rate limit pauses the run and halves its width, which answers restore."""
+    """How fast to launch. A rate limit pauses the run and halves its width. Answers widen it."""
 
     jobs: int
     width: float

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import nullcontext
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -12,17 +11,16 @@ from casekit.errors import CasekitError
 from casekit.hashing import tree_entries, value_sha256
 from casekit.results import keys
 from casekit.results.cost import Cost
-from casekit.results.gradings import FORMAT_VERSION
+from casekit.results.gradings import FORMAT_VERSION, Outcome
 from casekit.results.records import CONTROL_AGENTS, Meta, Trial, TrialId
 from casekit.results.store import TrialFolder, reserved_space
 from runner.outcome import Ending
 from runner.planning.agent_keys import agent_files, agent_key, setup_of
 from runner.planning.plan import Place, Plan, Task
 from runner.planning.prices import priced
-from runner.scoring.grading import Rubric, StoredAttempt, grade_attempt, is_gradable
-from runner.scoring.verdicts import Judging
+from runner.scoring.grading import StoredAttempt, is_gradable
 from runner.trials.machines import Machines, Placed
-from runner.trials.resume import ResumeState
+from runner.trials.resume import ResumeState, scorer_for
 from runner.trials.schedule import Step
 
 _EDITED = "an input, an asset or the agent's program was edited during the run"
@@ -33,12 +31,8 @@ class Trials:
 
     def __init__(self, plan: Plan, state: ResumeState, machines: Machines, jobs: int) -> None:
         self.plan, self.state, self.machines, self.jobs = plan, state, machines, jobs
-        judging = Judging(plan.judge.name, partial(machines.ask, plan.judge))
-        hidden = tuple(map(str, plan.sandbox.hidden))
-        self.rubrics = {
-            case.id: Rubric(case, plan.grading_keys[case.id], judging, hidden)
-            for case in plan.cases
-        }
+        self.scorer = scorer_for(plan, machines.ask)
+        self.cases = {case.id: case for case in plan.cases}
         self.is_control = plan.settings.agent in CONTROL_AGENTS
         self.stamps: dict[Place, list[tuple[Path, int, int]]] = {}
         self.agent_files = agent_files(next(iter(plan.tasks.values())).spec.command)
@@ -47,8 +41,10 @@ class Trials:
         return self.state.finished.get(trial)
 
     def is_free(self, trial: TrialId) -> bool:
-        judged = self.plan.judge.name and self.rubrics[trial.case].case.asks_judge
-        return not judged and (self.is_control or trial in self.state.to_grade)
+        needs_agent = not (self.is_control or trial in self.state.to_grade)
+        return not needs_agent and self.scorer.is_free(
+            self.cases[trial.case], self.plan.settings.agent
+        )
 
     def cancel(self) -> None:
         self.machines.cancel()
@@ -62,9 +58,11 @@ class Trials:
             cost = Cost.of([attempt.meta.cost_usd])
             if is_gradable(attempt.meta):
                 self.state.to_grade[trial] = None
-        graded = grade_attempt(attempt, self.rubrics[trial.case])
+        graded = self.scorer.grade(attempt, self.cases[trial.case])
         result = Trial(folder.path, *trial, graded.grading)
-        return Step(result, cost + graded.judge_cost, graded.action, attempt.session.retry_after_s)
+        is_judges = graded.grading.outcome is Outcome.UNGRADED
+        wait = graded.retry_after_s if is_judges else attempt.session.retry_after_s
+        return Step(result, cost + graded.judge_cost, graded.action, wait)
 
     def _attempt(self, trial: TrialId, folder: TrialFolder) -> StoredAttempt:
         task = self.plan.tasks[trial.condition, trial.case]

@@ -15,9 +15,16 @@ from tests.support.runs import RUNNER, SAYS_YES, read, scores, wait_until, write
 from tests.support.suites import run_runner, snapshot, write, write_case
 
 
-def start(agent, *options):
+def start(agent, *options, sigint=signal.SIG_DFL):
+    """As from a terminal, even where the tests are a background job and so ignore SIGINT."""
     command = [*RUNNER, *agent.arguments, "--out", agent.out, *options]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, sigint),
+    )
 
 
 def ended_attempts(results):

@@ -182,7 +182,7 @@ def test_only_the_judge_is_asked_again_and_max_cost_counts_it(lab, suite):
     assert f"${2 * total:.4f}" in lab.runner(*options, "--dry-run").stdout
     result = lab.runner(*options, "--max-cost", (agents + total) / 2)
     assert "--max-cost was reached, with 2 trials not launched" in result.stderr
-    assert (result.returncode, len(lab.model.agent_requests)) == (0, 1)
+    assert (result.returncode, len(lab.model.agent_requests)) == (1, 1)
 
 
 def test_a_missing_shard_is_noticed_and_fails_the_gate(suite):

@@ -31,7 +31,7 @@ class Scripted:
 
     def __init__(self, decide, stored=()):
         self.decide, self.stored = decide, stored
-        self.tries, self.running, self.company = Counter(), set(), []
+        self.tries = Counter()
         self.lock = threading.Lock()
 
     def finished(self, trial):
@@ -43,17 +43,12 @@ class Scripted:
     def cancel(self):
         pass
 
-    def advance(self, trial, alone):
+    def advance(self, trial):
         with self.lock:
             self.tries[trial.run] += 1
-            self.running.add(trial.run)
             counts = self.tries[trial.run], self.tries.total()
-            beside = len(self.running) - 1
         then = self.decide(trial.run, *counts)
         time.sleep(0.01)
-        with self.lock:
-            self.running.remove(trial.run)
-            self.company.append((alone, max(beside, len(self.running))))
         return Step(result(trial, then), Cost(1), then)
 
 
@@ -100,20 +95,6 @@ def test_a_trial_gets_exactly_its_retries(then, retries):
     work = Scripted(lambda *_: then)
     assert schedule(work, 1, retries=retries).progress.unscored == 1
     assert work.tries[0] == 1 + retries
-
-
-def test_a_trial_that_collided_runs_again_alone_even_without_retries():
-    work = Scripted(
-        lambda run, own, _: Action.RUN_ALONE if run < 2 and own == 1 else Action.NOTHING
-    )
-    assert schedule(work, 12, retries=0).progress.unscored == 0
-    assert [beside for alone, beside in work.company if alone] == [0, 0]
-
-
-def test_a_port_that_stays_taken_uses_up_the_retries():
-    work = Scripted(lambda run, *_: Action.RUN_ALONE if run == 0 else Action.NOTHING)
-    assert schedule(work, 12, retries=1).progress.unscored == 1
-    assert [beside for alone, beside in work.company if alone] == [0, 0]
 
 
 def test_a_fatal_ending_launches_nothing_more():
