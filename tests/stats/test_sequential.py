@@ -13,15 +13,15 @@ DEFAULT = Hypotheses()
 
 def exact(test, rate):
     """Chances of each verdict and the mean trials, by walking every path that `decide` can take."""
-    chances = dict.fromkeys(["informative", "too-easy", "undecided", "trials"], 0.0)
+    chances = dict.fromkeys(["fails", "passes", "undecided", "trials"], 0.0)
     paths = {0: ((), 1.0)}
     while paths:
         longer = {}
         for (path, chance), failed in itertools.product(paths.values(), (True, False)):
             path, chance = (*path, failed), chance * (rate if failed else 1 - rate)
             decision = test.decide(path)
-            if decision.verdict != "undecided" or len(path) == test.cap:
-                chances[decision.verdict] += chance
+            if decision.result != "undecided" or len(path) == test.cap:
+                chances[decision.result] += chance
                 chances["trials"] += chance * len(path)
             else:
                 longer[sum(path)] = path, chance + longer.get(sum(path), ((), 0))[1]
@@ -32,11 +32,11 @@ def exact(test, rate):
 @pytest.mark.parametrize(
     "wanted", [DEFAULT, Hypotheses(cap=60), Hypotheses(0.05, 0.3, 0.01, 0.1), Hypotheses(0.2, 0.9)]
 )
-def test_the_wrong_verdict_is_no_more_frequent_than_asked(wanted):
+def test_the_wrong_result_is_no_more_frequent_than_asked(wanted):
     test = design(wanted)
     easy, hard = exact(test, wanted.easy_rate), exact(test, wanted.hard_rate)
-    assert easy["informative"] <= wanted.false_informative
-    assert hard["too-easy"] <= wanted.false_easy
+    assert easy["fails"] <= wanted.false_informative
+    assert hard["passes"] <= wanted.false_easy
     assert max(easy["undecided"], hard["undecided"]) < 0.01
 
 
@@ -49,11 +49,11 @@ def test_it_needs_two_and_a_half_times_fewer_trials_than_the_fixed_design():
     assert mean == pytest.approx(4.95, abs=0.01)
 
 
-def test_two_failures_are_informative_and_five_passes_too_easy():
+def test_two_failures_or_five_passes_end_it():
     test = design(DEFAULT)
     assert test.cap == 26
-    assert test.decide([True] * 9) == Decision("informative", 2, 2)
-    assert test.decide([False] * 9) == Decision("too-easy", 5, 0)
+    assert test.decide([True] * 9) == Decision("fails", 2, 2)
+    assert test.decide([False] * 9) == Decision("passes", 5, 0)
     assert test.decide([False] * 4) == Decision("undecided", 4, 0)
 
 

@@ -89,19 +89,30 @@ def test_unlike_trials_are_never_mixed(agent, suite, edited, says):
     assert snapshot(agent.out) == before
 
 
-def test_another_time_limit_is_pointed_out(agent):
-    agent.run("--runs", 1, "--timeout", 30)
-    assert "The stored trials had --timeout 30." in agent.run("--runs", 2).stderr
-    assert "The stored trials had" not in agent.run("--runs", 3).stderr
+def test_a_limit_that_no_trial_came_near_can_be_changed(agent):
+    agent.run("--runs", 1, "--timeout", 300)
+    assert agent.run("--runs", 2).exit_code == agent.run("--timeout", 200).exit_code == 0
+    metas = sorted(agent.out.glob("*/*/run-*/meta.json"))
+    assert [read(path)["timeout_s"] for path in metas] == [300, 1500, 200]
 
 
-def test_trials_that_had_less_time_than_their_case_now_gives_are_pointed_out(agent, suite):
-    write_case(suite, "a", frontmatter="timeout_seconds: 1")
+def test_a_trial_that_ran_out_of_less_time_than_it_now_has_runs_again(agent, suite):
+    write_case(suite, "a", frontmatter="timeout_seconds: 0.2")
     agent.does("sleep 60")
     agent.run("--runs", 1)
-    assert "shorter time" not in agent.run("--runs", 1).stderr
+    assert "(1 from earlier)" in agent.run("--runs", 1).stderr
     write_case(suite, "a", frontmatter="timeout_seconds: 600")
-    assert "1 stored trial ran out of a shorter time" in agent.run("--runs", 1).stderr
+    agent.does("echo yes")
+    assert "1 stored trial ran out of less time" in agent.run("--runs", 1).stderr
+    assert scores(agent.out) == [1]
+    assert read(agent.out / "baseline/a/run-0/attempts/1/meta.json")["ending"] == "time"
+
+
+def test_a_trial_that_took_longer_than_it_now_could_is_not_mixed_in(agent):
+    agent.does("sleep 0.3; echo yes")
+    agent.run("--runs", 1)
+    result = agent.run("--timeout", 0.1)
+    assert (result.exit_code, "took more than the --timeout" in result.stderr) == (2, True)
 
 
 def test_a_moved_suite_resumes(suite, monkeypatch):
