@@ -11,10 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import DecodeError, Struct
 from msgspec.json import decode
 
+from casekit.errors import CasekitError
 from casekit.results.gradings import Outcome
 from runner.agents import claude, claude_events, faults
 from runner.agents.base import Missing
@@ -224,7 +226,8 @@ def _post(judge: JudgeSpec, prompt: Prompt, options: Mapping[str, Any]) -> tuple
     import httpx2
 
     key, url = os.environ.get("OPENAI_API_KEY", "").strip(), judge.endpoint
-    redact = Redactor(secrets_in_variables({"key": key, "address": url}))
+    in_query = (value for _, value in parse_qsl(urlsplit(url).query))
+    redact = Redactor([*secrets_in_variables({"key": key, "address": url}), *in_query])
     roles = {"system": prompt.system, "user": prompt.user}
     messages = [{"role": role, "content": text} for role, text in roles.items()]
     body = json.dumps({"model": judge.chosen_model, "messages": messages, **options})
@@ -237,13 +240,15 @@ def _post(judge: JudgeSpec, prompt: Prompt, options: Mapping[str, Any]) -> tuple
         ) as response:
             data = next(response.iter_bytes(_REPLY_BYTES), b"")
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-        where = url.partition("?")[0]
+        where = urlsplit(url).netloc.rpartition("@")[2]
         return 0, Reply("", None, Ending.SERVER_ERROR, redact.text(f"{where}: {error}"))
     status, text = response.status_code, redact.text(data.decode("utf-8", "replace"))
     if response.is_redirect:
         target = redact.text(response.headers.get("Location", "").partition("?")[0])
-        reply = Reply("", 0, Ending.MISSING, f"the judge's URL redirects to {target}. Name that")
-    elif status == 200:
+        raise CasekitError(
+            f"The judge's server redirects to {target}. If you trust it, give that as --judge-url."
+        )
+    if status == 200:
         reply = _completion(text, judge)
     else:
         reply = Reply("", 0, *faults.api_fault(f"HTTP {status}: {text}", status))

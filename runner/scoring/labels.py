@@ -12,7 +12,7 @@ from casekit.results.gradings import GraderResult, Grading, Label, Outcome
 
 def answer_key(answer: str) -> str:
     """A hash of the answer as final_answer.md holds it."""
-    return value_sha256(answer.encode("utf-8", "replace").decode())
+    return value_sha256(answer.strip().encode("utf-8", "replace").decode())
 
 
 def labels_for(answer: str, labels: Iterable[Label]) -> dict[str, Label]:

@@ -70,6 +70,7 @@ def test_a_broken_grader_that_is_not_scored_costs_no_score(tmp_path):
             "tokens",
             {
                 "type": "result",
+                "terminal_reason": "api_error",
                 "result": "API Error: over the output token maximum.",
                 "is_error": True,
             },
