@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from casekit.oracle.samples import samples_of
+
 from casekit.api import AnyPath
 from casekit.checks.validate import require_no_lint_error
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
-from casekit.oracle.samples import samples_of
 from casekit.results.cost import Cost
 from casekit.results.folder import trial_folders
 from casekit.results.records import Meta

@@ -21,8 +21,8 @@ def label(trial: Path, grader: str, verdict: str, why: str) -> None:
     from runner.api import label as api
 
     grading = api.label(trial, grader, verdict, why=why)
-    (given,) = (result.label for result in grading.graders if result.name == grader)
-    was = {True: "pass", False: "fail", None: "no verdict"}[given and given.replaced]
+    (given,) = (each.label for each in grading.graders if each.name == grader and each.label)
+    was = {True: "pass", False: "fail", None: "no verdict"}[given.replaced]
     if grading.score is None:
         now = f"has no score ({grading.reason or 'no scored grader ran'})"
     else:

@@ -18,7 +18,7 @@ from msgspec.json import decode
 
 from casekit.errors import CasekitError
 from casekit.results.gradings import Outcome
-from runner.agents import claude, claude_events, faults
+from runner.agents import claude, faults
 from runner.agents.base import Missing
 from runner.agents.session import Output, events
 from runner.outcome import RULES, Ending
@@ -148,12 +148,12 @@ def _call_claude(judge: JudgeSpec, prompt: Prompt, cancel: threading.Event) -> R
         redact = instance.redactor()
     stderr = redact(done.stderr).decode("utf-8", "replace")
     output = Output(redact(done.stdout), stderr, done.exit_code, done.timed_out)
-    session = claude_events.read(output)
+    session = claude.AGENT.read(output)
     if session.ending is not Ending.ANSWERED and RULES[session.ending].outcome is Outcome.SCORED:
         return Reply("", session.cost_usd, Ending.JUDGE_FAILED, RULES[session.ending].says)
-    objects = (event.structured_output for event in events(output.stdout, claude_events.DECODER))
+    objects = (event.structured_output for event in events(output.stdout, claude.DECODER))
     text = next(map(json.dumps, filter(None, objects)), session.transcript.closing)
-    return Reply(text, session.cost_usd, session.ending, session.detail)
+    return Reply(text, session.cost_usd, session.ending, session.detail, session.retry_after_s)
 
 
 class _Part(Struct):
@@ -252,7 +252,8 @@ def _post(judge: JudgeSpec, prompt: Prompt, options: Mapping[str, Any]) -> tuple
         reply = _completion(text, judge)
     else:
         reply = Reply("", 0, *faults.api_fault(f"HTTP {status}: {text}", status))
-    return status, replace(reply, retry_after_s=_seconds(response.headers.get("Retry-After", "")))
+    pause = _seconds(response.headers.get("Retry-After", "")) or faults.retry_after(reply.detail)
+    return status, replace(reply, retry_after_s=pause)
 
 
 def _completion(text: str, judge: JudgeSpec) -> Reply:

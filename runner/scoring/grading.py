@@ -25,7 +25,7 @@ from casekit.results.keys import grading_key
 from casekit.results.records import CONTROL_AGENTS, Meta, Trial
 from casekit.results.store import TrialFolder
 from casekit.suite.case import Case, Grader
-from runner.agents import AGENT_NAMES, read_session
+from runner.agents import is_agent, read_session
 from runner.agents.session import Session
 from runner.outcome import RULES, Action, Ending, reason
 from runner.planning.judge import JudgeSpec
@@ -48,7 +48,14 @@ def read_trials(results: Path) -> list[Trial]:
 
 def is_gradable(meta: Meta) -> bool:
     """Whether the attempt ended, and in a way that the agent answers for."""
-    return meta.ending in RULES and RULES[Ending(meta.ending)].outcome is Outcome.SCORED
+    ending = _stored_ending(meta)
+    return ending is not None and RULES[ending].outcome is Outcome.SCORED
+
+
+def _stored_ending(meta: Meta) -> Ending | None:
+    with suppress(ValueError):
+        return Ending(meta.ending or "")
+    return None
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ class StoredAttempt:
         """Read an attempt, ours or Perfetto's. Raises CasekitError where it is not whole."""
         if not folder.transcript.exists() or (meta.format_version and not meta.ending):
             raise CasekitError("the attempt did not end, or its transcript is gone")
-        if meta.agent not in AGENT_NAMES or (meta.ending and meta.ending not in RULES):
+        if not is_agent(meta.agent) or (meta.ending and not _stored_ending(meta)):
             raise CasekitError("meta.json names an agent or an ending that is unknown")
         if meta.format_version is None:
             return cls(folder, *perfetto.convert_attempt(folder, meta, case))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -38,22 +39,22 @@ Definitions = Mapping[str, Mapping[str, str]]
 
 
 def indicators(session: Session, meta: Meta, contaminated: bool) -> dict[str, Any]:
-    """The built-in indicators, Perfetto's first and in its order. What is not known is None."""
-    duration = session.duration_s or meta.wall_seconds
+    """The built-in indicators, which include Perfetto's. What is not known is None."""
+    transcript, duration = session.transcript, session.duration_s or meta.wall_seconds
+    of_calls = _of_calls(transcript)
     return {
         "turns": session.turns,
         "cost_usd": session.cost_usd if meta.cost_usd is None else meta.cost_usd,
         "duration_s": None if duration is None else round(duration, 1),
         "input_tokens": session.input_tokens,
         "output_tokens": session.output_tokens,
-        **_of_calls(session.transcript),
+        **(of_calls if transcript.calls_recorded else dict.fromkeys(of_calls)),
         "contaminated": contaminated,
         "is_error": session.ending is not Ending.ANSWERED,
-        "final_chars": len(session.transcript.final_answer),
-        "tool_calls": len(session.transcript.calls),
-        "cached_input_tokens": getattr(session, "cached_input_tokens", None),
-        "cache_write_tokens": getattr(session, "cache_write_tokens", None),
-        "api_wait_s": getattr(session, "api_wait_s", None),
+        "final_chars": len(transcript.final_answer),
+        "cached_input_tokens": session.cached_input_tokens,
+        "cache_write_tokens": session.cache_write_tokens,
+        "api_wait_s": meta.retry_seconds if session.api_wait_s is None else session.api_wait_s,
     }
 
 
@@ -72,13 +73,11 @@ def check_definitions(definitions: Definitions) -> None:
 
 
 def suite_indicators(transcript: Transcript, definitions: Definitions) -> dict[str, int | None]:
-    """How many calls each definition matches. None where a pattern ran out of time."""
-    counts: dict[str, int | None] = {}
-    for name, definition in definitions.items():
-        try:
+    """How many calls each definition matches. None where that is not known."""
+    counts: dict[str, int | None] = dict.fromkeys(definitions)
+    for name, definition in definitions.items() if transcript.calls_recorded else ():
+        with suppress(GraderFault):  # The pattern ran out of time.
             counts[name] = sum(_matches(call, definition) for call in transcript.calls)
-        except GraderFault:
-            counts[name] = None
     return counts
 
 
@@ -107,6 +106,7 @@ def _of_calls(transcript: Transcript) -> dict[str, Any]:
         return name in script or any(path.endswith(name) for path in reads)
 
     return {
+        "tool_calls": len(transcript.calls),
         "bash_calls": len(commands),
         "tp_invocations": len(tp),
         "sql_bash_calls": sum(bool(_SQL.search(command)) for command in commands),

@@ -16,7 +16,7 @@ from casekit.results.perfetto import by_exit_code, with_outcome
 from casekit.results.records import Meta
 from casekit.results.store import TrialFolder
 from casekit.suite.case import Case, Grader
-from runner.agents import AGENT_NAMES, read_session
+from runner.agents import is_agent, read_session
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending, reason
 from runner.scoring.ending import Reach, decide_ending
@@ -39,7 +39,7 @@ class _Command(Struct):
 def convert_grading(grading: Grading, meta: Meta, path: Path) -> Grading:
     """Its verdicts and indicators, with the outcome and the indicators that it lacks."""
     folder = TrialFolder(path)
-    if meta.agent not in AGENT_NAMES or not folder.transcript.exists():
+    if not is_agent(meta.agent) or not folder.transcript.exists():
         return by_exit_code(grading, meta, path)
     meta, session = convert_attempt(folder, meta, None)
     ending = Ending(meta.ending or "")

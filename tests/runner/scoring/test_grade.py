@@ -1,13 +1,25 @@
 import json
+import os
 import shutil
 import subprocess
 
 import pytest
 
 from casekit.suite.schema import validator
+from runner.api.label import label
+from tests.support.lab import ROOT
 from tests.support.model import error, verdict
 from tests.support.parts import shared
-from tests.support.runs import JUDGED, RUNNER, SAYS_YES, gradings, outcomes, read, scores
+from tests.support.runs import (
+    JUDGED,
+    RUNNER,
+    SAYS_YES,
+    gradings,
+    outcomes,
+    read,
+    scores,
+    write_conditions,
+)
 from tests.support.suites import run_runner, snapshot, write, write_case
 
 RATE_LIMITED, ANSWERED = "baseline/anr-why/run-1", "baseline-tp/anr-why/run-1"
@@ -64,7 +76,7 @@ def test_a_changed_grader_gives_new_verdicts_which_are_listed(agent, suite):
     assert (scores(agent.out), len(agent.prompts)) == ([0, 0], 2)
 
 
-def test_a_stored_verdict_stands_only_for_the_same_grader_and_answer(agent, suite):
+def test_a_grading_stands_only_while_its_trial_is_the_same(agent, suite):
     agent.run("--runs", 1)
     path = agent.out / "baseline/a/run-0/grading.json"
     stored = read(path)
@@ -77,6 +89,47 @@ def test_a_stored_verdict_stands_only_for_the_same_grader_and_answer(agent, suit
     transcript = path.with_name("transcript.jsonl")
     transcript.write_text(transcript.read_text().replace("yes", "no"))
     assert "says: pass -> fail" in run_runner("grade", "out").stdout
+
+
+@pytest.mark.parametrize("command", ["grade", "run"])
+def test_a_change_to_the_code_of_a_grader_makes_its_gradings_stale(agent, tmp_path, command):
+    agent.run("--runs", 1)
+    (before,) = gradings(agent.out).values()
+    for package in ("casekit", "runner"):
+        shutil.copytree(ROOT / package, tmp_path / "edited" / package)
+    with (tmp_path / "edited/casekit/grading/patterns.py").open("a") as source:
+        source.write("\nspans = lambda *_, **__: []\n")
+    again = {"grade": ("grade", "out"), "run": (*agent.arguments, "--out", "out", "--runs", "1")}
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "edited")}
+    subprocess.run([*RUNNER, *again[command]], env=env, capture_output=True, check=True)
+    (after,) = gradings(agent.out).values()
+    assert (before["score"], after["score"], len(agent.prompts)) == (1, 0, 1)
+    assert before["code_key"] != after["code_key"]
+
+
+def test_a_new_indicator_of_the_suite_is_counted_in_stored_trials(sample, suite):
+    run_runner("grade", sample)
+    write_conditions(suite, {"baseline": {}}, indicators={"shell": {"tool": "Bash"}})
+    run_runner("grade", sample)
+    grading = gradings(sample)[ANSWERED]
+    assert grading["indicators"]["shell"] == grading["indicators"]["bash_calls"] > 0
+    validator("grading").validate(grading)
+
+
+def test_the_judge_sees_the_tools_results_only_with_the_target_transcript(sample, suite, server):
+    for name, target in (("one", "last_message"), ("two", "transcript")):
+        write(suite / f"cases/anr-why/graders/{name}.md", f"---\n{JUDGED}\ntarget: {target}\n---\n")
+    run_runner("grade", sample, *server.flags)
+    with_results = [prompt for prompt in server.prompts if "[result 1]" in prompt]
+    assert 0 < len(with_results) <= len(server.prompts) / 2
+
+
+def test_a_label_on_perfettos_trial_keeps_its_grading_and_outlasts_grade(sample):
+    stored = gradings(sample)[ANSWERED]
+    label(sample / ANSWERED, stored["graders"][0]["name"], "fail", why="No.")
+    run_runner("grade", sample)
+    assert gradings(sample)[ANSWERED]["score"] == pytest.approx(2 / 3)
+    assert read(sample / ANSWERED / "grading.perfetto.json") == stored
 
 
 def test_file_graders_work_on_a_moved_folder(agent, suite):

@@ -1,9 +1,10 @@
 import pytest
 
+from casekit.errors import CasekitError
 from casekit.grading.transcript import ToolCall, Transcript
 from casekit.results.records import Meta
 from runner.agents.session import Session
-from runner.scoring.indicators import indicators
+from runner.scoring.indicators import check_definitions, indicators, suite_indicators
 
 QUERY = 'trace_processor query t.pftrace "select 1"'
 
@@ -48,6 +49,9 @@ def test_a_command_sets_the_indicator_that_describes_it(name, shows, does_not):
         ('near "SELEC": syntax error', 1),
         ("Error: the module is unknown", 1),
         ("[512.041] shell.cc:120  SQLite error: ambiguous column name: id", 1),
+        ('{"error": "ambiguous column name: id"}', 1),
+        ('Loaded.\n{\n  "error": {"message": "INCLUDE: unknown module"}\n}', 1),
+        ('{"name": "ftrace_setup_errors", "severity": "error"}', 0),
         ('"name","severity"\n"ftrace_setup_errors","error"', 0),
         ('"onError: retry",12\n"java.lang.OutOfMemoryError",3', 0),
     ],
@@ -78,3 +82,37 @@ def test_tools_other_than_the_shell_count_too():
 
 def test_what_a_cli_does_not_tell_is_unknown_and_time_is_the_clocks():
     assert (of()["cost_usd"], of()["turns"], of()["duration_s"]) == (None, None, 1.3)
+
+
+def test_effort_comes_from_the_session_and_from_what_the_runner_measured():
+    session = Session(Transcript(calls=(bash("ls"),) * 3), cached_input_tokens=7)
+    found = indicators(session, Meta(cost_usd=0.5, retry_seconds=4), contaminated=False)
+    names = ("tool_calls", "cached_input_tokens", "cache_write_tokens", "cost_usd", "api_wait_s")
+    assert [found[name] for name in names] == [3, 7, None, 0.5, 4]
+
+
+def test_calls_that_were_not_recorded_are_unknown_and_not_zero():
+    transcript = Transcript(calls_recorded=False)
+    found = indicators(Session(transcript), Meta(), contaminated=False)
+    assert (found["tool_calls"], found["sql_errors"], found["skill_invoked"]) == (None, None, None)
+    assert suite_indicators(transcript, {"any": {}}) == {"any": None}
+
+
+def test_a_suites_indicator_counts_the_calls_that_match_all_its_keys():
+    calls = (bash("cat a.md", "ok"), bash("cat b.md", "gone"), ToolCall("Read", {"path": "c.md"}))
+    definitions = {
+        "docs": {"input_match": r"\.md"},
+        "shell_docs": {"tool": "Bash", "input_match": r"\.md"},
+        "lost_docs": {"input_match": r"\.md", "output_match": "gone"},
+    }
+    counts = suite_indicators(Transcript(calls=calls), definitions)
+    assert counts == {"docs": 3, "shell_docs": 2, "lost_docs": 1}
+
+
+@pytest.mark.parametrize(
+    ("definitions", "says"),
+    [({"cost_usd": {}}, "name of a built-in"), ({"x": {"output_match": "("}}, "does not compile")],
+)
+def test_an_indicator_that_cannot_work_is_refused(definitions, says):
+    with pytest.raises(CasekitError, match=says):
+        check_definitions(definitions)
