@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from casekit.oracle.samples import samples_of
-
 from casekit.api import AnyPath
 from casekit.checks.validate import require_no_lint_error
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
+from casekit.oracle.samples import samples_of
 from casekit.results.cost import Cost
 from casekit.results.folder import trial_folders
 from casekit.results.records import Meta
@@ -179,10 +178,7 @@ class _Answer:
 def _from_suite(case: Case) -> Iterator[_Answer]:
     by_text: dict[str, list[tuple[Grader, bool, str]]] = {}
     for sample in samples_of(case):
-        # An empty answer fails with no call, and would only flatter the model.
-        if sample.answer.strip():
-            known = by_text.setdefault(sample.answer, [])
-            known.append((sample.grader, sample.passes, sample.kind))
+        by_text.setdefault(sample.answer, []).append((sample.grader, sample.passes, sample.kind))
     for text, known in by_text.items():
         yield _Answer(case, Work.of_answer(text, case.prompt), known)
 

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -16,9 +16,11 @@ import runner.scoring
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
-from casekit.grading.score import grade, score
+from casekit.grading.claims import Reader
+from casekit.grading.score import grade_all, score
 from casekit.hashing import value_sha256
-from casekit.results import folder as stored
+from casekit.oracle.answers import CONTROLS, Answer
+from casekit.results import folder as records
 from casekit.results.cost import Cost
 from casekit.results.gradings import FORMAT_VERSION, GraderResult, Grading, Outcome
 from casekit.results.keys import grading_key
@@ -43,7 +45,7 @@ _SOURCES = ("meta.json", "transcript.jsonl", "verdicts.json", "labels.json")
 
 def read_trials(results: Path) -> list[Trial]:
     """Every finished trial of a folder, ours or Perfetto's. Nothing is written."""
-    return stored.read_trials(results, perfetto.convert_grading)
+    return records.read_trials(results, perfetto.convert_grading)
 
 
 def is_gradable(meta: Meta) -> bool:
@@ -131,6 +133,7 @@ class Scorer:
         self.hidden = tuple(map(str, hidden))
         self._settings = value_sha256([definitions, custom_pattern()])
         self._keys: dict[tuple[str, str | None], tuple[str, str, str]] = {}
+        self._controls: dict[tuple[str, str], Answer] = {}
 
     def is_current(self, folder: TrialFolder, case: Case, grading: Grading | None) -> bool:
         """Whether a grading has a score, and nothing that it was made from has changed since.
@@ -140,7 +143,7 @@ class Scorer:
         """
         if not (grading and grading.source_key and grading.outcome is Outcome.SCORED):
             return False
-        *_, rules = self._keys_of(case, self._judge_name(grading.judge))
+        *_, rules = self._keys_of(case, self._judge_name(folder, grading))
         return grading.source_key.startswith(rules) and grading.source_key.endswith(_files(folder))
 
     def is_free(self, case: Case, agent: str) -> bool:
@@ -157,19 +160,10 @@ class Scorer:
         rule, settled = RULES[ended.ending], attempt.settled(case)
         outcome, action, why = rule.outcome, rule.action, None
         labels = labels_for(session.transcript.final_answer, folder.labels())
-        replies = folder.verdicts()
-        name = self._judge_name(replies[-1].judge if replies else None)
-        panel = Panel(self._model(name), replies, folder.keep_verdicts)
+        name = self._judge_name(folder, folder.grading())
+        panel = Panel(self._model(name), folder.verdicts(), folder.keep_verdicts)
         if outcome is Outcome.SCORED:
-            # A label decides, so no model is paid to give a verdict beside it.
-            unpaid = Panel(Model(name or ""), replies)
-            for asked, labelled in ((panel, False), (unpaid, True)):
-                graders = [
-                    g
-                    for g in case.graders
-                    if g.name not in settled and (g.name in labels) == labelled
-                ]
-                settled |= _verdicts(graders, attempt, case, asked if name else None)
+            settled |= self._verdicts(attempt, case, settled, labels, panel)
             verdicts = [settled[grader.name] for grader in case.graders]
         else:
             verdicts = [Verdict(None, "not run")] * len(case.graders)
@@ -208,11 +202,49 @@ class Scorer:
         folder.keep_grading(grading, session.transcript.final_answer)
         return Graded(grading, panel.cost, action, (panel.failure or Reply()).retry_after_s)
 
-    def _judge_name(self, stored: str | None) -> str | None:
-        """The judge whose replies count. A stored name fills in what the flags leave open."""
-        if self.judge is None or (stored and stored.rpartition(" at ")[0] == self.judge.name):
-            return stored
-        return self.judge.name
+    def _verdicts(
+        self,
+        attempt: StoredAttempt,
+        case: Case,
+        settled: Container[str],
+        labelled: Container[str],
+        panel: Panel,
+    ) -> dict[str, Verdict]:
+        """By name, the verdict of each grader that is not settled yet."""
+        work, graders = attempt.work(case), [g for g in case.graders if g.name not in settled]
+        verdicts: dict[str, Verdict] = {}
+
+        def decide(chosen: Iterable[Grader], by: Callable[..., list[Verdict]]) -> None:
+            if left := {g.name: g for g in chosen if g.name not in verdicts}:
+                verdicts.update(zip(left, by(list(left.values()), work), strict=True))
+
+        if attempt.meta.agent in CONTROL_AGENTS:
+            reader = self._controls_reader(attempt, case)
+            decide((g for g in graders if g.fact), partial(grade_all, reader=reader))
+        if panel.model.name:
+            # A label decides, so no model is paid to give a verdict beside it.
+            unpaid = Panel(Model(panel.model.name), panel.stored)
+            decide((g for g in graders if g.name in labelled), unpaid.verdicts)
+            decide(graders, panel.verdicts)
+        decide(graders, grade_all)
+        return verdicts
+
+    def _controls_reader(self, attempt: StoredAttempt, case: Case) -> Reader | None:
+        """A control states its own claims, unless the case has changed what it would say."""
+        key = attempt.meta.agent, case.id
+        if key not in self._controls:
+            self._controls[key] = CONTROLS[attempt.meta.agent](case)
+        answer = self._controls[key]
+        is_same = answer.text.strip() == attempt.session.transcript.final_answer
+        return answer.reader if is_same else None
+
+    def _judge_name(self, folder: TrialFolder, before: Grading | None) -> str | None:
+        """The judge whose replies count. The trial's own fills in what the flags leave open."""
+        stored = before.judge if before else None
+        if self.judge is None:
+            return stored or next((reply.judge for reply in reversed(folder.verdicts())), None)
+        is_same_but_for_url = stored and stored.rpartition(" at ")[0] == self.judge.name
+        return stored if is_same_but_for_url else self.judge.name
 
     def _model(self, name: str | None) -> Model:
         if name and self.judge and self.call:
@@ -257,20 +289,6 @@ def _files(folder: TrialFolder) -> str:
         with suppress(FileNotFoundError):
             digest.update((folder.path / name).read_bytes())
     return digest.hexdigest()[:32]
-
-
-def _verdicts(
-    graders: Sequence[Grader], attempt: StoredAttempt, case: Case, panel: Panel | None
-) -> dict[str, Verdict]:
-    if not graders:
-        return {}
-    work = attempt.work(case)
-    verdicts = {}
-    if attempt.meta.agent in CONTROL_AGENTS:
-        verdicts = {g.name: grade(g, work) for g in graders if g.fact}
-    rest = [grader for grader in graders if grader.name not in verdicts]
-    given = panel.verdicts(rest, work) if panel else [grade(grader, work) for grader in rest]
-    return verdicts | {grader.name: verdict for grader, verdict in zip(rest, given, strict=True)}
 
 
 def _result(grader: Grader, verdict: Verdict) -> GraderResult:

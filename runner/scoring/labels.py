@@ -31,7 +31,7 @@ def with_labels(grading: Grading, labels: Mapping[str, Label]) -> Grading:
         for result in grading.graders
     )
     verdicts = [Verdict(r.passed, r.evidence, fault=_is_fault(r)) for r in results]
-    total = score(results, verdicts)  # type: ignore[arg-type]
+    total = score(results, verdicts)
     faults = (f"{r.name}: {r.evidence}" for r in results if r.scored and _is_fault(r))
     return structs.replace(
         grading,

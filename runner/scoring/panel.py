@@ -88,7 +88,7 @@ class Panel:
 
     def _read(self, vote: int, request: Request) -> list[Claim]:
         keys = {ask: reader.ask_key(ask, request.answer) for ask in request.asks}
-        claims = {ask: self._stored_claims(ask, key, request.answer) for ask, key in keys.items()}
+        claims = {ask: self._stored_claims(ask, key, request) for ask, key in keys.items()}
         if missing := tuple(ask for ask in request.asks if not claims[ask]):
             if self.model.call is None:
                 raise GraderFault(_NOT_READ)
@@ -108,7 +108,7 @@ class Panel:
         self._most_votes = max(self._most_votes, *map(len, claims.values()))
         return [each[vote % len(each)] for each in claims.values()]
 
-    def _stored_claims(self, ask: Ask, key: str, answer: str) -> tuple[Claim, ...]:
+    def _stored_claims(self, ask: Ask, key: str, request: Request) -> tuple[Claim, ...]:
         entry = self._stored(key, _READING)
         if entry is None:
             return ()
@@ -116,7 +116,7 @@ class Panel:
             raise GraderFault(entry.evidence)
         try:
             for claim in entry.claims:
-                check_claim(ask, claim, answer)
+                check_claim(ask, claim, request.answer, request.prompt)
         except GraderFault:  # Today's checks are stricter than those that it passed.
             self.complete &= self.model.call is not None
             return ()

@@ -110,7 +110,7 @@ def parse_claims(request: Request, reply: str) -> list[Claim]:
         raise GraderFault(f"the reader did not give one claim for each ask, in {reply[:200]!r}")
     claims = [Claim(c.status, tuple(map(_item, c.items)), c.quote or "") for c in replied]
     for ask, claim in zip(request.asks, claims, strict=True):
-        check_claim(ask, claim, request.answer)
+        check_claim(ask, claim, request.answer, request.prompt)
     return claims
 
 
