@@ -32,7 +32,7 @@ from runner.scoring.calls import call_judge
 from runner.scoring.grading import StoredAttempt
 from runner.scoring.labels import labels_for
 from runner.scoring.panel import Model, Panel
-from runner.trials.pace import backoff
+from runner.trials.schedule import backoff
 
 _log = logging.getLogger(__name__)
 
@@ -129,6 +129,8 @@ def audit(
     """
     if not 0 <= min_agreement <= 1:
         raise CasekitError(f"--min-agreement {min_agreement} is not a share from 0 to 1.")
+    if jobs < 1 or retries < 0:
+        raise CasekitError("--jobs must be at least 1, and --retries at least 0.")
     loaded = load_suite(Path(suite))
     sandbox = Sandbox.around(loaded, loaded.root / "results", enabled=not no_sandbox)
     spec = choose_judge(judge, judge_model, judge_votes, judge_url, sandbox, loaded.prices)

@@ -92,6 +92,8 @@ def grade(
     The judge is the run's own unless another is named. A model is asked only for what is not
     stored with a trial, and with `skip_llm` never.
     """
+    if jobs < 1 or retries < 0:
+        raise CasekitError("--jobs must be at least 1, and --retries at least 0.")
     folder = Path(results)
     trials = [TrialId(*found[:3]) for found in trial_folders(folder)]
     if not trials:
@@ -229,12 +231,13 @@ class _Asking:
     def cancel(self) -> None:
         self.cancelled.set()
 
-    def advance(self, trial: TrialId, alone: bool = False) -> Step:
+    def advance(self, trial: TrialId) -> Step:
         folder = self.regrader.folder(trial)
         before = self.before.setdefault(trial, folder.grading())
         graded = self.regrader.grade(trial)
         self.done[trial] = _compared(trial, before, graded.grading)
-        return Step(Trial(folder.path, *trial, graded.grading), graded.judge_cost, graded.action)
+        result = Trial(folder.path, *trial, graded.grading)
+        return Step(result, graded.judge_cost, graded.action, graded.retry_after_s)
 
 
 def _compared(trial: TrialId, before: Grading | None, after: Grading) -> RegradedTrial:

@@ -92,5 +92,7 @@ def choose_judge(
         raise CasekitError(f"--judge {kind}: no such judge. Use claude, openai-compatible or none.")
     if url and kind != "openai-compatible":
         raise CasekitError("--judge-url would not be used. Add --judge openai-compatible.")
+    if votes is not None and votes < 1:
+        raise CasekitError("--judge-votes must be at least 1.")
     judge = JudgeSpec(kind, model, votes or 1, url, sandbox)
     return judge if kind == "none" else replace(judge, price=prices.get(judge.chosen_model))

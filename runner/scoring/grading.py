@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import casekit.grading
 import runner.agents
@@ -313,19 +312,3 @@ def _total_cost(folder: TrialFolder, agent: float | None, panel: Panel) -> float
         return None
     earlier = sum(attempt.cost().usd for attempt in folder.earlier_attempts())
     return round(agent + earlier + sum(reply.cost_usd or 0 for reply in panel.stored), 9)
-
-
-@dataclass(frozen=True)
-class Rubric:
-    """Replaced by Scorer."""
-
-    case: Case
-    key: str
-    judging: Any
-    hidden: Sequence[str]
-
-
-def grade_attempt(attempt: StoredAttempt, rubric: Rubric) -> Graded:
-    """Replaced by Scorer.grade."""
-    ask = rubric.judging.ask
-    return Scorer(ask.args[0], ask.func, rubric.hidden, {}).grade(attempt, rubric.case)

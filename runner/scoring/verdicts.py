@@ -1,7 +1,6 @@
 """Moved to runner.scoring.calls and runner.scoring.grading."""
 
 import threading
-from dataclasses import dataclass
 from typing import Any
 
 from runner.scoring.calls import call_judge
@@ -11,9 +10,3 @@ Ruling: Any = Any
 
 def ask_judge(judge: Any, question: Any, cancel: threading.Event) -> Any:
     return call_judge(judge, question, cancel)
-
-
-@dataclass(frozen=True)
-class Judging:
-    name: str | None
-    ask: Any = None
