@@ -9,13 +9,21 @@ from typing import TYPE_CHECKING
 from casekit.lazy import exports
 
 if TYPE_CHECKING:
+    from runner.api.audit import audit as audit
+    from runner.api.calibrate import calibrate as calibrate
     from runner.api.compare import compare as compare
     from runner.api.compare import report as report
     from runner.api.grade import grade as grade
+    from runner.api.label import label as label
+    from runner.api.run import run as run
 
 __all__, __getattr__, __dir__ = exports(
     {
         "runner.api.compare": ["compare", "report"],
         "runner.api.grade": ["grade"],
+        "runner.api.run": ["run"],
+        "runner.api.calibrate": ["calibrate"],
+        "runner.api.audit": ["audit"],
+        "runner.api.label": ["label"],
     }
 )

@@ -13,6 +13,8 @@ COMMANDS = {
     "grade": "runner.cli.grade:grade",
     "report": "runner.cli.compare:report",
     "compare": "runner.cli.compare:compare",
+    "audit": "runner.cli.audit:audit",
+    "label": "runner.cli.label:label",
     "setup": "runner.cli.setup:setup",
     "doctor": "runner.cli.doctor:doctor",
 }
