@@ -1,6 +1,7 @@
 """The state of what a check reads besides a case's own files."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,10 +24,13 @@ class Inputs:
         engine = self.native and self._file(str(self.native))
         return key_of(engine, self._staged(snapshot, sources))
 
-    def of_baseline(self, snapshot: Snapshot, sources: Iterable[str]) -> str:
+    def of_baseline(self, snapshot: Snapshot, sources: Iterable[str]) -> str | None:
+        """None where the evidence names another conditions file, whose state is not followed."""
         evidence = snapshot.contents.get("baseline.json")
         if evidence is None:
             return ""
+        if re.search(rb'"conditions_file":\s*"', evidence):
+            return None
         # Hashing a condition's assets takes time, so those that the file cannot name are left out.
         named = [name for name in self.suite.conditions if _may_name(evidence, name)]
         conditions = [(name, self._condition(name)) for name in named]

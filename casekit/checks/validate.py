@@ -220,7 +220,7 @@ def _run_where_due(
     subjects: list[_Subject],
     suite: Suite,
     options: Options,
-    state: Callable[[Inputs, Snapshot, list[str]], str] | None,
+    state: Callable[[Inputs, Snapshot, list[str]], str | None] | None,
     run: Callable[[list[_Subject]], tuple[list[Finding], frozenset[str]]],
 ) -> None:
     """`run` gives the findings, and the rules whose findings may not come again."""
