@@ -1,8 +1,11 @@
 """The sandbox on Linux: an empty root, into which only what is allowed is mounted."""
 
+import io
 import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from casekit.errors import CasekitError
@@ -10,6 +13,7 @@ from runner.sandbox.policy import View
 from runner.sandbox.scratch import Scratch
 
 CAN_SHARE_INPUTS = True
+CAN_ISOLATE_NETWORK = True
 
 WHY_IT_FAILS = (
     "bubblewrap needs unprivileged user namespaces, which some systems forbid. "
@@ -31,8 +35,34 @@ _SYSTEM = (
 )
 
 
-def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[str]:
-    """What goes before a program's command line. It holds no variable, and so no credential."""
+class NetworkNamespace:
+    """A network of its own for one program, which waits until the network has been set up."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        (self._info, self._their_info), (self._their_start, self._start) = (
+            [stack.enter_context(io.FileIO(*end)) for end in zip(os.pipe(), "rw", strict=True)]
+            for _ in range(2)
+        )
+        self.pass_fds = info, start = self._their_info.fileno(), self._their_start.fileno()
+        self.options = ("--unshare-net", "--info-fd", str(info), "--block-fd", str(start))
+
+    def pid(self) -> int | None:
+        """The first process in the namespace, or None if bubblewrap has failed."""
+        self._their_info.close()
+        found = re.search(rb'"child-pid": *(\d+)', self._info.readall())
+        return int(found[1]) if found else None
+
+    def start_program(self) -> None:
+        self._start.write(b".")
+
+
+def wrapper(
+    view: View, scratch: Scratch, mounts: Mapping[Path, Path], options: Sequence[str] = ()
+) -> list[str]:
+    """The words before a program's command line. They hold no variable, and so no credential.
+
+    `mounts` has, by its place, each further file to show read-only.
+    """
     bwrap = shutil.which("bwrap")
     if bwrap is None:
         raise CasekitError(
@@ -42,7 +72,7 @@ def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[s
     names = [Path(os.path.normpath(path)) for path in (*map(Path, _SYSTEM), *view.shown)]
     real = {name: Path(os.path.realpath(name)) for name in names if name.exists()}
     layers = _layers(set(real.values()), {path for path in view.hidden if path.exists()})
-    words: list[str | Path] = [bwrap, *_ISOLATION]
+    words: list[str | Path] = [bwrap, *_ISOLATION, *options]
     words += ("--bind", scratch.temp, "/tmp", "--bind", scratch.temp, "/var/tmp")
     for path, shown in layers.items():
         if shown:
@@ -53,7 +83,7 @@ def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[s
         words += ("--symlink", real[name], name)
     for folder in scratch.folders:
         words += ("--bind", folder, folder)
-    for place, original in inputs.items():
+    for place, original in mounts.items():
         words += ("--ro-bind", original, place)
     for path in (*(p for p, shown in layers.items() if not shown and p.is_dir()), Path("/")):
         words += ("--remount-ro", path)

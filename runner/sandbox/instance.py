@@ -1,24 +1,31 @@
-"""One program's stay in a sandbox: its folders, its environment, its logins and its secrets."""
+"""One sandbox in use: its folders, its environment, its network, its logins and its secrets."""
 
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from casekit.errors import CasekitError
 from casekit.files import write_atomic
 from casekit.suite.conditions import Condition
 from runner.sandbox import bubblewrap, process, seatbelt
 from runner.sandbox.access import Access, extra_names, matching
-from runner.sandbox.logins import Loan
+from runner.sandbox.helper import HELPER
+from runner.sandbox.logins import LoginCopies
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
 from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
 from runner.sandbox.scratch import Scratch, new_scratch
 from runner.sandbox.workspace import read_regular
+
+if TYPE_CHECKING:
+    from runner.sandbox.proxy import Proxy
 
 BACKEND = seatbelt if sys.platform == "darwin" else bubblewrap
 
@@ -44,8 +51,29 @@ class SandboxInstance:
     ) -> None:
         self.sandbox, self.scratch = sandbox, scratch
         self.access, self.condition = access, condition
-        self._loan = Loan(access.logins, scratch.home)
+        self.proxy = self._new_proxy()
+        """None where the program shares the host's network."""
+        self._logins = LoginCopies(access.logins, scratch.home)
         self.add_home_files(access.settings)
+
+    def _new_proxy(self) -> "Proxy | None":
+        condition = self.condition
+        if condition.network == "host":
+            return None
+        if not self.sandbox.enabled or not BACKEND.CAN_ISOLATE_NETWORK:
+            if condition.network == "model":
+                where = "on macOS" if self.sandbox.enabled else "with --no-sandbox"
+                raise CasekitError(
+                    f'Condition {condition.name}: "network": "model" cannot be enforced {where}. '
+                    "Run it in the sandbox on Linux, or remove that key."
+                )
+            return None
+        # Imported here, since asyncio and h11 take long to load.
+        from runner.sandbox.network import Network
+        from runner.sandbox.proxy import Proxy
+
+        variables = {**self.access.variables, **condition.env}
+        return Proxy(Network.of(condition, self.access.endpoints, variables))
 
     @property
     def can_share_inputs(self) -> bool:
@@ -68,12 +96,24 @@ class SandboxInstance:
         links = (path for name in names if (path := Path(folder, name)).is_symlink())
         return [link.name for link in links if not self.sandbox.follows(link)]
 
-    def _command_line(self, job: Job) -> list[str]:
+    def _command_line(self, job: Job, options: Sequence[str]) -> list[str]:
         if not self.sandbox.enabled:
             return list(job.argv)
         files = (*job.install, *self.access.files.values())
         seen = view(self.sandbox, self.condition.assets, files, self.scratch.root.parent)
-        return [*BACKEND.wrapper(seen, self.scratch, job.inputs), *job.argv]
+        return [
+            *BACKEND.wrapper(seen, self.scratch, {**job.inputs, **self._hosts_file()}, options),
+            *job.argv,
+        ]
+
+    def _hosts_file(self) -> dict[Path, Path]:
+        """A mount over /etc/hosts, if a name must lead to a forwarded port."""
+        entries = self.proxy.network.host_entries if self.proxy else {}
+        if not entries or not (system := Path("/etc/hosts").resolve()).exists():
+            return {}
+        lines = "".join(f"{ip} {name}\n" for name, ip in entries.items())
+        (self.scratch.root / "hosts").write_bytes(lines.encode() + system.read_bytes())
+        return {system: self.scratch.root / "hosts"}
 
     def _environment(self, job: Job) -> dict[str, str]:
         return {
@@ -86,30 +126,55 @@ class SandboxInstance:
             "PIP_REQUIRE_VIRTUALENV": "1",
             **job.env,
             **self.condition.env,
+            **(self.proxy.network.variables if self.proxy else {}),
             "HOME": str(self.scratch.home),
         }
 
     def run(self, job: Job, cancel: threading.Event | None = None) -> process.Finished:
-        command = process.Command(
-            argv=self._command_line(job),
-            env=self._environment(job),
-            cwd=self.scratch.workspace,
-            stdin=job.stdin.encode("utf-8", "replace"),
-            timeout=job.timeout,
-            grace_seconds=job.grace_seconds,
-            in_namespace=self.sandbox.enabled and BACKEND is bubblewrap,
-            retry_notice=job.retry_notice,
-        )
+        with ExitStack() as stack:
+            stack.callback(self._logins.sync)
+            namespace = bubblewrap.NetworkNamespace(stack) if self.proxy else None
+            command = process.Command(
+                argv=self._command_line(job, namespace.options if namespace else ()),
+                env=self._environment(job),
+                cwd=self.scratch.workspace,
+                stdin=job.stdin.encode("utf-8", "replace"),
+                timeout=job.timeout,
+                grace_seconds=job.grace_seconds,
+                in_namespace=self.sandbox.enabled and BACKEND is bubblewrap,
+                retry_notice=job.retry_notice,
+                pass_fds=namespace.pass_fds if namespace else (),
+            )
+            return process.run(command, cancel, self._tick, lambda: self._connect(namespace, stack))
+
+    def _connect(self, namespace: bubblewrap.NetworkNamespace | None, stack: ExitStack) -> None:
+        """Put the proxy's sockets into the program's network, and let the program start."""
+        if not (self.proxy and namespace and (pid := namespace.pid())):
+            return
+        network = self.proxy.network
+        targets = {network.proxy_address: None, **network.forwards}
         try:
-            return process.run(command, cancel, self._loan.settle)
-        finally:
-            self._loan.settle()
+            listeners = list(map(stack.enter_context, HELPER.listen(pid, list(targets))))
+            stack.enter_context(
+                self.proxy.serving(dict(zip(listeners, targets.values(), strict=True)))
+            )
+        except OSError as error:
+            self.proxy.fail(f"its sockets could not be opened: {error}")
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        else:
+            namespace.start_program()
+
+    def _tick(self) -> None:
+        self._logins.sync()
 
     def redactor(self) -> Redactor:
         """For every credential that has been in the room so far."""
         variables = {**self.access.variables, **self.condition.env}
         named = (read_regular(path.resolve(), 1 << 16) for path in self.access.files.values())
-        files = [data.decode("utf-8", "replace") for data in (*self._loan.versions, *named) if data]
+        files = [
+            data.decode("utf-8", "replace") for data in (*self._logins.versions, *named) if data
+        ]
         files += self.access.settings.values()
         return Redactor(
             (

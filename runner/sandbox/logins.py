@@ -1,4 +1,4 @@
-"""Lending login files to a private HOME, without leaving the user's own stale.
+"""Copying login files into a private HOME, without leaving the user's own stale.
 
 A CLI that refreshes its token spends the old one. So a refreshed file is carried back to the
 user's, and from there to the trials that run beside this one.
@@ -16,31 +16,34 @@ _LARGEST = 1 << 20
 _LOCK = threading.Lock()
 
 
-class Loan:
+class LoginCopies:
+    """One trial's copies of the user's login files."""
+
     def __init__(self, logins: Mapping[str, Path], home: Path) -> None:
         self._pairs = {home / place: own.resolve() for place, own in logins.items()}
-        self._agreed = {lent: own.read_bytes() for lent, own in self._pairs.items()}
-        self.versions = set(self._agreed.values())
+        self._synced = {copy: own.read_bytes() for copy, own in self._pairs.items()}
+        self.versions = set(self._synced.values())
         """Every content that the files have had, to be redacted."""
-        for lent, content in self._agreed.items():
-            _write_private(lent, content)
+        for copy, content in self._synced.items():
+            _write_private(copy, content)
 
-    def settle(self) -> None:
+    def sync(self) -> None:
+        """Carry a refreshed login from either side to the other."""
         with _LOCK:
-            for lent, own in self._pairs.items():
-                if lent.parent.resolve() == lent.parent:  # The agent may have put a link there.
-                    self._settle(lent, own)
+            for copy, own in self._pairs.items():
+                if copy.parent.resolve() == copy.parent:  # The agent may have put a link there.
+                    self._sync(copy, own)
 
-    def _settle(self, lent: Path, own: Path) -> None:
-        agreed = self._agreed[lent]
-        inside, outside = read_regular(lent, _LARGEST), read_regular(own, _LARGEST)
+    def _sync(self, copy: Path, own: Path) -> None:
+        synced = self._synced[copy]
+        inside, outside = read_regular(copy, _LARGEST), read_regular(own, _LARGEST)
         self.versions.update(filter(None, (inside, outside)))
-        if outside and outside != agreed:
-            _write_private(lent, outside)
-            self._agreed[lent] = outside
-        elif outside and inside and inside != agreed and _is_refreshed(inside, agreed):
+        if outside and outside != synced:
+            _write_private(copy, outside)
+            self._synced[copy] = outside
+        elif outside and inside and inside != synced and _is_refreshed(inside, synced):
             _write_private(own, inside)
-            self._agreed[lent] = inside
+            self._synced[copy] = inside
 
 
 def _write_private(path: Path, content: bytes) -> None:

@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.sandbox.helper import HELPER, kill_by_home, kill_group, processes
+
 STDOUT_BYTES = 64 << 20
 """A program that writes more is stopped."""
 STDERR_BYTES = 1 << 20
@@ -21,11 +23,8 @@ STDERR_BYTES = 1 << 20
 _TICK_SECONDS = 0.25
 _DRAIN_SECONDS = 2.0
 
-# What has left the process group still has this program's own HOME, which no other process has.
-_WATCHDOG = """
-read line
-kill -s KILL -- "-$1" $(grep -lzxF "HOME=$2" /proc/[0-9]*/environ | cut -d/ -f3)
-"""
+_earlier_processes: frozenset[tuple[str, int]] = frozenset()
+"""The latest listing. None of these can belong to a program that starts after it."""
 
 
 class Cancelled(Exception):
@@ -44,6 +43,7 @@ class Command:
     in_namespace: bool
     """bubblewrap starts the program in a PID namespace, which ends as a whole."""
     retry_notice: re.Pattern[bytes] | None = None
+    pass_fds: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,17 @@ class _Stopwatch:
         return Waits(now - self._output, self._total + (now - self._news if self._retrying else 0))
 
 
-def run(command: Command, cancel: threading.Event | None, tick: Callable[[], None]) -> Finished:
-    """`tick` is called a few times a second."""
+def run(
+    command: Command,
+    cancel: threading.Event | None,
+    tick: Callable[[], None],
+    on_start: Callable[[], None] = lambda: None,
+) -> Finished:
+    """Run a program to its end. `tick` is called a few times a second meanwhile."""
     started = time.monotonic()
     stopwatch = _Stopwatch(command.retry_notice)
     with _started(command) as process, _Pipes(process, stopwatch) as pipes:
+        on_start()
 
         def wait(seconds: float) -> None:
             deadline = time.monotonic() + seconds
@@ -112,7 +118,7 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[], Non
         if timed_out and command.grace_seconds:
             _interrupt(process.pid, command)
             wait(command.grace_seconds)
-        _kill(process.pid)
+        kill_group(process.pid)
         pipes.read(_DRAIN_SECONDS)
         seconds = time.monotonic() - started
         stdout, stderr = pipes.contents()
@@ -124,6 +130,9 @@ def run(command: Command, cancel: threading.Event | None, tick: Callable[[], Non
 
 @contextmanager
 def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
+    """Start the program, and afterwards kill all that is left of it."""
+    global _earlier_processes
+    earlier, home = _earlier_processes, command.env["HOME"]
     with tempfile.TemporaryFile(dir=command.cwd.parent) as stdin:
         stdin.write(command.stdin)
         stdin.seek(0)
@@ -135,27 +144,18 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=command.pass_fds,
         )
     with process:
         try:
-            with _watchdog(process.pid, command):
+            with HELPER.watching(process.pid, home):
                 yield process
         finally:
             if process.returncode is None:
-                _kill(process.pid)
-
-
-@contextmanager
-def _watchdog(group: int, command: Command) -> Iterator[None]:
-    """Without bubblewrap, a shell ends what is left when its pipe closes, as in a killed runner."""
-    if command.in_namespace:
-        yield
-        return
-    argv = ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(group), command.env["HOME"]]
-    with subprocess.Popen(
-        argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env={}, start_new_session=True
-    ):
-        yield
+                kill_group(process.pid)
+            if not command.in_namespace:
+                _earlier_processes = now = processes()
+                kill_by_home(home, now - earlier)
 
 
 class _Pipes:
@@ -202,7 +202,7 @@ class _Pipes:
         return bytes(stdout), bytes(self._stderr)
 
 
-def children(pid: int) -> list[int]:
+def _children(pid: int) -> list[int]:
     found = []
     with suppress(OSError):  # It has ended.
         for listing in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -212,12 +212,7 @@ def children(pid: int) -> list[int]:
 
 def _interrupt(pid: int, command: Command) -> None:
     # bubblewrap passes no signal on. Its child is the namespace's init, and that runs the program.
-    inside = (child for init in children(pid) for child in children(init)[:1])
+    inside = (child for init in _children(pid) for child in _children(init)[:1])
     for target in inside if command.in_namespace else [pid]:
         with suppress(ProcessLookupError):
             os.kill(target, signal.SIGINT)
-
-
-def _kill(group: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)

@@ -2,20 +2,23 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from runner.sandbox.policy import View
 from runner.sandbox.scratch import Scratch
 
 CAN_SHARE_INPUTS = False
+CAN_ISOLATE_NETWORK = False
 
 WHY_IT_FAILS = "sandbox-exec cannot start inside another sandbox, and its use here is untested."
 
 _USERS_FOLDERS = ("/Users", "/Volumes", "/private/tmp", "/private/var/folders", "/private/var/tmp")
 
 
-def wrapper(view: View, scratch: Scratch, inputs: Mapping[Path, Path]) -> list[str]:
+def wrapper(
+    view: View, scratch: Scratch, mounts: Mapping[Path, Path], options: Sequence[str] = ()
+) -> list[str]:
     return ["/usr/bin/sandbox-exec", "-p", profile(view, scratch)]
 
 

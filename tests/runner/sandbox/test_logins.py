@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from runner.agents import load_agent
-from runner.sandbox.logins import Loan
+from runner.sandbox.logins import LoginCopies
 from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
 from tests.support.lab import KEY, MODELS
 from tests.support.suites import write
@@ -66,11 +66,11 @@ def test_a_codex_login_file_works(lab):
 
 def test_a_refresh_reaches_the_trials_that_run_beside_it(tmp_path):
     own = write(tmp_path / "own.json", claude_login(OLD))
-    first, second = (Loan({"login": own}, tmp_path / name) for name in "ab")
+    first, second = (LoginCopies({"login": own}, tmp_path / name) for name in "ab")
 
     write(tmp_path / "a/login", claude_login(NEW))
-    first.settle()
-    second.settle()
+    first.sync()
+    second.sync()
 
     assert own.read_text() == (tmp_path / "b/login").read_text() == claude_login(NEW)
 
@@ -78,10 +78,10 @@ def test_a_refresh_reaches_the_trials_that_run_beside_it(tmp_path):
 @pytest.mark.parametrize("damaged", ["", "{}", '{"claudeAiOauth": {"acc', claude_login("")])
 def test_a_damaged_or_emptied_login_never_replaces_the_users(tmp_path, damaged):
     own = write(tmp_path / "own.json", claude_login(OLD))
-    loan = Loan({"login": own}, tmp_path / "home")
+    copies = LoginCopies({"login": own}, tmp_path / "home")
 
     write(tmp_path / "home/login", damaged)
-    loan.settle()
+    copies.sync()
 
     assert own.read_text() == claude_login(OLD)
 
