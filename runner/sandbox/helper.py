@@ -77,7 +77,7 @@ class _Helper:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", __file__],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
@@ -135,7 +135,7 @@ def _receive(peer: socket.socket) -> tuple[Any, list[int]] | None:
     length, descriptors, _, _ = socket.recv_fds(peer, _LENGTH.size, MOST_SOCKETS)
     if not length:
         return None
-    return marshal.loads(peer.recv(*_LENGTH.unpack(length), socket.MSG_WAITALL)), descriptors
+    return marshal.loads(peer.recv(_LENGTH.unpack(length)[0], socket.MSG_WAITALL)), descriptors
 
 
 def _serve(runner: socket.socket) -> None:

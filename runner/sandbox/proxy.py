@@ -195,7 +195,7 @@ class Proxy:
     async def _tunnel(self, client: _Peer, target: Address) -> None:
         server, _ = await self._open(target, None)
         async with server.closing():
-            if client.http.their_state is h11.MIGHT_SWITCH_PROTOCOL:
+            if client.http.our_state is h11.SEND_RESPONSE:  # It came by CONNECT.
                 await client.send(h11.Response(status_code=200, headers=[], reason=b"OK"))
             sending = asyncio.create_task(client.pass_bytes(server))
             receiving = asyncio.create_task(server.pass_bytes(client))
@@ -247,8 +247,7 @@ class Proxy:
                     server = await _connect(proxy.address if proxy else address, proxy)
             except OSError as error:
                 self._check_resources(error)
-                problem = os.strerror(error.errno) if error.errno in errno.errorcode else str(error)
-                problem = problem or "it timed out"
+                problem = str(error) or "it timed out"
                 if proxy:
                     problem = f"your proxy {proxy.address} cannot be reached: {problem}"
                     raise self._unreachable(target, problem) from error
