@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casekit.files import shown
+from casekit.hashing import value_sha256
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
+from casekit.suite.secrets import private_values
 from runner.agents import load_agent
 from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
-from runner.sandbox.access import Access
+from runner.sandbox.access import Access, passed_names
 from runner.sandbox.policy import Sandbox
 
 
@@ -40,8 +42,37 @@ class AttemptSpec:
 
     def without_graders(self) -> "AttemptSpec":
         """The same attempt, fit to be sent to another machine."""
-        answer = self.control_answer() if self.agent in CONTROLS else None
-        return replace(self, case=replace(self.case, graders=(), recipe=None), answer=answer)
+        return replace(
+            self,
+            case=replace(self.case, graders=(), recipe=None),
+            graded_files=self.files_to_grade(),
+            public_values=frozenset(map(value_sha256, filter(self._is_public, self.values()))),
+            answer=self.control_answer() if self.agent in CONTROLS else None,
+        )
+
+    def files_to_grade(self) -> tuple[str, ...]:
+        """The paths and globs in the workspace that the graders read."""
+        paths = (
+            grader.check.reads.path if grader.check.reads else grader.settings.get("path")
+            for grader in self.case.graders
+        )
+        named = (path for path in paths if path and isinstance(path, str))
+        return tuple(dict.fromkeys((*self.graded_files, *named)))
+
+    def values(self) -> list[str]:
+        """What the agent gets from the environment by the user's choice, except for paths."""
+        return private_values((*self.private_variables, *passed_names(os.environ)), os.environ)
+
+    def private_values(self) -> list[str]:
+        """The values that must not be stored. One that the case itself spells out is no secret."""
+        return [value for value in self.values() if not self._is_public(value)]
+
+    def _is_public(self, value: str) -> bool:
+        texts = [self.case.prompt]
+        for grader in self.case.graders:
+            texts += (str(grader.settings), *grader.passing_examples, *grader.failing_examples)
+        spelt = "\n".join(texts).replace("\\", "").casefold()  # A pattern escapes its dots.
+        return value.casefold() in spelt or value_sha256(value) in self.public_values
 
     def control_answer(self) -> str:
         return CONTROLS[self.agent](self.case) if self.answer is None else self.answer
@@ -51,7 +82,7 @@ class AttemptSpec:
         return Request(self.case.prompt, self.condition, self.model, self.budget, self.command)
 
     def access(self) -> Access:
-        """A condition's own variables may choose the back end, or hold the key."""
+        """The agent's login. A condition's variables may choose the back end, or hold the key."""
         return load_agent(self.agent).access({**os.environ, **self.condition.env})
 
 
@@ -64,6 +95,7 @@ def command_line(spec: AttemptSpec) -> list[str]:
 
 
 def require_files(spec: AttemptSpec) -> None:
+    """Raise Missing unless the inputs and assets exist."""
     for file in spec.case.files:
         if not file.path.exists():
             raise Missing(

@@ -1,8 +1,10 @@
 """The allow-list: the part of the user's environment and logins that a program gets."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cache, cached_property
 from pathlib import Path
 
 EXTRA_VARIABLE = "CASEKIT_PASS_ENV"
@@ -24,6 +26,8 @@ _NAMES_A_FILE = (
 
 @dataclass(frozen=True)
 class Access:
+    """What a program gets in order to reach its model."""
+
     variables: Mapping[str, str] = field(repr=False)
     logins: Mapping[str, Path] = field(default_factory=dict)
     """The user's login files, by their place in the private HOME."""
@@ -36,7 +40,7 @@ class Access:
     endpoints: tuple[str, ...] = ()
     """Where the model and its login are served: URLs, or `host:port`. A host may hold `*`."""
 
-    @property
+    @cached_property
     def files(self) -> dict[str, Path]:
         """By variable, the files that variables name."""
         named = matching(self.variables, _NAMES_A_FILE)
@@ -46,21 +50,23 @@ class Access:
 
 def allowed(environ: Mapping[str, str], own: Iterable[str]) -> dict[str, str]:
     """The variables that every agent gets, and those that match one of an agent's own patterns."""
-    return matching(environ, (*_FOR_ALL, *own, *extra_names(environ)))
+    return matching(environ, (*_FOR_ALL, *own, *passed_names(environ)))
 
 
-def extra_names(environ: Mapping[str, str]) -> list[str]:
-    return environ.get(EXTRA_VARIABLE, "").replace(",", " ").split()
+def passed_names(environ: Mapping[str, str]) -> list[str]:
+    """The variables that CASEKIT_PASS_ENV lets through."""
+    patterns = environ.get(EXTRA_VARIABLE, "").replace(",", " ").split()
+    return list(matching(environ, tuple(patterns))) if patterns else []
 
 
 def matching(environ: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
-    wildcards = [pattern for pattern in patterns if "*" in pattern]
-    exact = set(patterns)
-    return {
-        name: environ[name]
-        for name in environ
-        if name in exact or any(fnmatchcase(name, wildcard) for wildcard in wildcards)
-    }
+    """The variables whose names match one of the patterns."""
+    return {name: environ[name] for name in filter(_any_of(patterns).match, environ)}
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 def first_set(environ: Mapping[str, str], *names: str) -> str | None:

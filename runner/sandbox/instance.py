@@ -6,22 +6,23 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekit.errors import CasekitError
 from casekit.files import write_atomic
 from casekit.suite.conditions import Condition
+from casekit.suite.secrets import private_values
 from runner.sandbox import bubblewrap, process, seatbelt
-from runner.sandbox.access import Access, extra_names, matching
+from runner.sandbox.access import Access, matching, passed_names
 from runner.sandbox.helper import HELPER
 from runner.sandbox.logins import LoginCopies
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
 from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
-from runner.sandbox.scratch import Scratch, new_scratch
+from runner.sandbox.scratch import DiskWatch, Scratch, new_scratch
 from runner.sandbox.workspace import read_regular
 
 if TYPE_CHECKING:
@@ -34,11 +35,14 @@ NO_CONDITION = Condition("none")
 
 @dataclass(frozen=True)
 class Job:
+    """A program to run in a sandbox."""
+
     argv: Sequence[str]
     timeout: float
     stdin: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     install: Sequence[Path] = ()
+    """The files and folders that it needs to start."""
     inputs: Mapping[Path, Path] = field(default_factory=dict)
     """By its place in the workspace, each original to share there."""
     grace_seconds: float = 0
@@ -49,7 +53,9 @@ class SandboxInstance:
     def __init__(
         self, sandbox: Sandbox, scratch: Scratch, access: Access, condition: Condition
     ) -> None:
-        self.sandbox, self.scratch = sandbox, scratch
+        if withheld := condition.withheld:
+            sandbox = replace(sandbox, hidden=(*sandbox.hidden, *withheld))
+        self.sandbox, self.scratch, self.disk = sandbox, scratch, DiskWatch(scratch.root)
         self.access, self.condition = access, condition
         self.proxy = self._new_proxy()
         """None where the program shares the host's network."""
@@ -81,20 +87,33 @@ class SandboxInstance:
 
     @property
     def path(self) -> str:
-        """The user's own PATH leads into folders that a sandbox does not have."""
+        """The program's PATH. The user's own leads into folders that a sandbox does not have."""
         rest = SYSTEM_PATH if self.sandbox.enabled else os.get_exec_path()
         return os.pathsep.join((*map(str, self.condition.path), *rest))
 
     def add_home_files(self, files: Mapping[str, str | Path]) -> None:
+        """By its place in HOME, write each text, and copy each file or folder."""
         for place, content in files.items():
-            if isinstance(content, Path):
-                shutil.copytree(content, self.scratch.home / place, ignore=self._closed_links)
+            copy = self.scratch.home / place
+            if not isinstance(content, Path):
+                write_atomic(copy, content)
+            elif content.is_dir():
+                shutil.copytree(content, copy, ignore=self._left_out)
             else:
-                write_atomic(self.scratch.home / place, content)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(content, copy)
 
-    def _closed_links(self, folder: str, names: list[str]) -> list[str]:
-        links = (path for name in names if (path := Path(folder, name)).is_symlink())
-        return [link.name for link in links if not self.sandbox.follows(link)]
+    def _left_out(self, folder: str, names: list[str]) -> list[str]:
+        """What a copy must not bring into the sandbox, and links that lead round in a loop."""
+        real, closed = Path(folder).resolve(), self.sandbox.closed
+        above = {path.resolve() for path in (Path(folder), *Path(folder).parents)}
+
+        def is_closed(path: Path) -> bool:
+            if path.is_symlink():
+                return not self.sandbox.follows(path) or path.resolve() in above
+            return path in closed
+
+        return [name for name in names if is_closed(real / name)]
 
     def _command_line(self, job: Job, options: Sequence[str]) -> list[str]:
         if not self.sandbox.enabled:
@@ -132,7 +151,7 @@ class SandboxInstance:
 
     def run(self, job: Job, cancel: threading.Event | None = None) -> process.Finished:
         with ExitStack() as stack:
-            stack.callback(self._logins.sync)
+            stack.callback(self._tick)
             namespace = bubblewrap.NetworkNamespace(stack) if self.proxy else None
             command = process.Command(
                 argv=self._command_line(job, namespace.options if namespace else ()),
@@ -167,22 +186,26 @@ class SandboxInstance:
 
     def _tick(self) -> None:
         self._logins.sync()
+        self.disk.check()
 
-    def redactor(self) -> Redactor:
-        """For every credential that has been in the room so far."""
+    def redactor(self, private: Iterable[str] | None = None) -> Redactor:
+        """Redact every credential that has been in the sandbox so far, and the `private` values.
+
+        By default those are the values that CASEKIT_PASS_ENV lets through.
+        """
         variables = {**self.access.variables, **self.condition.env}
         named = (read_regular(path.resolve(), 1 << 16) for path in self.access.files.values())
-        files = [
-            data.decode("utf-8", "replace") for data in (*self._logins.versions, *named) if data
-        ]
+        versions = (*self._logins.versions, *named)
+        files = [data.decode("utf-8", "replace") for data in versions if data]
         files += self.access.settings.values()
-        return Redactor(
-            (
-                *secrets_in_variables(variables),
-                *(secret for text in files for secret in secrets_in_file(text)),
-                *matching(variables, (*extra_names(os.environ), *self.access.secret)).values(),
-            )
+        secrets = (
+            *secrets_in_variables(variables),
+            *(secret for text in files for secret in secrets_in_file(text)),
+            *matching(variables, self.access.secret).values(),
         )
+        if private is None:
+            private = private_values(passed_names(os.environ), os.environ)
+        return Redactor(secrets, private)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """What a sandbox shows and hides, whichever tool enforces it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import casekit
 from casekit.files import checkout_around
 from casekit.hashing import tree_entries
 
@@ -23,6 +24,8 @@ _SYSTEM_SECRETS = (
 
 @dataclass(frozen=True)
 class Sandbox:
+    """A run's settings for its sandboxes."""
+
     enabled: bool = True
     hidden: tuple[Path, ...] = ()
     """What gives answers away. A link in an asset does not open it."""
@@ -33,25 +36,41 @@ class Sandbox:
     def around(
         cls, suite: "Suite", results: Path, hide_paths: Iterable[Path] = (), enabled: bool = True
     ) -> "Sandbox":
-        repo = Path(suite.variables.values["repo"])
-        checkouts = [folder for root in (suite.root, repo) for folder in _checkouts(root)]
+        """The sandbox that hides a suite's cases and results, and the checkouts around them."""
+        repo, links = Path(suite.variables.values["repo"]), _real(_links_to_cases(suite))
+        checkouts = [folder for root in (suite.root, repo, *links) for folder in _checkouts(root)]
         hidden = (
-            *(suite.cases_folder, suite.root / "results", results, *hide_paths),
-            *(folder for folder in suite.case_folders() if folder.is_symlink()),
+            *(suite.cases_folder, suite.root / "results", results, *hide_paths, *links),
             *(checkout / ".git" for checkout in checkouts),
         )
         return cls(enabled, _real(hidden), _real((suite.root, repo, *checkouts)))
 
     @property
     def closed(self) -> tuple[Path, ...]:
-        """With the home of whoever runs the attempt, on whichever machine."""
-        return _real((*self.hidden, *self.private, Path.home()))
+        """All that is hidden, with this machine's home and casekit's recipes, the answer key."""
+        return _closed(self, os.path.expanduser("~"))  # noqa: PTH111
 
     def follows(self, link: Path) -> bool:
         """Whether a link in an asset may bring what it leads to into the sandbox."""
         real = Path(os.path.realpath(link))
         opens_closed = any(path.is_relative_to(real) for path in self.closed)
         return link.exists() and not opens_closed and not any(map(real.is_relative_to, self.hidden))
+
+
+@lru_cache(maxsize=64)
+def _closed(sandbox: Sandbox, home: str) -> tuple[Path, ...]:
+    answer_key = (Path(casekit.__file__).parent / name for name in ("authoring", "synth"))
+    return _real((*sandbox.hidden, *sandbox.private, Path(home), *answer_key))
+
+
+def _links_to_cases(suite: "Suite") -> Iterator[Path]:
+    """The links through which cases, groups of cases, prompts or graders lie elsewhere."""
+    cases, top = suite.case_folders(), len(suite.cases_folder.parts)
+    groups = {group for case in cases for group in case.parents if len(group.parts) > top}
+    for case in cases:
+        parts = (case, case / "prompt.md", case / "graders", *case.glob("graders/*"))
+        yield from filter(Path.is_symlink, parts)
+    yield from filter(Path.is_symlink, sorted(groups))
 
 
 def hidden_within(source: Path, hidden: Iterable[Path]) -> Path | None:
@@ -73,7 +92,7 @@ class View:
 
 
 def view(sandbox: Sandbox, assets: Iterable[Path], files: Iterable[Path], scratch: Path) -> View:
-    """`files` are the program's own, and `scratch` is the folder that all trials work under."""
+    """What a program sees. `files` are its own, and all trials work under `scratch`."""
     assets = tuple(assets)
     linked = [path for asset in assets for path in _linked(asset, sandbox)]
     given = _real((*assets, *linked))

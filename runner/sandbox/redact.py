@@ -1,10 +1,11 @@
-"""Keeping credentials out of whatever is stored."""
+"""Keeping credentials, and other values from the environment, out of whatever is stored."""
 
 import base64
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from casekit.suite.secrets import is_credential
@@ -13,11 +14,17 @@ MARK = b"[redacted]"
 
 SHORTEST = 8
 """A shorter value is a placeholder such as `dummy`, and replacing it would change answers."""
+SHORTEST_PRIVATE = 6
+"""Below SHORTEST, a private value is replaced only where it is a whole word."""
 
 _URL_USER = re.compile(r"://([^/\s@:]*)(?::([^/\s]*))?@")
 _SETTING = re.compile(r"""\b([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.)*)"|([^\s,{\[]+))""")
 _PEM_KEY = re.compile(r"PRIVATE KEY-----(.+?)-----END", re.DOTALL)
 _PIECE = re.compile(r"[A-Za-z0-9+/_-]{24}")
+_JSON_STRING = re.compile(
+    rb'"(?:type|subtype|role|status|\w+_reason)": ?"[a-z_.]+"|"[A-Za-z_]+":|("(?:[^"\\]++|\\.)*+")'
+)
+"""Its group is a string of text. The rest matches the keys and words that say what an event is."""
 
 
 def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
@@ -45,23 +52,64 @@ def secrets_in_file(text: str) -> Iterator[str]:
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in set(secrets) for form in _forms(secret)}
-        # Tools wrap and cut long lines, which leaves pieces.
-        pieces = {piece for form in forms for piece in _PIECE.findall(form)}
-        self._needles = sorted(map(os.fsencode, forms | pieces), key=len, reverse=True)
+    """Replaces `secrets` wherever they are, and `private` values wherever they are text.
+
+    A private value may be an ordinary word or number, such as the syntax of events has too.
+    """
+
+    def __init__(self, secrets: Iterable[str], private: Iterable[str] = ()) -> None:
+        private = set(private)
+        self._secrets, self._private = _needles(secrets), _needles(private)
+        words = [os.fsencode(v) for v in private if SHORTEST_PRIVATE <= len(v) < SHORTEST]
+        self._words = {word: rb"(?<![^\W_])%b(?![^\W_])" % re.escape(word) for word in words}
+        self._hints = [*self._private, *(json.dumps(v)[1:-1].encode() for v in private), *words]
 
     def __call__(self, data: bytes) -> bytes:
-        for needle in self._needles:
-            data = data.replace(needle, MARK)
+        data = _replaced(data, [*self._secrets, *self._private])
+        for word, pattern in self._words.items():
+            data = re.sub(pattern, MARK, data) if word in data else data
         return data
 
     def text(self, text: str) -> str:
-        return os.fsdecode(self(os.fsencode(text)))
+        return self(text.encode("utf-8", "backslashreplace")).decode("utf-8", "replace")
+
+    def events(self, data: bytes) -> bytes:
+        """Redact lines of JSON, and keep each readable as the event that it was."""
+        data = _replaced(data, self._secrets)
+        if not any(hint in data for hint in self._hints):
+            return data
+        return b"\n".join(map(self._event, data.split(b"\n")))
+
+    def _event(self, line: bytes) -> bytes:
+        if not any(hint in line for hint in self._hints):
+            return line
+        with suppress(ValueError, RecursionError):
+            if isinstance(json.loads(line), dict):
+                return _JSON_STRING.sub(self._string, line)
+        return self(line)
+
+    def _string(self, found: re.Match[bytes]) -> bytes:
+        if found[1] and (redacted := self.text(text := json.loads(found[1]))) != text:
+            return json.dumps(redacted).encode()
+        return found[0]
+
+
+def _replaced(data: bytes, needles: Iterable[bytes]) -> bytes:
+    for needle in needles:
+        data = data.replace(needle, MARK)
+    return data
+
+
+def _needles(values: Iterable[str]) -> list[bytes]:
+    """Longest first, every spelling of each value."""
+    forms = {form for value in set(values) for form in _forms(value)}
+    # Tools wrap and cut long lines, which leaves pieces.
+    pieces = {piece for form in forms for piece in _PIECE.findall(form)}
+    return sorted(map(os.fsencode, forms | pieces), key=len, reverse=True)
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """As it is, and as JSON, a URL and base64 spell it."""
+    """A value as it is, and as JSON, a URL and base64 spell it."""
     if len(secret) < SHORTEST:
         return
     data = os.fsencode(secret)

@@ -14,6 +14,8 @@ from pathlib import Path
 from casekit.errors import CasekitError
 
 _JUST_MADE_SECONDS = 10
+_FULL_BYTES, _LOW_BYTES, _FULL_INODES = 1 << 20, 1 << 30, 16
+_NO_SPACE = (b"No space left on device", b"ENOSPC", b"database or disk is full")
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,32 @@ class Scratch:
         return self.workspace, self.home, self.temp
 
 
+class DiskWatch:
+    """Notices that the disk under a scratch folder was full, which any trial may have caused."""
+
+    _last_full = -1.0
+    """Shared by all, since a trial that fills the disk frees it again as soon as it ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._since, self._was_low = folder, time.monotonic(), False
+
+    def check(self) -> None:
+        with suppress(OSError):
+            disk = os.statvfs(self._folder)
+            free = (disk.f_bavail if os.getuid() else disk.f_bfree) * disk.f_frsize
+            self._was_low |= free < _LOW_BYTES
+            # A file system that has no fixed number of blocks or inodes reports none.
+            if (disk.f_blocks and free < _FULL_BYTES) or disk.f_favail < _FULL_INODES < disk.f_files:
+                DiskWatch._last_full = time.monotonic()
+
+    def was_full(self, *outputs: bytes) -> bool:
+        """A disk with little space can fill between two checks. Then the program's errors tell."""
+        complained = self._was_low and any(text in data for text in _NO_SPACE for data in outputs)
+        return complained or DiskWatch._last_full >= self._since
+
+
 def scratch_root() -> Path:
-    """The agent sees this path, so its name does not say that this is a test."""
+    """The folder of all scratch folders. Its name does not tell an agent that this is a test."""
     parent = Path(os.environ.get("EVAL_WORKSPACE_ROOT") or tempfile.gettempdir())
     root = parent.resolve() / f"ck-{os.getuid()}"
     root.mkdir(0o700, parents=True, exist_ok=True)

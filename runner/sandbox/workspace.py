@@ -8,6 +8,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import chain, islice
 from pathlib import Path
 
 from casekit.hashing import tree_entries
@@ -18,11 +20,15 @@ COPIED_BYTES = 16 << 20
 FILE_BYTES = 4 << 20
 TOTAL_BYTES = 32 << 20
 ENTRIES = 2000
+TOO_MANY = f"everything after {ENTRIES} entries"
+"""Stands among the names of cut files for all that the cap on entries left out."""
 
 _UNPACKED_IN_PLACE = (".gz", ".bz2", ".xz")
 """`gunzip` deletes its input, which a shared file does not allow."""
 _FICLONE = 0x40049409
 _LONGEST_PATH = 1000
+_MATCHES = 100
+"""So many matches of a graded glob are kept beyond the cap."""
 
 
 @dataclass
@@ -44,18 +50,19 @@ class Staged:
 
 
 def stage(files: Sequence[InputFile], workspace: Path, can_share: bool) -> Staged:
-    staged, room = Staged(), COPIED_BYTES
+    """Put the inputs into a workspace, as clones, copies or places to mount them."""
+    staged, left = Staged(), COPIED_BYTES
     for size, source, place in sorted(_inputs(files, workspace)):
         place.parent.mkdir(parents=True, exist_ok=True)
         original = source.stat()
         # In the sandbox even root cannot read what another user keeps to themselves.
         readable = original.st_uid == os.getuid() or original.st_mode & stat.S_IROTH
         if not _clone(source, place):
-            if can_share and readable and size > room and place.suffix not in _UNPACKED_IN_PLACE:
+            if can_share and readable and size > left and place.suffix not in _UNPACKED_IN_PLACE:
                 staged.shared[place] = source.resolve()
             else:
                 shutil.copyfile(source, place)
-                room -= size
+                left -= size
         place.chmod(original.st_mode & 0o777 | 0o600)
         os.utime(place, ns=(original.st_atime_ns, original.st_mtime_ns))
         staged.originals[place] = source
@@ -103,17 +110,23 @@ def keep(
     kept: Path,
     stamps: Mapping[Path, tuple[int, int]],
     redact: Callable[[bytes], bytes],
+    graded: Sequence[str] = (),
 ) -> tuple[str, ...]:
-    """Copy what the agent wrote, and return the names of what was cut short or left out."""
+    """Copy what the agent wrote, and return the names of what was cut short or left out.
+
+    The paths and globs in `graded` come first, and do not count as entries.
+    """
     staged_folders = {folder for place in stamps for folder in place.parents}
     cut: list[str] = []
-    room, count = TOTAL_BYTES, 0
-    for path, status in _entries(workspace):
+    left, count = TOTAL_BYTES, 0
+    first = _graded(workspace, graded)
+    rest = (entry for entry in _entries(workspace) if entry[0] not in first)
+    for path, status in chain(first.items(), rest):
         if stamps.get(path) == _stamp(status) or path in staged_folders:
             continue
         name = os.fsdecode(redact(os.fsencode(path.relative_to(workspace))))
-        if (count := count + 1) > ENTRIES:
-            return (*cut, f"everything after {ENTRIES} entries")
+        if path not in first and (count := count + 1) > ENTRIES:
+            return (*cut, TOO_MANY)
         copy = kept / name
         if os.path.lexists(copy) or copy.parent.resolve() != copy.parent:
             continue  # Two names became one when they were redacted.
@@ -125,18 +138,45 @@ def keep(
             if target.is_relative_to(workspace):
                 inside = os.path.relpath(target, path.parent)
                 copy.symlink_to(os.fsdecode(redact(os.fsencode(inside))))
-        elif (data := read_regular(path, min(FILE_BYTES, room))) is not None:
+        elif (data := read_regular(path, min(FILE_BYTES, left))) is not None:
             if len(data) < status.st_size:
                 cut.append(os.fsencode(name).decode("utf-8", "replace"))
                 # An unpacked trace counts only by its name. A key may be cut in two at the end.
                 data = b"" if b"\0" in data else data[:-64]
-            room -= len(data)
+            left -= len(data)
             copy.write_bytes(redact(data))
     return tuple(cut)
 
 
+def _graded(workspace: Path, patterns: Sequence[str]) -> dict[Path, os.stat_result]:
+    """Outermost first, the entries that match, and the links and folders on the way to them."""
+    if not patterns:
+        return {}
+    entries = dict(_entries(workspace))
+    names = [path.parts[len(workspace.parts) :] for path in entries]
+    wanted = set()
+    for pattern in patterns:
+        parts = Path(os.path.normpath(pattern)).parts
+        for match in (parts, *islice((name for name in names if _matches(name, parts)), _MATCHES)):
+            for end in range(len(match)):
+                folder = Path(os.path.realpath(workspace.joinpath(*match[:end])))
+                target = Path(os.path.realpath(folder / match[end]))
+                wanted |= {folder / match[end], target, *target.parents}
+    return {path: status for path, status in entries.items() if path in wanted}
+
+
+def _matches(name: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Match the parts of a path as `glob` does, without following links as it would."""
+    if not name or not pattern:
+        return not name and all(part == "**" for part in pattern)
+    is_visible = pattern[0].startswith(".") or not name[0].startswith(".")
+    if pattern[0] == "**":
+        return _matches(name, pattern[1:]) or (is_visible and _matches(name[1:], pattern))
+    return is_visible and fnmatchcase(name[0], pattern[0]) and _matches(name[1:], pattern[1:])
+
+
 def _entries(workspace: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """Shallow and small ones first, so that a virtualenv cannot crowd out a report."""
+    """Every entry, shallow and small ones first, so that a virtualenv cannot crowd out a report."""
     folders = deque([] if workspace.is_symlink() or not workspace.is_dir() else [workspace])
     while folders:
         folder = folders.popleft()
