@@ -9,7 +9,7 @@ from typing import Any
 
 from casekit.errors import CasekitError
 from casekit.results.records import CONTROL_AGENTS
-from runner.cluster.archive import require_safe_unpacking
+from runner.cluster.payload import require_safe_unpacking
 from runner.planning.plan import Plan
 from runner.planning.settings import Settings
 from runner.trials.machines import Machines
@@ -19,24 +19,25 @@ CONNECT_SECONDS = 10
 
 @contextmanager
 def connected(plan: Plan) -> Iterator[Machines]:
+    """Connect to the plan's scheduler, and give its workers as the machines of a run."""
     _require_safe(plan)
     if importlib.util.find_spec("distributed") is None:
         raise CasekitError("--scheduler needs Dask. Install casekit with its extra `cluster`.")
-    from runner.cluster.fleet import WORKERLESS_SECONDS, Fleet
+    from runner.cluster.launcher import WORKERLESS_SECONDS, Cluster
 
     with _client(plan.settings) as client:
         try:
             client.wait_for_workers(1, WORKERLESS_SECONDS)
         except TimeoutError as error:
             raise CasekitError(f"{plan.settings.scheduler} has no workers. Start some.") from error
-        _require_like_us(client)
-        yield Fleet(client, plan.suite.variables)
+        _require_tls_and_version(client)
+        yield Cluster(client, plan.suite.variables)
 
 
 def _require_safe(plan: Plan) -> None:
     settings = plan.settings
     if not (settings.scheduler or "").startswith("tls://"):
-        raise CasekitError(_open(f"--scheduler {settings.scheduler}"))
+        raise CasekitError(_not_tls(f"--scheduler {settings.scheduler}"))
     if not (settings.tls_ca_file and settings.tls_cert):
         raise CasekitError(
             "--scheduler needs a client certificate. Give --tls-ca-file, --tls-cert and --tls-key."
@@ -73,7 +74,7 @@ def _client(settings: Settings) -> Any:
         ) from error
 
 
-def _require_like_us(client: Any) -> None:
+def _require_tls_and_version(client: Any) -> None:
     ours = importlib.metadata.version("casekit")
     try:
         listening = client.run_on_scheduler(_listening)
@@ -82,7 +83,7 @@ def _require_like_us(client: Any) -> None:
         raise CasekitError(f"Install casekit on the scheduler and every worker: {error}") from error
     for address in (*listening, *versions):
         if not address.startswith("tls://"):
-            raise CasekitError(_open(f"The cluster's address {address}"))
+            raise CasekitError(_not_tls(f"The cluster's address {address}"))
     for address, version in versions.items():
         if version != ours:
             raise CasekitError(f"Worker {address} has casekit {version}. Install {ours} there.")
@@ -92,7 +93,7 @@ def _listening(dask_scheduler: Any) -> list[str]:
     return [listener.listen_address for listener in dask_scheduler.listeners]
 
 
-def _open(what: str) -> str:
+def _not_tls(what: str) -> str:
     return (
         f"{what} is not tls://, so an agent could reach it and run code outside its sandbox. "
         "Start the cluster with TLS and client certificates."

@@ -1,20 +1,24 @@
-"""An attempt in a form that holds no credential, and needs no file of the machine that sent it."""
+"""What travels to a worker and back: attempts without credentials, and files as tar archives."""
 
+import io
 import os
 import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import tarfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 from casekit.errors import CasekitError
-from casekit.hashing import tree_sha256, value_sha256
+from casekit.hashing import tree_entries, tree_sha256, value_sha256
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import is_credential
 from casekit.suite.variables import PLACEHOLDER, Variables
 from runner.planning.plan import script_in
+from runner.planning.spec import AttemptSpec
+from runner.sandbox.policy import hidden_within
 from runner.sandbox.redact import Redactor, secrets_in_variables
-from runner.trials.attempt import AttemptSpec
 
 STORE = Path("/casekit-worker-store")
 """Stands for the folder in which a worker keeps what it was sent."""
@@ -42,6 +46,8 @@ class Blob:
 
 @dataclass(frozen=True)
 class Payload:
+    """An attempt that holds no credential, and names no file of the machine that sent it."""
+
     spec: AttemptSpec
     """Its paths are under STORE, and its condition's texts still say `${NAME}`."""
     blobs: tuple[Blob, ...]
@@ -49,7 +55,7 @@ class Payload:
     """What the worker's environment must have, with the hash of each value that is no secret."""
 
     def without_inputs(self) -> "Payload":
-        """For the checks that come before the first trial."""
+        """The payload without the case's inputs, for the checks before the first trial."""
         inputs = {file.path for file in self.spec.case.files}
         spec = replace(self.spec, case=replace(self.spec.case, files=()))
         blobs = tuple(blob for blob in self.blobs if blob.place not in inputs)
@@ -57,6 +63,7 @@ class Payload:
 
 
 def pack(spec: AttemptSpec, variables: Variables) -> Payload:
+    """Prepare an attempt for a worker. Raises CasekitError if a credential would travel."""
     spec, condition = spec.without_graders(), spec.condition
     for name, value in condition.env.items():
         about = re.sub(r"(?i)_(file|path|dir)$", "", name)
@@ -87,7 +94,7 @@ def pack(spec: AttemptSpec, variables: Variables) -> Payload:
 
 
 def unpack(payload: Payload, store: Path) -> AttemptSpec:
-    """On a worker, which has the blobs in `store`."""
+    """Turn a payload back into an attempt, on a worker that has its blobs in `store`."""
     spec = payload.spec
     for name, digest in payload.variables.items():
         needs = f"the condition {spec.condition.name} needs ${name}"
@@ -109,7 +116,7 @@ def unpack(payload: Payload, store: Path) -> AttemptSpec:
 
 
 def require_no_secret(value: object, settings: Mapping[str, str], what: str) -> None:
-    """The last check on what is sent: it holds no secret of `settings` or of the environment."""
+    """Refuse to send a value that holds a secret of `settings` or of the environment."""
     secrets = [*secrets_in_variables(os.environ), *secrets_in_variables(settings)]
     sent = pickle.dumps(value)
     if Redactor(secrets)(sent) != sent:
@@ -126,7 +133,7 @@ def _would_travel(what: str) -> CasekitError:
 def _unexpanded(
     condition: Condition, variables: Variables, needed: dict[str, str | None]
 ) -> Condition:
-    """Puts `${NAME}` back for all that came from the environment, except for paths."""
+    """Put `${NAME}` back for all that came from the environment, except for paths."""
     paths = {name: value for name, value in variables.values.items() if value.startswith("/")}
     written = {**variables.declared, **paths}
 
@@ -175,7 +182,48 @@ def _rewritten(
 
 
 def _outermost(paths: tuple[Path, ...]) -> Iterator[Path]:
-    """An asset inside another travels with it."""
+    """The paths that lie in no other. An asset inside another travels with it."""
     for path in dict.fromkeys(paths):
         if ".." in path.parts or not any(parent in paths for parent in path.parents):
             yield path
+
+
+def require_nothing_hidden(blob: Blob, hidden: Sequence[Path]) -> None:
+    """Refuse a blob that holds a hidden path, whose copy a worker's sandbox would not hide."""
+    if path := hidden_within(blob.source, hidden):
+        raise CasekitError(
+            f"{path} is hidden from the agent, but would travel to the workers with "
+            f"{blob.source}. Move it out of there."
+        )
+
+
+def write_blob(blob: Blob, file: IO[bytes]) -> None:
+    """Write what the blob's hash covers as a tar archive, with links followed."""
+    with tarfile.open(fileobj=file, mode="w", dereference=True) as archive:
+        entries = (path for path in tree_entries(blob.source) if path.is_dir() or path.is_file())
+        for path in (blob.source, *entries):
+            name = blob.name / path.relative_to(blob.source)
+            archive.add(path, str(name), recursive=False)
+
+
+def folder_as_bytes(folder: Path) -> bytes:
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w") as archive:
+        archive.add(folder, ".")
+    return data.getvalue()
+
+
+def require_safe_unpacking() -> None:
+    if not hasattr(tarfile, "data_filter"):
+        raise CasekitError("A cluster needs Python 3.11.4 or later, to unpack its files safely.")
+
+
+def extract(file: IO[bytes], folder: Path) -> None:
+    require_safe_unpacking()
+    try:
+        with tarfile.open(fileobj=file, mode="r:") as archive:
+            archive.extractall(folder, filter="data")
+    except tarfile.TarError as error:
+        raise CasekitError(
+            f"{folder}: an archive from the cluster is damaged or unsafe: {error}"
+        ) from error

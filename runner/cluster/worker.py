@@ -13,16 +13,15 @@ from pathlib import Path
 from distributed import Worker, get_worker
 
 from casekit.errors import CasekitError
-from casekit.grading.check import Question
 from casekit.hashing import tree_sha256
-from runner.cluster import archive
-from runner.cluster.payload import Blob, Payload, unpack
+from runner.cluster.payload import Blob, Payload, extract, folder_as_bytes, unpack
+from runner.planning.judge import JudgeSpec
+from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.scratch import new_scratch
-from runner.scoring.judge import JudgeSpec
-from runner.scoring.verdicts import Ruling
-from runner.trials.attempt import AttemptSpec
-from runner.trials.machines import Placed, ThisMachine
+from runner.scoring.calls import Prompt, Reply
+from runner.trials.attempt import Attempt
+from runner.trials.machines import ThisMachine
 
 _TLS_FILES = [
     f"tls_{role}_{part}" for role in ("worker", "scheduler", "client") for part in ("key", "cert")
@@ -30,7 +29,7 @@ _TLS_FILES = [
 
 
 @dataclass(frozen=True)
-class Lacking:
+class MissingBlobs:
     """The worker must be sent these before it can begin."""
 
     worker: str
@@ -38,8 +37,10 @@ class Lacking:
 
 
 @dataclass(frozen=True)
-class Returned:
-    placed: Placed
+class AttemptResult:
+    """An attempt, with its folder as a tar archive."""
+
+    attempt: Attempt
     files: bytes
 
 
@@ -55,25 +56,25 @@ _runs: defaultdict[str, _Run] = defaultdict(_Run)
 _lock = threading.Lock()
 
 
-def attempt(run_id: str, payload: Payload) -> Lacking | Returned:
+def attempt(run_id: str, payload: Payload) -> MissingBlobs | AttemptResult:
     worker, run = get_worker(), _run(run_id)
-    if missing := lacking(payload.blobs, worker):
-        return Lacking(worker.address, missing)
-    with _named(worker), new_scratch() as scratch:
+    if missing := missing_blobs(payload.blobs, worker):
+        return MissingBlobs(worker.address, missing)
+    with _naming_errors(worker), new_scratch() as scratch:
         spec = _spec(payload, worker)
         if spec.condition.name not in run.checked:  # The worker joined after the run began.
             run.machine.preflight([spec], None)
             run.checked.add(spec.condition.name)
-        placed = run.machine.attempt(spec, scratch.temp, lambda: None)
-        files = archive.folder_as_bytes(scratch.temp)
-    return Returned(replace(placed, worker=worker.address), files)
+        done = run.machine.attempt(spec, scratch.temp, lambda: None)
+        files = folder_as_bytes(scratch.temp)
+    return AttemptResult(replace(done, worker=worker.address), files)
 
 
-def ask(run_id: str, judge: JudgeSpec, question: Question) -> Ruling:
+def ask(run_id: str, judge: JudgeSpec, prompt: Prompt) -> Reply:
     worker = get_worker()
-    with _named(worker):
+    with _naming_errors(worker):
         judge = replace(judge, sandbox=_sandbox(judge.sandbox, worker))
-        return _run(run_id).machine.ask(judge, question)
+        return _run(run_id).machine.ask(judge, prompt)
 
 
 # Dask calls the functions below on the worker's event loop, whether or not its threads are busy.
@@ -83,7 +84,7 @@ async def check(
     run_id: str, payloads: list[Payload], judge: JudgeSpec | None, dask_worker: Worker
 ) -> list[str]:
     run = _run(run_id)
-    with _named(dask_worker):
+    with _naming_errors(dask_worker):
         specs = [_spec(payload, dask_worker) for payload in payloads]
         judge = judge and replace(judge, sandbox=_sandbox(judge.sandbox, dask_worker))
         notes = await asyncio.to_thread(run.machine.preflight, specs, judge)
@@ -91,19 +92,19 @@ async def check(
     return notes
 
 
-def lacking(blobs: tuple[Blob, ...], dask_worker: Worker) -> tuple[Blob, ...]:
+def missing_blobs(blobs: tuple[Blob, ...], dask_worker: Worker) -> tuple[Blob, ...]:
     return tuple(blob for blob in blobs if not (_store(dask_worker) / blob.key).exists())
 
 
 def receive(transfer: str, chunk: bytes, dask_worker: Worker) -> None:
-    with _named(dask_worker):
+    with _naming_errors(dask_worker):
         _store(dask_worker).mkdir(0o700, exist_ok=True)
         with (_store(dask_worker) / transfer).open("ab") as file:
             file.write(chunk)
 
 
 async def install(transfer: str, blob: Blob, dask_worker: Worker) -> None:
-    with _named(dask_worker):
+    with _naming_errors(dask_worker):
         await asyncio.to_thread(_install, _store(dask_worker) / transfer, blob)
 
 
@@ -112,11 +113,11 @@ def cancel(run_id: str) -> None:
 
 
 def _install(received: Path, blob: Blob) -> None:
-    """The blob gets its name only once it is whole and has its hash."""
+    """Unpack a received blob. It gets its name only once it is whole and has its hash."""
     folder = Path(tempfile.mkdtemp(dir=received.parent))
     try:
         with received.open("rb") as file:
-            archive.extract(file, folder)
+            extract(file, folder)
         if tree_sha256(folder / blob.name) != blob.sha256:
             raise CasekitError(f"{blob.source} was edited during the run. Undo the edit.")
         if not received.with_name(blob.key).exists():
@@ -141,7 +142,7 @@ def _spec(payload: Payload, worker: Worker) -> AttemptSpec:
 
 
 def _sandbox(sandbox: Sandbox, worker: Worker) -> Sandbox:
-    """With a certificate, an agent could run code on every machine of the cluster."""
+    """Hide the worker's certificates too, with which an agent could run code on the cluster."""
     named = filter(None, (getattr(worker.security, name) for name in _TLS_FILES))
     # Dask takes a certificate's text in place of its path, and reads such settings in /etc/dask.
     keys = [Path(name).resolve() for name in (*named, "/etc/dask") if "\n" not in name]
@@ -150,8 +151,8 @@ def _sandbox(sandbox: Sandbox, worker: Worker) -> Sandbox:
 
 
 @contextmanager
-def _named(worker: Worker) -> Iterator[None]:
-    """The sender must not take a worker's fault, such as a full disk, for its own."""
+def _naming_errors(worker: Worker) -> Iterator[None]:
+    """Put the worker's address into an error, so that a full disk is looked for there."""
     try:
         yield
     except (CasekitError, OSError) as error:

@@ -8,7 +8,7 @@ from casekit.files import shown
 from casekit.hashing import value_sha256
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
-from casekit.suite.secrets import private_values
+from casekit.suite.secrets import is_credential, private_values
 from runner.agents import load_agent
 from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
@@ -65,7 +65,8 @@ class AttemptSpec:
 
     def private_values(self) -> list[str]:
         """The values that must not be stored. One that the case itself spells out is no secret."""
-        return [value for value in self.values() if not self._is_public(value)]
+        credentials = private_values(filter(is_credential, self.private_variables), os.environ)
+        return [*credentials, *(value for value in self.values() if not self._is_public(value))]
 
     def _is_public(self, value: str) -> bool:
         texts = [self.case.prompt]

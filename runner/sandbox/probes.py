@@ -23,12 +23,17 @@ for asset; do test -r "$asset" || { echo "$asset cannot be read" >&2; exit 1; };
 
 
 def require_shell(sandbox: Sandbox, condition: Condition = NO_CONDITION) -> None:
-    """An agent's CLI exits 0 with a broken shell, so a run must not rely on it to notice."""
-    with open_sandbox(sandbox, Access({}), condition) as instance:
+    """Check that a shell works in the sandbox. An agent's CLI exits 0 with a broken one."""
+    with open_sandbox(sandbox, Access(allowed(os.environ, ())), condition) as instance:
         argv = ("/bin/bash", "-c", _SHELL_WORKS, "bash", *map(str, condition.assets))
         done = instance.run(Job(argv, PROBE_SECONDS))
     if done.stdout.strip() == b"works":
         return
+    if instance.proxy and instance.proxy.fault:
+        raise CasekitError(
+            f"A trial cannot get a network of its own, as {instance.proxy.fault}. "
+            'Give the conditions "network": "host" to share this machine\'s, unfiltered.'
+        )
     said = done.stderr.decode("utf-8", "replace").strip()
     where = "" if condition is NO_CONDITION else f" of condition {condition.name}"
     if said.startswith(("bwrap:", "sandbox-exec:")):

@@ -54,7 +54,9 @@ class DiskWatch:
             free = (disk.f_bavail if os.getuid() else disk.f_bfree) * disk.f_frsize
             self._was_low |= free < _LOW_BYTES
             # A file system that has no fixed number of blocks or inodes reports none.
-            if (disk.f_blocks and free < _FULL_BYTES) or disk.f_favail < _FULL_INODES < disk.f_files:
+            if (
+                disk.f_blocks and free < _FULL_BYTES
+            ) or disk.f_favail < _FULL_INODES < disk.f_files:
                 DiskWatch._last_full = time.monotonic()
 
     def was_full(self, *outputs: bytes) -> bool:

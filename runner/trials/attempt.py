@@ -1,24 +1,33 @@
 """One attempt at a trial: stage a workspace, run the agent, and keep what it did."""
 
 import json
+import re
 import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from casekit.files import write_atomic
+from casekit.grading.check import Target, Work, is_inside
+from casekit.grading.score import grade
+from casekit.grading.transcript import Transcript
 from casekit.results.gradings import Outcome
-from runner.agents import load_agent, plain, read_session
+from casekit.suite.case import Grader
+from runner.agents import load_agent, read_session
 from runner.agents.base import Missing
+from runner.agents.command import record
 from runner.agents.controls import CONTROLS
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending
 from runner.planning.spec import AttemptSpec, command_line, require_files
 from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
 from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
+from runner.sandbox.redact import MARK, Redactor, secrets_in_variables
+from runner.sandbox.scratch import new_scratch
 from runner.sandbox.workspace import Staged, keep, stage
-from runner.scoring.contamination import exposure, grader_seen
+from runner.scoring.ending import Reach, decide_ending
 
 __all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "require_files", "run_attempt"]
 
@@ -28,6 +37,8 @@ SILENT_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Attempt:
+    """What an agent did in one attempt, and how that ended."""
+
     session: Session
     ending: Ending
     """The session's, unless something went wrong that its transcript does not show."""
@@ -47,6 +58,10 @@ class Attempt:
     retry_seconds: float = 0.0
     """The time around the CLI's notices that it is retrying a request."""
 
+    @property
+    def attempt(self) -> "Attempt":
+        return self
+
 
 def run_attempt(
     spec: AttemptSpec,
@@ -54,12 +69,12 @@ def run_attempt(
     cancel: threading.Event | None = None,
     storing: Callable[[], None] = lambda: None,
 ) -> Attempt:
-    """Leaves transcript.jsonl, stderr.txt, command.json and workspace/ in `folder`.
+    """Run the agent, and leave transcript.jsonl, stderr.txt, command.json and workspace/.
 
-    `storing` is called once the agent has ended, before anything is written there.
+    `storing` is called once the agent has ended, before anything is written to `folder`.
     """
     if spec.agent in CONTROLS:
-        transcript = plain.record(spec.control_answer(), cost_usd=0)
+        transcript = record(spec.control_answer(), cost_usd=0)
         storing()
         _store_without_process(spec, folder, transcript, "")
         return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
@@ -95,57 +110,131 @@ def run_attempt(
 def _keep(
     spec: AttemptSpec, instance: SandboxInstance, staged: Staged, done: Finished, folder: Path
 ) -> Attempt:
-    scratch, redact = instance.scratch, instance.redactor()
-    transcript, stderr = redact(done.stdout), redact(done.stderr).decode("utf-8", "replace")
+    scratch, redact = instance.scratch, instance.redactor(spec.private_values())
+    transcript, stderr = redact.events(done.stdout), redact(done.stderr).decode("utf-8", "replace")
     command: dict[str, object] = {
-        "cmd": done.command.argv,
+        "cmd": _stored_argv(spec, done, redact),
         "cwd": str(scratch.workspace),
-        "path": instance.path,
+        "path": redact.text(instance.path),
         "tmpdir": str(scratch.temp),
         "env": sorted(done.command.env),
     }
-    _store(folder, transcript, stderr, redact(_command_json(spec, command)))
-    cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact)
+    _store(folder, transcript, stderr, _command_json(spec, command))
+    graded_files = spec.files_to_grade()
+    cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact, graded_files)
     if spec.keep_inputs:
         staged.copy_untouched(scratch.workspace, folder / "workspace")
 
     stopped = done.timed_out or done.runaway
     session = read_session(spec.agent, transcript, stderr, done.exit_code, stopped)
-    ending, detail = _ending(spec, session, done, instance)
-    if ending is Ending.NO_LOGIN:
-        detail = f"{detail[:200].rstrip('. ')}. {load_agent(spec.agent).how_to_log_in}"
-    return Attempt(
+    assets, sandbox = instance.condition.assets, instance.sandbox
+    reach = Reach([*assets, scratch.root, "~", "$HOME"], sandbox.hidden, sandbox.enabled)
+    ended = decide_ending(session, _observed(spec, session, done, instance), reach, spec.case)
+    hosts = map(str, instance.proxy.hosts if instance.proxy else ())
+    attempt = Attempt(
         session,
-        ending,
-        detail,
+        ended.ending,
+        redact.text(_with_advice(spec, instance, ended.ending, ended.detail)),
         done.exit_code,
         done.timed_out,
         done.seconds,
         cut_files,
+        graded_files,
+        assets,
+        hosts=tuple(dict.fromkeys(map(redact.text, hosts))),
         retry_seconds=done.waits.retrying,
     )
+    return unless_redacted(attempt, spec, folder)
 
 
-def _ending(
-    spec: AttemptSpec, session: Session, finished: Finished, instance: SandboxInstance
-) -> tuple[Ending, str]:
-    transcript, sandbox = session.transcript, spec.sandbox
-    ending, detail = session.ending, session.detail
-    if ending is Ending.TIME and finished.runaway:
-        ending, detail = Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
-    elif ending is Ending.TIME and (waited := _waited(spec, finished)):
+def _observed(
+    spec: AttemptSpec, session: Session, done: Finished, instance: SandboxInstance
+) -> tuple[Ending, str] | None:
+    """An ending that the transcript does not show."""
+    if instance.disk.was_full(done.stdout, done.stderr):
+        where = instance.scratch.root.parent
+        return Ending.DISK_FULL, f"free some space at {where}, or set EVAL_WORKSPACE_ROOT"
+    fault = instance.proxy and instance.proxy.fault
+    if session.ending is Ending.TIME and done.runaway:
+        return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
+    if session.ending is Ending.TIME and (waited := _waited(spec, done)):
         return Ending.API_WAIT, waited
-    scored = RULES[ending].outcome is Outcome.SCORED
-    if scored:
-        own: list[str | Path] = [*spec.condition.assets, instance.scratch.root, "~", "$HOME"]
-        looked = exposure(transcript, own, sandbox.hidden, sandbox.enabled)
-        if reached := grader_seen(transcript, spec.case) or looked.reached:
-            return Ending.CONTAMINATED, reached
-    return ending, detail
+    if fault and (session.ending is Ending.CRASH or _is_scored(session.ending)):
+        return Ending.NETWORK, fault
+    return None
+
+
+def _is_scored(ending: Ending) -> bool:
+    return RULES[ending].outcome is Outcome.SCORED
+
+
+def _with_advice(spec: AttemptSpec, instance: SandboxInstance, ending: Ending, detail: str) -> str:
+    """Add to a fault's detail what the proxy saw, and how to log in."""
+    proxy, advice = instance.proxy, []
+    if proxy and RULES[ending].outcome is Outcome.INFRA_ERROR and ending is not Ending.NETWORK:
+        if proxy.fault:
+            advice.append(f"{proxy.fault}.")
+        elif refused := ", ".join(map(str, list(proxy.refused)[:3])):
+            advice.append(f"The sandbox refused {refused}: add what is needed to `allow`.")
+    if ending is Ending.NO_LOGIN:
+        advice.append(load_agent(spec.agent).how_to_log_in)
+    return " ".join((f"{detail[:200].rstrip('. ')}.", *advice)) if advice else detail
+
+
+def unless_redacted(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attempt:
+    """Take the score from an attempt, if a verdict would differ with a redacted value put back."""
+    if not _is_scored(attempt.ending) or not spec.case.graders:
+        return attempt
+    values = {*spec.values(), *secrets_in_variables(spec.condition.env)}
+    if not values:
+        return attempt
+    stored = Work(attempt.session.transcript, folder / "workspace", spec.case.prompt)
+    graders = [g for g in spec.case.graders if g.scored and not g.check.needs_judge]
+    targets = {g.check.reads for g in graders if g.check.reads and g.check.reads.path}
+    files = {target: target.read(stored) for target in targets}
+    transcript = (folder / "transcript.jsonl").read_bytes()
+    if MARK not in transcript and not any(MARK.decode() in text for text in files.values()):
+        return attempt
+    for value in values:
+        events = transcript.replace(MARK, json.dumps(value)[1:-1].encode())
+        session = read_session(spec.agent, events, "", attempt.exit_code, attempt.timed_out)
+        for grader in graders:
+            if (target := grader.check.reads) and target in files:
+                now = _grade_file(grader, target, files[target].replace(MARK.decode(), value))
+            else:
+                now = grade(grader, replace(stored, transcript=session.transcript)).passed
+            if now != grade(grader, stored).passed:
+                detail = (
+                    f"the grader {grader.name} looks for a value from the environment. If it is "
+                    "no secret, write it out in the condition's `env`, under a plain name"
+                )
+                return replace(attempt, ending=Ending.REDACTED, detail=detail)
+    return attempt
+
+
+def _grade_file(grader: Grader, target: Target, text: str) -> bool | None:
+    with new_scratch() as scratch:
+        if is_inside(file := scratch.workspace / target.path, scratch.workspace):
+            write_atomic(file, text)
+        return grade(grader, Work(Transcript(), scratch.workspace)).passed
+
+
+def _stored_argv(spec: AttemptSpec, done: Finished, redact: Redactor) -> list[str]:
+    """The command line, whose system prompt holds no value from the environment, however short."""
+    argv, prompt = list(done.command.argv), spec.condition.append_system_prompt
+    if prompt and (values := sorted(spec.values(), key=len, reverse=True)):
+        clean = re.sub("|".join(map(re.escape, values)), MARK.decode(), prompt)
+        for spell in (str, partial(json.dumps, ensure_ascii=False)):
+            argv = [
+                w.removesuffix(spell(prompt)) + spell(clean) if w.endswith(spell(prompt)) else w
+                for w in argv
+            ]
+    # No argument can hold a null byte, and one pass is much faster than one for each.
+    return redact.text("\0".join(argv)).split("\0")
 
 
 def _waited(spec: AttemptSpec, finished: Finished) -> str | None:
-    """How the API took the time that the agent ran out of, if it did."""
+    """Say how waiting on the API used up the agent's time, if it did."""
     waits = finished.waits
     if waits.retrying > spec.timeout * RETRYING_SHARE:
         return f"retries took {waits.retrying:.0f} s"

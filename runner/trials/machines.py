@@ -2,41 +2,36 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from casekit.grading.check import Question
+from runner.planning.judge import JudgeSpec
 from runner.planning.preflight import preflight
-from runner.scoring.judge import JudgeSpec
-from runner.scoring.verdicts import Ruling, ask_judge
-from runner.trials.attempt import Attempt, AttemptSpec, run_attempt
+from runner.planning.spec import AttemptSpec
+from runner.scoring.calls import Prompt, Reply, call_judge
+from runner.trials.attempt import Attempt, run_attempt
 
-
-@dataclass(frozen=True)
-class Placed:
-    """An attempt, and where it ran."""
-
-    attempt: Attempt
-    assets: tuple[Path, ...]
-    worker: str | None = None
+Placed = Attempt
 
 
 class Machines(Protocol):
+    """This machine, or a cluster."""
+
     @property
     def jobs(self) -> int:
         """How many trials to run at a time, unless the user says."""
 
     def preflight(self, specs: Sequence[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
-        """Raises CasekitError, or returns what the user should know."""
+        """Check that the attempts can run. Raise CasekitError, or return notes for the user."""
 
-    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
-        """Calls `storing`, and then leaves the attempt's files in `folder`."""
+    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Attempt:
+        """Run an attempt, call `storing`, and then leave the attempt's files in `folder`."""
 
-    def ask(self, judge: JudgeSpec, question: Question) -> Ruling: ...
+    def ask(self, judge: JudgeSpec, prompt: Prompt) -> Reply:
+        """Make one call to the judge's model."""
 
     def cancel(self) -> None:
-        """Makes all calls that are under way raise Cancelled."""
+        """Make all calls that are under way raise Cancelled."""
 
 
 class ThisMachine:
@@ -48,11 +43,11 @@ class ThisMachine:
     def preflight(self, specs: Sequence[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
         return preflight(specs, judge)
 
-    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
-        return Placed(run_attempt(spec, folder, self._cancelled, storing), spec.condition.assets)
+    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Attempt:
+        return run_attempt(spec, folder, self._cancelled, storing)
 
-    def ask(self, judge: JudgeSpec, question: Question) -> Ruling:
-        return ask_judge(judge, question, self._cancelled)
+    def ask(self, judge: JudgeSpec, prompt: Prompt) -> Reply:
+        return call_judge(judge, prompt, self._cancelled)
 
     def cancel(self) -> None:
         self._cancelled.set()

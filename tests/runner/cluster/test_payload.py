@@ -4,9 +4,8 @@ import pytest
 
 from casekit.errors import CasekitError
 from casekit.suite.load import load_case, load_suite
-from runner.cluster.archive import require_nothing_hidden
-from runner.cluster.payload import pack, unpack
-from runner.trials.attempt import AttemptSpec
+from runner.cluster.payload import pack, require_nothing_hidden, unpack
+from runner.planning.spec import AttemptSpec
 from tests.support.runs import SAYS_YES, write_conditions
 from tests.support.suites import write, write_case
 

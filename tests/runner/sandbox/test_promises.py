@@ -15,10 +15,11 @@ import pytest
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
 from casekit.suite.load import load_suite
+from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.process import STDOUT_BYTES
 from runner.sandbox.workspace import COPIED_BYTES, FILE_BYTES
-from runner.trials.attempt import AttemptSpec, run_attempt
+from runner.trials.attempt import run_attempt
 from tests.support.model import say, shell
 from tests.support.suites import write, write_case
 from tests.support.trials import (

@@ -1,4 +1,4 @@
-"""A cluster's workers, as the machines of a run. Results come back to the one results folder."""
+"""The launcher's side of a cluster: sending attempts to workers, and storing what comes back."""
 
 import io
 import os
@@ -17,39 +17,48 @@ from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 
 from casekit.errors import CasekitError
-from casekit.grading.check import Question, Verdict
-from casekit.results.gradings import Outcome
 from casekit.suite.variables import Variables
 from runner.agents.session import Session
-from runner.cluster import archive, worker
-from runner.cluster.payload import Blob, Payload, pack, require_no_secret
-from runner.outcome import RULES, Ending
-from runner.scoring.contamination import grader_seen
-from runner.scoring.judge import JudgeSpec
-from runner.scoring.verdicts import Ruling
-from runner.trials.attempt import Attempt, AttemptSpec, Cancelled
-from runner.trials.machines import Placed
+from runner.cluster import worker
+from runner.cluster.payload import (
+    Blob,
+    Payload,
+    extract,
+    pack,
+    require_no_secret,
+    require_nothing_hidden,
+    write_blob,
+)
+from runner.outcome import Ending
+from runner.planning.judge import JudgeSpec
+from runner.planning.spec import AttemptSpec
+from runner.sandbox.process import Cancelled
+from runner.scoring.calls import Prompt, Reply
+from runner.scoring.ending import Reach, decide_ending
+from runner.trials.attempt import Attempt, unless_redacted
 
 CHUNK_BYTES = 8 << 20
 WORKERLESS_SECONDS = 60.0
 """How long a run waits on a cluster that has no worker."""
 
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _KILLED = "it was lost with several workers in a row"
 
 Result = TypeVar("Result")
 
 
-class Fleet:
+class Cluster:
+    """A cluster's workers, as the machines of a run."""
+
     def __init__(self, client: Client, variables: Variables) -> None:
         # Dask's client has few types.
         self.client: Any = client
         self.variables = variables
         self.run_id = os.urandom(8).hex()
         self.payloads: dict[tuple[str, str], Payload] = {}
-        self.deliveries: dict[tuple[str, str], threading.Lock] = {}
+        self.transfer_locks: dict[tuple[str, str], threading.Lock] = {}
         self.cancelled = threading.Event()
-        self.looked = self.seen = time.monotonic()
+        self.polled = self.had_workers = time.monotonic()
 
     @property
     def jobs(self) -> int:
@@ -62,7 +71,7 @@ class Fleet:
         for spec in specs:
             self.payloads[spec.condition.name, spec.case.id] = pack(spec, self.variables)
         for blob in {blob for payload in self.payloads.values() for blob in payload.blobs}:
-            archive.require_nothing_hidden(blob, specs[0].sandbox.hidden)
+            require_nothing_hidden(blob, specs[0].sandbox.hidden)
         arms = {name: payload.without_inputs() for (name, _), payload in self.payloads.items()}
 
         def check(address: str) -> list[str]:
@@ -74,30 +83,29 @@ class Fleet:
         with self._reachable(), ThreadPoolExecutor(16) as threads:
             return [note for notes in threads.map(check, self.client.nthreads()) for note in notes]
 
-    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Placed:
+    def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Attempt:
         payload = self.payloads[spec.condition.name, spec.case.id]
         task = partial(worker.attempt, self.run_id, payload)
         try:
             with self._reachable():
                 result = self._result(task)
-                while isinstance(result, worker.Lacking):
-                    self._supply(result)
+                while isinstance(result, worker.MissingBlobs):
+                    self._send_missing(result)
                     result = self._result(task, near=result.worker)
         except KilledWorker:
             storing()
             (folder / "workspace").mkdir()
-            return Placed(Attempt(Session(), Ending.CRASH, _KILLED, exit_code=None), ())
+            return Attempt(Session(), Ending.CRASH, _KILLED, exit_code=None)
         storing()
-        archive.extract(io.BytesIO(result.files), folder)
-        return _checked_for_graders(result.placed, spec)
+        extract(io.BytesIO(result.files), folder)
+        return _checked_with_graders(result.attempt, spec, folder)
 
-    def ask(self, judge: JudgeSpec, question: Question) -> Ruling:
+    def ask(self, judge: JudgeSpec, prompt: Prompt) -> Reply:
         try:
             with self._reachable():
-                return self._result(partial(worker.ask, self.run_id, judge, question))
+                return self._result(partial(worker.ask, self.run_id, judge, prompt))
         except KilledWorker:
-            verdict = Verdict(None, f"judge failed: {_KILLED}", fault=True)
-            return Ruling(verdict, None, Ending.JUDGE_FAILED)
+            return Reply(ending=Ending.JUDGE_FAILED, detail=_KILLED)
 
     def cancel(self) -> None:
         self.cancelled.set()
@@ -105,13 +113,13 @@ class Fleet:
             self.client.run(worker.cancel, self.run_id, on_error="ignore")
 
     def _result(self, task: Callable[[], Result], near: str | None = None) -> Result:
-        """Dask runs the task of a lost worker again elsewhere, and gives one result for it."""
+        """Run a task on a worker. If that is lost, Dask runs it elsewhere and gives one result."""
         place = {"workers": [near], "allow_other_workers": True} if near else {}
         future = self.client.submit(task, key=f"casekit-{os.urandom(12).hex()}", **place)
         try:
             while not self.cancelled.is_set():
                 try:
-                    result: Result = future.result(_LOOK_SECONDS)
+                    result: Result = future.result(_POLL_SECONDS)
                     return result
                 except TimeoutError:
                     self._require_workers()
@@ -126,33 +134,33 @@ class Fleet:
 
     def _require_workers(self) -> None:
         now = time.monotonic()
-        if now - self.looked >= _LOOK_SECONDS:
-            waited, self.looked = now - self.looked, now
-            # A long time since the last look means that results were coming in.
+        if now - self.polled >= _POLL_SECONDS:
+            waited, self.polled = now - self.polled, now
+            # A long time since the last poll means that results were coming in.
             if waited > WORKERLESS_SECONDS or self.client.nthreads():
-                self.seen = now
-        if self.looked - self.seen > WORKERLESS_SECONDS:
+                self.had_workers = now
+        if self.polled - self.had_workers > WORKERLESS_SECONDS:
             raise CasekitError("The cluster has no workers left. Start some, and resume the run.")
 
-    def _supply(self, lacking: worker.Lacking) -> None:
-        """If the worker is lost meanwhile, the trial goes to another."""
+    def _send_missing(self, missing: worker.MissingBlobs) -> None:
+        """Send a worker the blobs that it lacks. If it is lost, the trial goes to another."""
         try:
-            self._deliver(lacking.worker, lacking.blobs)
+            self._deliver(missing.worker, missing.blobs)
         except (OSError, KeyError):
-            time.sleep(_LOOK_SECONDS)  # The scheduler may not have noticed yet.
-            if lacking.worker in self.client.nthreads():
+            time.sleep(_POLL_SECONDS)  # The scheduler may not have noticed yet.
+            if missing.worker in self.client.nthreads():
                 raise
 
     def _deliver(self, address: str, blobs: tuple[Blob, ...]) -> None:
         for blob in blobs:
-            with self.deliveries.setdefault((address, blob.key), threading.Lock()):
-                if self._on(address, worker.lacking, (blob,)):
+            with self.transfer_locks.setdefault((address, blob.key), threading.Lock()):
+                if self._on(address, worker.missing_blobs, (blob,)):
                     self._send(address, blob)
 
     def _send(self, address: str, blob: Blob) -> None:
         transfer = f"{os.urandom(8).hex()}.tar"
         with tempfile.TemporaryFile() as file:
-            archive.write_blob(blob, file)
+            write_blob(blob, file)
             file.seek(0)
             while chunk := file.read(CHUNK_BYTES):
                 if self.cancelled.is_set():
@@ -179,10 +187,7 @@ def _has_no_worker(key: str, dask_scheduler: Any) -> bool:
     return key in dask_scheduler.tasks and dask_scheduler.tasks[key].state == "no-worker"
 
 
-def _checked_for_graders(placed: Placed, spec: AttemptSpec) -> Placed:
-    """The worker had no graders, so it could not tell whether the agent came across one."""
-    attempt = placed.attempt
-    seen = grader_seen(attempt.session.transcript, spec.case)
-    if seen and RULES[attempt.ending].outcome is Outcome.SCORED:
-        return replace(placed, attempt=replace(attempt, ending=Ending.CONTAMINATED, detail=seen))
-    return placed
+def _checked_with_graders(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attempt:
+    """Make the checks that need the graders, which the worker did not have."""
+    ended = decide_ending(attempt.session, (attempt.ending, attempt.detail), Reach(), spec.case)
+    return unless_redacted(replace(attempt, ending=ended.ending, detail=ended.detail), spec, folder)

@@ -7,7 +7,7 @@ import sys
 import tarfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -197,7 +197,9 @@ def test_an_interrupt_ends_the_agents_on_the_workers(cluster, suite):
 
     def children():
         tasks = Path(f"/proc/{cluster.workers[0].pid}/task").glob("*/children")
-        return any(task.read_text() for task in tasks)
+        with suppress(OSError):  # One has just ended.
+            pids = [pid for task in tasks for pid in task.read_text().split()]
+            return any(Path(f"/proc/{pid}/comm").read_text() == "bwrap\n" for pid in pids)
 
     with cluster.start_run(*command(suite, "sleep 300")) as run:
         wait_until(lambda: (suite / "out/baseline/a/run-0/meta.json").exists() and children())
