@@ -31,8 +31,10 @@ PROMPT_LEAKS = Rule(
 PARTIAL_LEAK = Rule(
     "partial-leak",
     "warning",
-    "The prompt and the names of the staged files, echoed back, fail the case but pass this "
-    "grader, so its share of the score is free.",
+    "The prompt or the name of a staged file passes this grader, or holds the value that it "
+    "expects, so its share of the score is free. Reword the prompt, set another `dst`, or grade "
+    "something else. Counts under 10 are not looked for, and an option counts only if no other is "
+    "named.",
 )
 MUTANT_SURVIVES = Rule(
     "mutant-survives",

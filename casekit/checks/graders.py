@@ -83,7 +83,8 @@ def _empty_and_echo(case: Case) -> Iterator[Finding]:
         yield rules.EMPTY_PASSES.at(case.prompt_path, 1, message)
     echo = "\n".join((case.prompt, *(_as_read(file.dst) for file in case.files)))
     passed = [g for g in scored if g.check.needs_only_text and _passes(g, echo)]
-    leaked = [grader for grader in passed if grader in demanding]
+    # `hints` looks for a fact's own value in the prompt.
+    leaked = [grader for grader in passed if grader in demanding and not grader.fact]
     forbidding = [g for g in scored if g not in demanding and g.check.needs_only_text]
     is_whole = all(grader in passed for grader in (*demanding, *forbidding))
     rule = rules.PROMPT_LEAKS if is_whole else rules.PARTIAL_LEAK
