@@ -30,13 +30,6 @@ class Variables:
         text = os.path.expandvars(text)
         return PLACEHOLDER.sub(lambda found: self.values.get(found[1], found[0]), text)
 
-    def is_path(self, text: str) -> bool:
-        """Whether `text` is one path that starts with a variable, as `{assets}/bin` does."""
-        found = PLACEHOLDER.match(text)
-        if found is None or os.pathsep in text:
-            return False
-        return self.values.get(found[1], "").startswith("/")
-
     def unknown(self, text: str) -> list[str]:
         """The `{name}`s in `text` that nothing defines."""
         return [found[0] for found in PLACEHOLDER.finditer(text) if found[1] not in self.values]

@@ -17,6 +17,9 @@ from runner.sandbox.access import Access, matching
 
 Environ = Mapping[str, str]
 
+NO_HOME = {"HOME": os.devnull}
+STAND_IN_KEY = "no-model-is-called"
+
 AWS_HOSTS = (
     *("bedrock*.*.amazonaws.com", "bedrock-mantle.*.api.aws", "sts.amazonaws.com"),
     *("sts.*.amazonaws.com", "oidc.*.amazonaws.com", "portal.sso.*.amazonaws.com"),
@@ -62,7 +65,7 @@ class Launch:
     stdin: str
     env: Mapping[str, str] = field(default_factory=dict)
     home_files: Mapping[str, str | Path] = field(default_factory=dict)
-    """By their place in the private HOME: a text to write, or a folder to copy."""
+    """By their place in the private HOME: a text to write, or a file or folder to copy."""
 
 
 class Agent(ABC):
@@ -93,6 +96,13 @@ class Agent(ABC):
     @abstractmethod
     def read(self, output: Output) -> Session:
         """Read a stored transcript. It must not raise, whatever the transcript holds."""
+
+    def stand_in(self, url: str) -> Access | None:
+        """Return an access that has no login of the user's, and takes `url` for the model's API.
+
+        It is used to see which skills would reach the model. None skips that check.
+        """
+        return None
 
     def transcript(self, stdout: bytes, home: Path, program: Program) -> bytes:
         """What is stored as transcript.jsonl."""
@@ -155,10 +165,20 @@ def _prefixes(program: Path) -> Iterator[Path]:
             yield from prefix.glob("lib/lib*.so*")
 
 
+def skill_folders(plugin: Path) -> list[Path]:
+    """Return the skills in a plugin, or the folder itself where it is one."""
+    found = (*plugin.glob("SKILL.md"), *sorted(plugin.glob("skills/*/SKILL.md")))
+    return [file.parent for file in found]
+
+
 def skills(condition: Condition) -> dict[str, Path]:
-    """By name, the skills in a condition's plugins."""
-    found = (file for plugin in condition.plugin_dirs for file in plugin.glob("skills/*/SKILL.md"))
-    return {file.parent.name: file.parent for file in sorted(found)}
+    """Return the skills in a condition's plugins, by the names of their folders."""
+    found = (folder for plugin in condition.plugin_dirs for folder in skill_folders(plugin))
+    return {folder_name(folder): folder for folder in found}
+
+
+def folder_name(folder: Path) -> str:
+    return Path(os.path.normpath(folder)).name
 
 
 def user_home(environ: Environ) -> Path:

@@ -1,6 +1,7 @@
 """Claude Code: its command line, and its `stream-json` events."""
 
 import re
+import sys
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,8 @@ from casekit.suite.secrets import is_credential
 from runner.agents import faults
 from runner.agents.base import (
     AWS_HOSTS,
+    NO_HOME,
+    STAND_IN_KEY,
     VERTEX_HOSTS,
     Agent,
     Environ,
@@ -21,6 +24,7 @@ from runner.agents.base import (
     Program,
     Request,
     base_urls,
+    folder_name,
     https,
     user_home,
     user_settings,
@@ -30,9 +34,16 @@ from runner.agents.session import Output, Session, events, with_skill_reads
 from runner.outcome import RULES, Ending
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set, gcloud_logins
 
+_MANAGED_MCP = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code",
+    "managed-mcp.json",
+)
+
 HEADLESS = (
     *("-p", "--output-format", "stream-json", "--verbose"),
-    *("--setting-sources", "", "--strict-mcp-config", "--no-session-persistence"),
+    # Where an administrator manages MCP servers it refuses the flag, so their tools are denied.
+    *(("--disallowedTools", "mcp__*") if _MANAGED_MCP.exists() else ("--strict-mcp-config",)),
+    *("--setting-sources", "", "--no-session-persistence"),
 )
 
 QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
@@ -113,14 +124,23 @@ class Claude(Agent):
         endpoints = (*base_urls(variables), *https(*hosts))
         return Access(variables, logins, login=login, endpoints=endpoints)
 
+    def stand_in(self, url: str) -> Access:
+        variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": STAND_IN_KEY}
+        return self.access({**NO_HOME, **variables, "CLAUDE_CODE_MAX_RETRIES": "0"})
+
     def launch(self, request: Request, access: Access, home: Path) -> Launch:
         condition = request.condition
+        # A copy, since a skill may write to its own folder, if only with `chmod +x`.
+        plugins = {
+            f".claude/added/{number}/{folder_name(folder)}": folder
+            for number, folder in enumerate(condition.plugin_dirs)
+        }
         options = (
             ("--model", request.model),
             ("--effort", condition.effort),
             ("--max-budget-usd", request.budget),
             ("--append-system-prompt", condition.append_system_prompt),
-            *(("--plugin-dir", folder) for folder in condition.plugin_dirs),
+            *(("--plugin-dir", home / place) for place in plugins),
         )
         words = [str(word) for option in options if option[1] for word in option]
         keys = [n for n in access.variables if n.startswith("ANTHROPIC_") and is_credential(n)]
@@ -129,7 +149,7 @@ class Claude(Agent):
             stdin=request.prompt,
             # Without IS_SANDBOX, root may not skip permissions.
             env={**QUIET, "IS_SANDBOX": "1", "CLAUDE_ENV_FILE": str(home / ".claude/shell.sh")},
-            home_files={".claude/shell.sh": "".join(f"unset {key}\n" for key in keys)},
+            home_files={".claude/shell.sh": "".join(f"unset {key}\n" for key in keys), **plugins},
         )
 
     def read(self, output: Output) -> Session:

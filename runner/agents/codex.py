@@ -15,6 +15,7 @@ from casekit.grading.transcript import Step, ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.base import (
     AWS_HOSTS,
+    STAND_IN_KEY,
     Agent,
     Environ,
     Launch,
@@ -36,6 +37,8 @@ _HEADLESS = (
 )
 
 _PACKAGE = ("codex-package.json", "codex-path", "codex-resources")
+
+_CONFIG = ".codex/config.toml"
 
 _KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 
@@ -99,8 +102,14 @@ class Codex(Agent):
                 config.get("chatgpt_base_url", "https://chatgpt.com"),
                 *https("auth.openai.com"),
             )
-        files = {".codex/config.toml": text}
+        files = {_CONFIG: text}
         return Access(variables, logins, files, login, secret, endpoints=tuple(urls))
+
+    def stand_in(self, url: str) -> Access:
+        provider = {"name": "none", "base_url": url, "env_key": _KEYS[0]}
+        provider_toml = _toml({**provider, "request_max_retries": 0, "stream_max_retries": 0})
+        config = f'model_provider = "none"\nmodel_providers.none = {provider_toml}\n'
+        return Access({_KEYS[0]: STAND_IN_KEY}, {}, {_CONFIG: config}, endpoints=(url,))
 
     def launch(self, request: Request, access: Access, home: Path) -> Launch:
         condition = request.condition

@@ -14,6 +14,8 @@ from casekit.results.gradings import Outcome
 from runner.agents import faults
 from runner.agents.base import (
     GOOGLE_LOGIN_HOSTS,
+    NO_HOME,
+    STAND_IN_KEY,
     VERTEX_HOSTS,
     Agent,
     Environ,
@@ -109,6 +111,10 @@ class Gemini(Agent):
             hosts = ("generativelanguage.googleapis.com",)
         endpoints = (*base_urls(variables), *https(*hosts))
         return Access(variables, logins, files, login, endpoints=endpoints)
+
+    def stand_in(self, url: str) -> Access:
+        variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": STAND_IN_KEY}
+        return self.access({**NO_HOME, **variables})
 
     def launch(self, request: Request, access: Access, home: Path) -> Launch:
         condition = request.condition

@@ -7,8 +7,6 @@ import click
 from casekit.cli.base import suite_option
 from casekit.text import printable
 
-_AGENTS = ("claude", "codex", "gemini")
-
 
 @click.command()
 @suite_option
@@ -16,20 +14,20 @@ _AGENTS = ("claude", "codex", "gemini")
     "--agent",
     "agents",
     multiple=True,
-    type=click.Choice(_AGENTS),
-    help="An agent that must be ready. Repeatable.  [default: any one of them]",
+    metavar="NAME",
+    help="An agent that must be ready. Repeatable.  [default: any of claude, codex and gemini]",
 )
 def doctor(suite_root: Path, agents: tuple[str, ...]) -> None:
     """Check that this machine can run trials, without calling a model.
 
-    Tries each promise of the sandbox from a shell inside it, starts each agent's CLI there, and
-    looks for logins and for the assets of each condition. Exits 1 if a check fails.
+    Tries each promise of the sandbox from a shell inside it, and starts each agent's CLI there.
+    Looks for logins, starts each condition's tools, and sees which of its skills a model would be
+    told of. Exits 1 if a check fails.
     """
-    from runner.planning.doctor import Status, examine
+    from runner.api.doctor import Status, doctor
 
-    failed = False
-    for check in examine(suite_root, agents or _AGENTS, all_needed=bool(agents)):
+    checks = doctor(suite=suite_root, agent=agents)
+    for check in checks:
         says = check.says.replace("\n", "\n      ")
         click.echo(printable(f"{check.status:<5} {check.subject}: {says}"))
-        failed |= check.status is Status.FAIL
-    raise SystemExit(1 if failed else 0)
+    raise SystemExit(1 if any(check.status is Status.FAIL for check in checks) else 0)

@@ -6,25 +6,23 @@ from pathlib import Path
 import click
 
 from casekit.cli.base import suite_option
+from casekit.text import printable
 
 
 @click.command()
 @click.option(
     "--out",
-    required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for the assets, outside the checkout.",
+    help="Also build the assets, in this folder outside the checkout.",
 )
 @click.option(
     "--tp-binary",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A trace_processor binary, for the conditions that put one on PATH.",
+    help="A trace_processor binary, in place of the official one.",
 )
 @click.option(
     "--published-ref",
-    default="origin/ai-agents",
-    show_default=True,
-    help="The git ref of the published skill.",
+    help="The git ref of the published skill.  [default: origin/ai-agents]",
 )
 @click.option(
     "--perfetto",
@@ -33,16 +31,31 @@ from casekit.cli.base import suite_option
 )
 @suite_option
 def setup(
-    out: Path, tp_binary: Path | None, published_ref: str, perfetto: Path | None, suite_root: Path
+    out: Path | None,
+    tp_binary: Path | None,
+    published_ref: str | None,
+    perfetto: Path | None,
+    suite_root: Path,
 ) -> None:
-    """Build the conditions' assets: Perfetto's skills, and a trace_processor.
+    """Fetch the official trace_processor once, and build the conditions' assets.
 
-    Prints the line that sets EVAL_ASSETS, which conditions.json reads.
+    The binary is checked against Perfetto's manifest, and so is each one that a skill's wrapper
+    pins. With --out it builds Perfetto's skills, and prints the line that sets EVAL_ASSETS.
     """
-    from casekit.suite.load import load_suite
-    from runner.planning.assets import Sources, build_assets
+    from runner.api.setup import PUBLISHED_REF, setup
 
-    checkout = perfetto or Path(load_suite(suite_root).variables.values["repo"])
-    for name, skipped in build_assets(Sources(checkout.resolve(), published_ref, tp_binary), out):
-        click.echo(f"skipped {name}: {skipped}" if skipped else f"built {name}", err=True)
-    click.echo(f"export EVAL_ASSETS={shlex.quote(str(out.resolve()))}")
+    assets = setup(
+        out=out,
+        tp_binary=tp_binary,
+        published_ref=published_ref or PUBLISHED_REF,
+        perfetto=perfetto,
+        suite=suite_root,
+    )
+    lines = (
+        *(f"fetched {file}" for file in assets.fetched),
+        *(f"built {name}" for name in assets.built),
+        *(f"skipped {name}: {why}" for name, why in assets.skipped.items()),
+    )
+    click.echo(printable("\n".join(lines)), err=True)
+    if out:
+        click.echo(f"export EVAL_ASSETS={shlex.quote(str(out.resolve()))}")

@@ -1,30 +1,27 @@
 """Refusing a run that cannot work, before anything is spent on it."""
 
 import os
-import re
 from collections.abc import Iterable
 
 from casekit.errors import CasekitError
-from casekit.suite.conditions import Condition
 from runner.agents import load_agent
-from runner.agents.base import Agent, Program, Request, skills
+from runner.agents.base import Agent, Program, Request
 from runner.agents.controls import CONTROLS
+from runner.planning.given import check_skills, check_tools, require_plugins
+from runner.planning.judge import JudgeSpec
 from runner.planning.spec import AttemptSpec, require_files
 from runner.sandbox.access import Access
 from runner.sandbox.instance import Job, open_sandbox
 from runner.sandbox.policy import Sandbox, system_tools
 from runner.sandbox.probes import PROBE_SECONDS, require_shell
 from runner.sandbox.scratch import sweep
-from runner.scoring.contamination import custom_pattern
-from runner.scoring.judge import JudgeSpec
 
 
 def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
-    """Raises CasekitError, or returns what the user should know."""
+    """Raise CasekitError, or return what the user should know."""
     real = [spec for spec in specs if spec.agent not in CONTROLS]
     arms = list({(spec.agent, spec.condition.name): spec for spec in real}.values())
     notes = []
-    custom_pattern()
     for spec in (*arms, *{spec.case.id: spec for spec in real}.values()):
         require_files(spec)
     for spec in arms:
@@ -35,15 +32,19 @@ def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str
         notes += _check_agent(load_agent(spec.agent), spec.command, spec.access(), spec.sandbox)
         notes += tool_notes(spec.sandbox)
         sweep()
+    for spec in arms:
+        prompts = "\n".join(each.case.prompt for each in real)
+        notes += check_tools(spec.condition, spec.sandbox)
+        notes += check_skills(load_agent(spec.agent), spec.request, spec.sandbox, prompts)
     if judge and judge.kind == "claude" and not any(spec.agent == "claude" for spec in arms):
         notes += _check_claude_judge(judge)
     elif judge and judge.kind == "openai-compatible":
-        _ = judge.endpoint, judge.chosen_model
+        judge.check()
     return notes
 
 
 def require_settings(agent: Agent, request: Request) -> None:
-    """A setting that was dropped would make two conditions the same, with no sign of it."""
+    """Refuse a setting that the agent cannot take: dropping it would make two arms the same."""
     condition = request.condition
     given = {
         "model": request.model,
@@ -70,26 +71,7 @@ def require_settings(agent: Agent, request: Request) -> None:
                 f"Condition {condition.name}: every trial has a private home, which `env` cannot "
                 f"move. Remove {name}."
             )
-    _require_plugins(agent, condition)
-
-
-def _require_plugins(agent: Agent, condition: Condition) -> None:
-    for plugin in condition.plugin_dirs:
-        has_skills = skills(Condition(condition.name, plugin_dirs=(plugin,)))
-        parts = (".claude-plugin", "commands", "agents", "hooks") if agent.name == "claude" else ()
-        if not has_skills and not any((plugin / part).exists() for part in parts):
-            raise CasekitError(
-                f"Condition {condition.name}: {plugin} holds no skills/NAME/SKILL.md, so "
-                f"{agent.name} would load nothing from it. Name the folder above skills/."
-            )
-    for folder in skills(condition).values() if agent.name != "claude" else ():
-        text = (folder / "SKILL.md").read_text("utf-8", "replace")
-        head = text.partition("\n---")[0] if text.startswith("---") else ""
-        if not all(re.search(rf"(?m)^\W*{key}\W*:", head) for key in ("name", "description")):
-            raise CasekitError(
-                f"{folder / 'SKILL.md'}: {agent.name} would not load it. It must start with `---` "
-                "and frontmatter that has `name` and `description`, with no byte order mark."
-            )
+    require_plugins(agent, condition)
 
 
 def started_version(program: Program, sandbox: Sandbox) -> str:
@@ -131,7 +113,7 @@ def _check_claude_judge(judge: JudgeSpec) -> list[str]:
 def tool_notes(sandbox: Sandbox) -> list[str]:
     if sandbox.enabled:
         return [
-            f"{tool} is hidden from every condition that does not have its folder in `path`."
+            f"{tool} is hidden from every condition that does not have it in `path`."
             for tool in system_tools()[:1]
         ]
     return [

@@ -90,7 +90,7 @@ class Request:
 
     @property
     def is_judge(self):
-        return "You grade one answer" in self.text
+        return "You grade one answer" in self.text or "You read one answer" in self.text
 
     @property
     def answer(self):

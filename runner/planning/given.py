@@ -1,0 +1,251 @@
+"""Checks that an agent really gets what its condition names: its skills, and its tools.
+
+An arm whose skill does not load runs as the bare baseline, and nothing in its results shows it.
+"""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import yaml
+
+from casekit.errors import CasekitError
+from casekit.suite.conditions import Condition
+from runner.agents.base import Agent, Request, skill_folders, skills
+from runner.agents.session import Output
+from runner.outcome import Ending
+from runner.planning.tools import NAMES, downloads, pinned_by, supplied
+from runner.sandbox.access import Access
+from runner.sandbox.instance import Job, open_sandbox
+from runner.sandbox.policy import SYSTEM_PATH, Sandbox
+from runner.sandbox.probes import PROBE_SECONDS
+
+_PLUGIN_PARTS = ("commands", "agents", "hooks", "bin", "output-styles")
+_MANIFEST_PARTS = re.compile(r'"(skills|commands|agents|hooks|outputStyles)"\s*:')
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_COMPARED_LETTERS = 30
+
+_TOOL_SECONDS = 10
+_DID_NOT_START = re.compile(
+    r"ModuleNotFoundError|Cannot find (module|package)|Fatal Python error|can't open file"
+    r"|error while loading shared libraries|Can't locate .* in @INC"
+)
+
+
+def require_plugins(agent: Agent, condition: Condition) -> None:
+    """Refuse a plugin in which the agent would find nothing, without starting the agent."""
+    for plugin in condition.plugin_dirs:
+        if not skill_folders(plugin) and not (agent.name == "claude" and _has_more(plugin)):
+            raise CasekitError(
+                f"Condition {condition.name}: {plugin} holds no SKILL.md and no "
+                f"skills/NAME/SKILL.md, so {agent.name} would load nothing from it. "
+                "Name a skill's folder, or the folder above skills/."
+            )
+
+
+def _has_more(plugin: Path) -> bool:
+    """Whether a plugin has parts besides skills, which only Claude Code loads."""
+    manifest = plugin / ".claude-plugin/plugin.json"
+    declared = manifest.is_file() and _MANIFEST_PARTS.search(manifest.read_text("utf-8", "replace"))
+    return bool(declared) or any((plugin / part).exists() for part in _PLUGIN_PARTS)
+
+
+@dataclass(frozen=True)
+class _Skill:
+    """A SKILL.md as its author meant it, which is more than a CLI may make of it."""
+
+    file: Path
+    name: str
+    description: str
+    is_manual: bool
+    flaw: str | None
+    """What may keep a CLI from loading it."""
+
+    @classmethod
+    def read(cls, file: Path) -> "_Skill":
+        data = file.read_bytes()
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+        found = _FRONTMATTER.match(text)
+        head, body = (found[1], text[found.end() :]) if found else ("", text)
+        try:
+            keys, invalid = dict(yaml.safe_load(head) or {}), None
+        except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+            keys = dict(re.findall(r"(?m)^([\w-]+): *(.*(?:\n[ \t].*)*)", head))
+            invalid = getattr(error, "problem", None) or "it is no mapping"
+        lacking = [key for key in ("name", "description") if not keys.get(key)]
+        flaws = {
+            "It is empty.": not text.strip(),
+            "Save it as UTF-8, not UTF-16.": is_wide,
+            "Remove the blank space before its first `---`.": found and text[0] != "-",
+            "It needs frontmatter between two lines of `---`.": not found,
+            f"Its frontmatter is not valid YAML: {invalid}. Quote the whole value.": invalid,
+            f"Its frontmatter needs `{'` and `'.join(lacking)}`.": lacking,
+            "Save it without a byte order mark.": data.startswith(b"\xef\xbb\xbf"),
+        }
+        # Claude Code describes a skill by its first line where nothing else does.
+        first_line = "" if text.lstrip().startswith("---") and not found else body.strip()
+        return cls(
+            file,
+            name=str(keys.get("name") or file.parent.name),
+            description=str(keys.get("description") or first_line.partition("\n")[0]),
+            is_manual=str(keys.get("disable-model-invocation")).lower() in ("true", "yes"),
+            flaw=next((flaw for flaw, applies in flaws.items() if applies), None),
+        )
+
+    def is_in(self, prompt: str) -> bool:
+        """Whether a model is told of it. In a long list, a CLI may give only its name."""
+        names = "|".join(map(re.escape, (self.name, self.file.parent.name)))
+        if not self.flaw and re.search(rf"(?m)^- (\S+:)?({names})$", prompt):
+            return True
+        wanted = _letters(self.description)[:_COMPARED_LETTERS]
+        places = (found.end() for found in re.finditer(names, prompt))
+        return bool(wanted) and any(wanted in _letters(prompt[at : at + 300]) for at in places)
+
+
+def _letters(text: str) -> str:
+    """Leave out what the CLIs spell differently: spaces, quotes and XML's escapes."""
+    return re.sub(r"&\w+;|&#\w+;|\W", "", text)
+
+
+def check_skills(agent: Agent, request: Request, sandbox: Sandbox, prompts: str = "") -> list[str]:
+    """Raise unless the CLI tells its model of each skill, and return notes on those it may not.
+
+    `prompts` are the cases', which may call a skill by name.
+    """
+    condition, notes = request.condition, []
+    prompt = _first_prompt(agent, request, sandbox) if condition.plugin_dirs else None
+    if prompt is None:
+        return []
+    for plugin in condition.plugin_dirs:
+        found = [_Skill.read(folder / "SKILL.md") for folder in skill_folders(plugin)]
+        left_out = [skill for skill in found if not skill.is_in(prompt)]
+        for skill in left_out:
+            cause = skill.flaw or "Check that no other skill has its name."
+            if skill.is_manual and not skill.flaw:
+                cause = "It has `disable-model-invocation`, and no prompt calls it by name."
+                if re.search(rf"(?m)^/(\S+:)?{re.escape(skill.name)}\b", prompts):
+                    continue
+            says = f"Condition {condition.name}: {skill.file}: {agent.name} would not load it."
+            if skill.flaw or not skill.is_manual or len(left_out) == len(found):
+                raise CasekitError(f"{says} {cause}")
+            notes.append(f"{says} {cause}")
+    return notes
+
+
+def _first_prompt(agent: Agent, request: Request, sandbox: Sandbox) -> str | None:
+    """Start the CLI with a local stand-in for its API, and return all that it tries to send."""
+    with _recorder() as (url, bodies):
+        access = agent.stand_in(url)
+        if access is None:
+            return None
+        # A condition's own variables could lead the CLI to a real model.
+        own = agent.access({**os.environ, **request.condition.env}).variables
+        env = {name: value for name, value in request.condition.env.items() if name not in own}
+        condition = replace(request.condition, env=env)
+        request = replace(request, prompt="Hello.", condition=condition)
+        program = agent.program(request.command)
+        with open_sandbox(sandbox, access, condition) as instance:
+            launch = agent.launch(request, access, instance.scratch.home)
+            instance.add_home_files(launch.home_files)
+            argv = (*program.argv, *launch.arguments)
+            done = instance.run(Job(argv, PROBE_SECONDS, launch.stdin, launch.env, program.install))
+    stderr = done.stderr.decode("utf-8", "replace")
+    session = agent.read(Output(done.stdout, stderr, done.exit_code, done.timed_out))
+    if session.ending is Ending.MISSING:
+        raise CasekitError(f"Condition {condition.name}: {session.detail}")
+    if not bodies:
+        raise CasekitError(
+            f"Condition {condition.name}: with its plugins, {agent.name} ends before it asks a "
+            f"model: {session.detail or stderr[-400:]}"
+        )
+    return "\n".join(text for body in bodies for text in _strings(body))
+
+
+@contextmanager
+def _recorder() -> Iterator[tuple[str, list[object]]]:
+    """Serve a URL that keeps each JSON request, and refuses it."""
+    bodies: list[object] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            with suppress(ValueError, OSError):
+                bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0))))
+                self.send_error(401)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", bodies
+        finally:
+            server.shutdown()
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def check_tools(condition: Condition, sandbox: Sandbox) -> list[str]:
+    """Start each of a condition's tools once. Raise if one cannot start, or return notes."""
+    condition, home_files = supplied(condition)
+    tools = list(_tools(condition))
+    if not tools:
+        return []
+    with open_sandbox(sandbox, Access({}), condition) as instance:
+        instance.add_home_files(home_files)
+        for tool in tools:
+            argv = ("/bin/bash", "-c", '"$@" --version', "bash", *_to_start(tool, sandbox))
+            done = instance.run(Job(argv, _TOOL_SECONDS))
+            said = done.stderr.decode("utf-8", "replace").strip()
+            surely = done.exit_code in (126, 127) or tool.name in NAMES
+            if done.exit_code and not done.timed_out and (surely or _DID_NOT_START.search(said)):
+                raise CasekitError(
+                    f"Condition {condition.name}: {tool} does not start: {said[-400:]}\n"
+                    "It must be executable. The sandbox shows only the system's folders and the "
+                    "condition's assets, so name in `env` any other folder that it needs."
+                )
+    return _download_notes(condition)
+
+
+def _tools(condition: Condition) -> Iterator[Path]:
+    """Yield the programs on a condition's path, and those in its skills' bin folders."""
+    in_skills = [skill / "bin" for skill in skills(condition).values()]
+    for folder in (*condition.path, *in_skills):
+        files = folder.glob("trace_processor*" if str(folder) in SYSTEM_PATH else "[!.]*")
+        for file in {file.resolve(): file for file in sorted(files, reverse=True)}.values():
+            # A skill may make its own files executable.
+            is_needed = folder in condition.path and file.name in NAMES
+            if is_needed or (file.is_file() and os.access(file, os.X_OK)):
+                yield file
+
+
+def _to_start(tool: Path, sandbox: Sandbox) -> list[str]:
+    """Return the tool, or only its interpreter where the tool could download or do harm."""
+    pinned = pinned_by(tool)
+    if pinned.fetched if pinned else sandbox.enabled or tool.name in NAMES:
+        return [str(tool)]
+    with tool.open("rb") as file:
+        first = file.readline(256)
+    return os.fsdecode(first[2:]).split() if first.startswith(b"#!") else ["true"]
+
+
+def _download_notes(condition: Condition) -> list[str]:
+    if all(each.fetched for each in downloads(condition)):
+        return []
+    says = f"Condition {condition.name} downloads trace_processor in every trial"
+    if condition.network == "model" and not condition.allow:
+        raise CasekitError(f"{says}, which its `network` forbids. Run `runner setup` first.")
+    return [f"{says}. Run `runner setup` to fetch it once."]
