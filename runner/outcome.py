@@ -26,7 +26,6 @@ class Ending(StrEnum):
     REDACTED = "redacted"
     DOWNLOAD = "download"
     MODERATED = "moderated"
-    PORT_COLLISION = "port_collision"
     NO_LOGIN = "no_login"
     NO_CREDIT = "no_credit"
     UNKNOWN_MODEL = "unknown_model"
@@ -34,14 +33,17 @@ class Ending(StrEnum):
     JUDGE_FAILED = "judge_failed"
     CONTAMINATED = "contaminated"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Ending | None":
+        """Read an ending stored when trials shared a network."""
+        return cls.NETWORK if value == "port_collision" else None
+
 
 class Action(StrEnum):
     NOTHING = "nothing"
     RETRY = "retry"
     SLOW_DOWN = "slow_down"
     """Retry, and hold back the whole run."""
-    RUN_ALONE = "run_alone"
-    """Retry while no other trial runs."""
     STOP = "stop"
     """Every trial would fail alike."""
     ASK_JUDGE = "ask_judge"
@@ -79,7 +81,6 @@ RULES = {
     ),
     Ending.DOWNLOAD: Rule(_INFRA, Action.RETRY, "trace_processor could not be downloaded"),
     Ending.MODERATED: Rule(_INFRA, Action.RETRY, "the provider's moderation refused the input"),
-    Ending.PORT_COLLISION: Rule(_INFRA, Action.RUN_ALONE, "trace_processor's HTTP port was taken"),
     Ending.NO_LOGIN: Rule(_INFRA, Action.STOP, "no working login"),
     Ending.NO_CREDIT: Rule(_INFRA, Action.STOP, "the account has no credit or quota left"),
     Ending.UNKNOWN_MODEL: Rule(_INFRA, Action.STOP, "unknown model"),

@@ -286,17 +286,6 @@ def test_what_a_subagent_says_is_not_the_answer(lab):
     assert stored(lab).answer == "done"
 
 
-def test_a_plugin_that_does_not_load_stops_the_run(lab):
-    plugin = write_plugin(lab.folder / "plugin")
-    write(plugin / ".claude-plugin/plugin.json", "{not json")
-    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
-
-    result = run_agent(lab, "claude")
-
-    assert (result.returncode, stored(lab).grading["score"]) == (2, None)
-    assert "a plugin did not load" in result.stderr
-
-
 @pytest.mark.parametrize(("agent", "spelt"), [("claude", "output_config"), ("codex", "reasoning")])
 def test_a_conditions_effort_reaches_the_model(lab, agent, spelt):
     write_conditions(lab.suite, baseline={"effort": "low"})

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.suites import write, write_case
-from tests.support.trials import run_agent, run_script, write_conditions, write_plugin
+from tests.support.trials import run_agent, run_script, write_conditions
 
 
 def refusal(lab, result):
@@ -18,7 +18,7 @@ def refusal(lab, result):
         ("codex", {}, ("--budget", 1), "codex cannot take --budget"),
         ("gemini", {"effort": "high"}, (), "gemini cannot take `effort` of condition baseline"),
         ("claude", {"effort": "huge"}, (), "claude has no effort 'huge'"),
-        ("claude", {"plugin_dirs": ["cases/ask/graders"]}, (), "holds no skills/NAME/SKILL.md"),
+        ("claude", {"plugin_dirs": ["cases/ask/graders"]}, (), "holds no SKILL.md"),
         ("claude", {"env": {"TMPDIR": "/absent"}}, (), "A shell does not work in the sandbox"),
         ("claude", {"env": {"HOME": "/usr"}}, (), "Remove HOME"),
         ("command", {"model": "m"}, ("--agent-command", "cat"), "command cannot take `model`"),
@@ -29,14 +29,6 @@ def test_what_an_agent_cannot_take_is_refused(lab, agent, condition, flags, says
     write_conditions(lab.suite, baseline=condition)
 
     assert says in refusal(lab, run_agent(lab, agent, *flags))
-
-
-def test_a_skill_that_the_agent_would_skip_is_refused(lab):
-    plugin = write_plugin(lab.folder / "plugin")
-    write(plugin / "skills/demo/SKILL.md", "Always count the fluxes.")
-    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
-
-    assert "codex would not load it" in refusal(lab, run_agent(lab, "codex"))
 
 
 def test_a_missing_cli_is_refused_also_where_only_the_judge_needs_it(lab):

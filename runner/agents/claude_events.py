@@ -1,4 +1,0 @@
-from runner.agents.claude import AGENT, DECODER
-
-__all__ = ["DECODER", "read"]
-read = AGENT.read
