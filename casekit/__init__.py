@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from casekit.api.authoring import new as new
     from casekit.api.authoring import recipes as recipes
     from casekit.api.authoring import refresh as refresh
+    from casekit.api.grade import grade as grade
     from casekit.api.synth import synth_trace as synth_trace
     from casekit.api.traces import open_trace as open_trace
     from casekit.api.traces import query as query
@@ -28,5 +29,6 @@ __all__, __getattr__, __dir__ = exports(
         "casekit.api.synth": ["synth_trace"],
         "casekit.api.traces": ["query", "open_trace"],
         "casekit.api.authoring": ["new", "mine", "refresh", "export", "inspect", "recipes"],
+        "casekit.api.grade": ["grade"],
     }
 )

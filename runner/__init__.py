@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from runner.api.calibrate import calibrate as calibrate
     from runner.api.compare import compare as compare
     from runner.api.compare import report as report
+    from runner.api.doctor import doctor as doctor
     from runner.api.grade import grade as grade
     from runner.api.label import label as label
     from runner.api.run import run as run
+    from runner.api.setup import setup as setup
 
 __all__, __getattr__, __dir__ = exports(
     {
@@ -25,5 +27,7 @@ __all__, __getattr__, __dir__ = exports(
         "runner.api.calibrate": ["calibrate"],
         "runner.api.audit": ["audit"],
         "runner.api.label": ["label"],
+        "runner.api.doctor": ["doctor"],
+        "runner.api.setup": ["setup"],
     }
 )

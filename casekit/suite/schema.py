@@ -3,13 +3,12 @@
 import datetime
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from casekit.findings import Finding, InvalidFile, Rule
 from casekit.suite.document import FINDINGS, Document, Keys
-from casekit.suite.shape import load_schema, surely_fits
+from casekit.suite.shape import schema_for, surely_fits
 from casekit.suite.spelling import did_you_mean
 from casekit.text import clipped, listing
 
@@ -50,11 +49,11 @@ _BOUNDS = {
 }
 
 
-@cache
-def validator(name: str) -> "Validator":
+def validator(name: str, value: object = None) -> "Validator":
+    """With `value`, it also knows the keys of a grader type from another package."""
     from jsonschema import Draft202012Validator
 
-    return Draft202012Validator(load_schema(name))
+    return Draft202012Validator(schema_for(name, value))
 
 
 def require_schema(document: Document, name: str) -> None:
@@ -67,7 +66,7 @@ def schema_faults(document: Document, name: str) -> dict[Keys, Finding]:
     if surely_fits(name, document.data):
         return {}
     faults: dict[Keys, Finding] = {}
-    for error in islice(validator(name).iter_errors(document.data), FINDINGS):
+    for error in islice(validator(name, document.data).iter_errors(document.data), FINDINGS):
         for keys, message in _explain(document, error):
             line = document.line_of(*keys)
             faults.setdefault(keys, SCHEMA.at(document.path, line, message))

@@ -12,6 +12,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from casekit.grading.types import with_installed
+
 SCHEMAS = Path(__file__).parent.parent / "schemas"
 
 Schema = Mapping[str, Any]
@@ -33,6 +35,12 @@ def load_schema(name: str) -> Any:
     return json.loads((SCHEMAS / f"{name}.schema.json").read_bytes())
 
 
+def schema_for(name: str, value: object) -> Any:
+    """The schema that `value` is held against, also where another package defines its keys."""
+    root = load_schema(name)
+    return with_installed(root, value) if name == "grader" else root
+
+
 @dataclass(frozen=True)
 class Shape:
     """What a schema asks of one value: the parts of it that apply there."""
@@ -42,7 +50,7 @@ class Shape:
 
     @classmethod
     def of(cls, name: str, value: object) -> "Shape":
-        root = load_schema(name)
+        root = schema_for(name, value)
         return cls(root, tuple(_applying(root, root, value)))
 
     def below(self, key: object, value: object) -> "Shape":
@@ -92,7 +100,7 @@ def _listed(names: Any) -> Any:
 
 def surely_fits(name: str, value: object) -> bool:
     """False where the value breaks the schema, and also where that takes jsonschema to tell."""
-    root = load_schema(name)
+    root = schema_for(name, value)
     try:
         return _fits(root, root, value)
     except _Unsure:

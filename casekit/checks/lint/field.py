@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from casekit.grading.types import TYPES
+from casekit.grading.types import is_type
 from casekit.suite.coerce import PATTERN_KEYS
 from casekit.suite.document import Document, Keys
 from casekit.suite.edit import quote
@@ -102,7 +102,7 @@ class Field:
 
     @property
     def has_type(self) -> bool:
-        return str(self.top.get("type")) in TYPES
+        return is_type(str(self.top.get("type")))
 
     @property
     def pattern(self) -> str | None:
