@@ -178,7 +178,7 @@ def _send_listeners(
             setns(fcntl.ioctl(namespace, _NS_GET_USERNS), 0) or setns(namespace, 0)
         ):
             raise OSError(f"cannot join it: {os.strerror(ctypes.get_errno())}")
-        listeners = [_listener(*address, number) for number, address in enumerate(addresses)]
+        listeners = [_listener(*address) for address in addresses]
         _send(runner, "", [listener.fileno() for listener in listeners])
         os._exit(0)
     except OSError as error:
@@ -188,13 +188,13 @@ def _send_listeners(
         os._exit(1)
 
 
-def _listener(ip: str, port: int, number: int) -> socket.socket:
+def _listener(ip: str, port: int) -> socket.socket:
     """Listen on any address, by first giving it to the loopback interface."""
     family = socket.AF_INET6 if ":" in ip else socket.AF_INET
     listener, packed = socket.socket(family), socket.inet_pton(family, ip)
-    if not ip.startswith("127.") and ip != "::1":
+    if not ip.startswith("127.") and ip not in ("::1", "0.0.0.0"):
         if family == socket.AF_INET:
-            request = struct.pack("16sH2x4s16x", f"lo:{number}".encode(), family, packed)
+            request = struct.pack("16sH2x4s16x", f"lo:{packed.hex()}".encode(), family, packed)
         else:
             request = struct.pack("16sIi", packed, 128, socket.if_nametoindex("lo"))
         with suppress(FileExistsError):

@@ -1,6 +1,8 @@
 """Trying a sandbox's promises from a real shell inside it."""
 
 import os
+import select
+import socket
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +21,15 @@ PROBE_SECONDS = 60
 _SHELL_WORKS = """
 for asset; do test -r "$asset" || { echo "$asset cannot be read" >&2; exit 1; }; done
 : </dev/null >probe >"$HOME/probe" >"$TMPDIR/probe" && echo works | cat
+"""
+
+_NETWORK = """
+: <"/dev/tcp/127.0.0.1/$1" || echo own
+for port; do
+    exec 3<>"/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}"
+    printf 'CONNECT 127.0.0.1:%s HTTP/1.0\\r\\n\\r\\n' "$port" >&3
+    read -r _ status _ <&3 && echo "$status"
+done
 """
 
 
@@ -82,3 +93,22 @@ def promises(sandbox: Sandbox) -> Iterator[tuple[str, bool]]:
             time.sleep(0.6)
             late = instance.scratch.workspace / "late"
             yield "nothing outlives a trial", started and not late.exists()
+    if BACKEND.CAN_ISOLATE_NETWORK:
+        yield from _network_promises(sandbox)
+
+
+def _network_promises(sandbox: Sandbox) -> Iterator[tuple[str, bool]]:
+    """Try the network against two ports that are opened for it on this machine's loopback."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as closed,
+        socket.create_server(("127.0.0.1", 0)) as opened,
+    ):
+        ports = [server.getsockname()[1] for server in (closed, opened)]
+        condition = Condition("probe", allow=(f"127.0.0.1:{ports[1]}",))
+        with open_sandbox(sandbox, Access({}), condition) as instance:
+            argv = ("/bin/bash", "-c", _NETWORK, "bash", *map(str, ports))
+            said = instance.run(Job(argv, PROBE_SECONDS)).stdout.split()
+        reached, _, _ = select.select([closed, opened], [], [], 0)
+    yield "a trial has its own loopback", b"own" in said
+    yield "the proxy refuses this machine's servers", b"403" in said and closed not in reached
+    yield "an address in `allow` is reached", b"200" in said and opened in reached

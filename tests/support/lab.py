@@ -10,12 +10,14 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from runner.sandbox.helper import HELPER
 from tests.support.model import Model
 from tests.support.parts import ROOT, missing_part
 from tests.support.suites import write
@@ -102,9 +104,32 @@ class Lab:
             "GEMINI_API_KEY": KEY,
         }
 
+    def listen(self, ip="127.0.0.1"):
+        """A listening socket in the lab's network, which is given `ip` if it lacks it."""
+        (listener,) = HELPER.listen(self._holder.pid, [(ip, 0)])
+        return listener
+
     def use_tls(self, context):
         """Call it before `need`."""
         self.model.use_tls(context)
+        self.env = self._environment()
+
+    def use_private_authority(self, *names):
+        """The model speaks TLS, with a certificate that the CLIs are told to trust."""
+        import trustme
+
+        authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1", *names).configure_cert(context)
+        authority.cert_pem.write_to_path(path := self.home / "ca.pem")
+        self.use_tls(context)
+        self.env |= dict.fromkeys(("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), str(path))
+        return context
+
+    def move_model(self, ip):
+        """Serve a new model at an address that is no loopback, and so only the proxy reaches."""
+        self.model.close()
+        self.model = Model(self.listen(ip))
+        self.model.url = f"http://{ip}:{self.model.port}"
         self.env = self._environment()
 
     def need(self, agent):

@@ -170,6 +170,38 @@ def test_agent_and_judge_use_the_workers_credentials(cluster, lab, suite):
     assert b"of-the-worker" not in stored and b"PRIVATE KEY" not in stored
 
 
+def test_every_cli_completes_a_trial_through_the_workers_proxy_over_tls(cluster, lab, suite):
+    write_case(suite, "a", frontmatter="runs: 1", says=SAYS_YES)
+    write_conditions(suite, {"c": {"network": "model"}})
+    lab.move_model("10.1.2.3")
+    lab.use_private_authority("10.1.2.3")
+    lab.model.script(shell("echo worked"), say("yes"))
+    for agent in MODELS:
+        lab.need(agent)
+    cluster.add_worker()
+    for agent, model in MODELS.items():
+        result = cluster.run("--agent", agent, "--model", model, "--out", agent)
+        assert (result.returncode, scores(suite / agent)) == (0, [1]), result.stderr
+        meta = read(suite / agent / "c/a/run-0/meta.json")
+        assert meta["worker"] and f"10.1.2.3:{lab.model.port}" in meta["hosts"]
+
+
+def test_a_worker_keeps_graded_files_and_redacts_without_the_graders(cluster, lab, suite):
+    in_file = "type: regex\npattern: found\ntarget: {source: file, path: a/b/report.md}"
+    write_case(
+        suite, "a", frontmatter="runs: 1", file=in_file, app="type: regex\npattern: com.my.app"
+    )
+    write_case(suite, "b", frontmatter="runs: 1", part="type: regex\npattern: horse-battery")
+    write_conditions(suite, {"c": {"env": {"APP": "${APP}", "DB": "${DB_PWD}"}}})
+    lab.env |= {"APP": "com.my.app", "DB_PWD": "correct-horse-battery"}
+    cluster.add_worker()
+    script = "seq 2100 | xargs touch; mkdir -p a/b; echo found $DB >a/b/report.md; echo $APP $DB"
+    cluster.run(*command(suite, script))
+    assert scores(suite / "out") == [1, None]
+    assert read(suite / "out/c/b/run-0/meta.json")["ending"] == "redacted"
+    assert b"correct-horse" not in b"".join(snapshot(suite / "out").values())
+
+
 def test_a_certificate_of_another_authority_is_refused(cluster, lab, suite):
     write_case(suite, "a", says=SAYS_YES)
     cluster.add_worker()

@@ -1,10 +1,8 @@
 """Logins, back ends and certificates inside the sandbox. Every credential here is a dummy."""
 
 import json
-import ssl
 
 import pytest
-import trustme
 
 from runner.agents import load_agent
 from runner.sandbox.logins import LoginCopies
@@ -88,11 +86,7 @@ def test_a_damaged_or_emptied_login_never_replaces_the_users(tmp_path, damaged):
 
 @pytest.mark.parametrize("agent", MODELS)
 def test_a_private_certificate_authority_in_the_users_home_works(lab, agent):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(lab.home / "ca.pem")
-    lab.use_tls(context)
-    lab.env |= dict.fromkeys(("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), str(lab.home / "ca.pem"))
+    lab.use_private_authority()
 
     result = run_agent(lab, agent)
 
