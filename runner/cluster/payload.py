@@ -15,7 +15,7 @@ from casekit.hashing import tree_entries, tree_sha256, value_sha256
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import is_credential
 from casekit.suite.variables import PLACEHOLDER, Variables
-from runner.planning.plan import script_in
+from runner.planning.agent_keys import script_in
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import hidden_within
 from runner.sandbox.redact import Redactor, secrets_in_variables

@@ -12,7 +12,7 @@ from casekit.suite.secrets import is_credential, private_values
 from runner.agents import load_agent
 from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
-from runner.sandbox.access import Access, passed_names
+from runner.sandbox.access import Access, extra_names
 from runner.sandbox.policy import Sandbox
 
 
@@ -29,8 +29,6 @@ class AttemptSpec:
     command: tuple[str, ...] = ()
     sandbox: Sandbox = Sandbox()  # noqa: RUF009
     keep_inputs: bool = False
-    alone: bool = False
-    """No other trial runs at the same time."""
     private_variables: tuple[str, ...] = ()
     """The environment variables that the condition takes values from."""
     graded_files: tuple[str, ...] = ()
@@ -44,7 +42,7 @@ class AttemptSpec:
         """The same attempt, fit to be sent to another machine."""
         return replace(
             self,
-            case=replace(self.case, graders=(), recipe=None),
+            case=replace(self.case, graders=(), recipe=None, hint=""),
             graded_files=self.files_to_grade(),
             public_values=frozenset(map(value_sha256, filter(self._is_public, self.values()))),
             answer=self.control_answer() if self.agent in CONTROLS else None,
@@ -61,7 +59,7 @@ class AttemptSpec:
 
     def values(self) -> list[str]:
         """What the agent gets from the environment by the user's choice, except for paths."""
-        return private_values((*self.private_variables, *passed_names(os.environ)), os.environ)
+        return private_values((*self.private_variables, *extra_names(os.environ)), os.environ)
 
     def private_values(self) -> list[str]:
         """The values that must not be stored. One that the case itself spells out is no secret."""

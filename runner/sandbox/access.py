@@ -50,10 +50,10 @@ class Access:
 
 def allowed(environ: Mapping[str, str], own: Iterable[str]) -> dict[str, str]:
     """The variables that every agent gets, and those that match one of an agent's own patterns."""
-    return matching(environ, (*_FOR_ALL, *own, *passed_names(environ)))
+    return matching(environ, (*_FOR_ALL, *own, *extra_names(environ)))
 
 
-def passed_names(environ: Mapping[str, str]) -> list[str]:
+def extra_names(environ: Mapping[str, str]) -> list[str]:
     """The variables that CASEKIT_PASS_ENV lets through."""
     patterns = environ.get(EXTRA_VARIABLE, "").replace(",", " ").split()
     return list(matching(environ, tuple(patterns))) if patterns else []

@@ -17,7 +17,7 @@ from casekit.files import write_atomic
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import private_values
 from runner.sandbox import bubblewrap, process, seatbelt
-from runner.sandbox.access import Access, matching, passed_names
+from runner.sandbox.access import Access, extra_names, matching
 from runner.sandbox.helper import HELPER
 from runner.sandbox.logins import LoginCopies
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
@@ -204,7 +204,7 @@ class SandboxInstance:
             *matching(variables, self.access.secret).values(),
         )
         if private is None:
-            private = private_values(passed_names(os.environ), os.environ)
+            private = private_values(extra_names(os.environ), os.environ)
         return Redactor(secrets, private)
 
 

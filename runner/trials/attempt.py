@@ -21,15 +21,13 @@ from runner.agents.command import record
 from runner.agents.controls import CONTROLS
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending
-from runner.planning.spec import AttemptSpec, command_line, require_files
+from runner.planning.spec import AttemptSpec, require_files
 from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
-from runner.sandbox.process import STDOUT_BYTES, Cancelled, Finished
+from runner.sandbox.process import STDOUT_BYTES, Finished
 from runner.sandbox.redact import MARK, Redactor, secrets_in_variables
 from runner.sandbox.scratch import new_scratch
 from runner.sandbox.workspace import Staged, keep, stage
 from runner.scoring.ending import Reach, decide_ending
-
-__all__ = ["Attempt", "AttemptSpec", "Cancelled", "command_line", "require_files", "run_attempt"]
 
 RETRYING_SHARE = 0.1
 SILENT_SHARE = 0.5
