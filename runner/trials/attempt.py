@@ -22,6 +22,7 @@ from runner.agents.controls import CONTROLS
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending
 from runner.planning.spec import AttemptSpec, require_files
+from runner.planning.tools import supplied
 from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
 from runner.sandbox.process import STDOUT_BYTES, Finished
 from runner.sandbox.redact import MARK, Redactor, secrets_in_variables
@@ -80,15 +81,16 @@ def run_attempt(
     try:
         require_files(spec)
         program = agent.program(spec.command)
+        condition, tool_files = supplied(spec.condition)
     except Missing as error:
         storing()
         _store_without_process(spec, folder, b"", error.message)
         session = Session(ending=Ending.MISSING, detail=error.message, cost_usd=0)
         return Attempt(session, session.ending, session.detail, exit_code=None)
-    with open_sandbox(spec.sandbox, spec.access(), spec.condition) as instance:
+    with open_sandbox(spec.sandbox, spec.access(), condition) as instance:
         staged = stage(spec.case.files, instance.scratch.workspace, instance.can_share_inputs)
         launch = agent.launch(spec.request, instance.access, instance.scratch.home)
-        instance.add_home_files(launch.home_files)
+        instance.add_home_files({**launch.home_files, **tool_files})
         job = Job(
             argv=(*program.argv, *launch.arguments),
             timeout=spec.timeout,

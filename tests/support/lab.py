@@ -94,6 +94,7 @@ class Lab:
             "LANG": "C.UTF-8",
             "PYTHONPATH": str(ROOT),
             "CASEKIT_CACHE_DIR": os.environ["CASEKIT_CACHE_DIR"],
+            "CASEKIT_ENGINE_DIR": os.environ["CASEKIT_ENGINE_DIR"],
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_MAX_RETRIES": "0",

@@ -193,7 +193,8 @@ def test_plain_http_streams_keeps_alive_uploads_and_shows_a_cut(lab, serve):
     script = f"""
         curl -sN {url}/stream | {{ read a; curl -s {url}/go-on; read b; echo $a$b; }}
         curl -s -w '%{{num_connects}} ' {url} {url}
-        head -c 3000000 /dev/urandom >sent; curl -s --data-binary @sent {url} | cmp - sent && echo same
+        head -c 3000000 /dev/urandom >sent
+        curl -s --data-binary @sent {url} | cmp - sent && echo same
         curl -s {url}/cut >/dev/null || echo cut"""
 
     assert answer(lab, script).split() == [
