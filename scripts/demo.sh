@@ -1,23 +1,50 @@
 #!/bin/sh
 # The main job from end to end, with no key, no sandbox and no network. Usage: demo.sh FOLDER
 set -eu
+agent=$(cd "$(dirname "$0")" && pwd)/demo_agent.py
 mkdir -p "$1"
 cd "$1"
-rm -rf results/nop results/fabricator results/oracle
+rm -rf results/demo
 
-step() {
-  printf '\n$ %s\n' "$*"
-  "$@"
+quietly() {
+  "$@" >demo.log 2>&1 || { cat demo.log >&2; exit 1; }
 }
 
-step casekit synth anr --seed 1 --out android_anr.pftrace.gz --force
-step casekit synth desktop-gpu --seed 1 --out desktop_gpu.pftrace --force
-step casekit new anr-why --trace android_anr.pftrace.gz --force
-step casekit new startup-trap --trace desktop_gpu.pftrace --trap --force
-step casekit validate cases/
-for agent in nop fabricator oracle; do
-  printf '\n$ runner run --agent %s --out results/%s\n' "$agent" "$agent"
-  runner run --agent "$agent" --out "results/$agent" >/dev/null
+step() {
+  echo "\$ $*"
+  quietly "$@"
+}
+
+echo "Two synthetic traces, and a case from each:"
+for seed in 1 2; do
+  step casekit synth cpu-top-thread --seed $seed --out cpu-$seed.pftrace --force
+  step casekit new cpu-$seed --recipe cpu-top-thread --trace cpu-$seed.pftrace --force
 done
-step runner compare results/nop results/oracle results/fabricator --out results/report.html
-printf '\nThe same report as a page: %s/results/report.html\n' "$1"
+# With no key there is no judge, so the graders that need one go.
+find cases -name '*.md' -exec grep -q '^type: llm' {} \; -delete
+step casekit validate --only lint,truth,graders
+
+cp "$agent" agent.py
+cat >conditions.json <<'END'
+{
+  "prices": {"scripted": {"input": 3, "output": 15}},
+  "conditions": {
+    "scripted-wandering": {"env": {"STYLE": "wandering"}},
+    "scripted-direct": {"env": {"STYLE": "direct"}}
+  }
+}
+END
+# A trial has a home of its own, so it is told where the compiled trace engine is.
+CASEKIT_ENGINE_DIR=$(python -c 'from casekit.engine import compiled; print(compiled.engine_folder())')
+export CASEKIT_ENGINE_DIR CASEKIT_PASS_ENV=CASEKIT_ENGINE_DIR,PYTHONPATH
+cat <<'END'
+
+Two scripted agents query the traces: one wanders, and one goes straight there.
+No model is behind them, and their price per token is made up. This takes half a minute.
+END
+step runner run --agent command --agent-command "python agent.py" --judge none --no-sandbox \
+  --runs 30 --out results/demo
+
+echo
+grep -m 1 'scripted-direct.*scripted-wandering' demo.log | tr -d '*#'
+echo "The page: $1/results/demo/report.html"
