@@ -6,19 +6,20 @@ mkdir -p "$1"
 cd "$1"
 rm -rf results/demo
 
-quietly() {
-  "$@" >demo.log 2>&1 || { cat demo.log >&2; exit 1; }
-}
-
+# Shows a command, and its output only if it fails.
 step() {
-  echo "\$ $*"
-  quietly "$@"
+  printf '$'
+  for word; do
+    case $word in *' '*) printf " '%s'" "$word" ;; *) printf ' %s' "$word" ;; esac
+  done
+  echo
+  "$@" >demo.log 2>&1 || { cat demo.log >&2; exit 1; }
 }
 
 echo "Two synthetic traces, and a case from each:"
 for seed in 1 2; do
-  step casekit synth cpu-top-thread --seed $seed --out cpu-$seed.pftrace --force
-  step casekit new cpu-$seed --recipe cpu-top-thread --trace cpu-$seed.pftrace --force
+  step casekit synth memory-peak --seed $seed --out memory-$seed.pftrace --force
+  step casekit new memory-$seed --recipe memory-peak --trace memory-$seed.pftrace --force
 done
 # With no key there is no judge, so the graders that need one go.
 find cases -name '*.md' -exec grep -q '^type: llm' {} \; -delete
@@ -29,7 +30,7 @@ cat >conditions.json <<'END'
 {
   "prices": {"scripted": {"input": 3, "output": 15}},
   "conditions": {
-    "scripted-wandering": {"env": {"STYLE": "wandering"}},
+    "scripted-detours": {"env": {"STYLE": "wandering"}},
     "scripted-direct": {"env": {"STYLE": "direct"}}
   }
 }
@@ -46,5 +47,5 @@ step runner run --agent command --agent-command "python agent.py" --judge none -
   --runs 30 --out results/demo
 
 echo
-grep -m 1 'scripted-direct.*scripted-wandering' demo.log | tr -d '*#'
+grep -m 1 '^\*\*' demo.log | tr -d '*'
 echo "The page: $1/results/demo/report.html"

@@ -13,19 +13,18 @@ from pathlib import Path
 import casekit
 
 METHOD = """\
-SELECT thread.name, process.name, round(sum(dur) / 1e6, 1) AS ms
-FROM sched JOIN thread USING (utid) JOIN process USING (upid)
-WHERE NOT is_idle AND dur > 0 AND process.name NOT GLOB '*/traced*'
-GROUP BY utid ORDER BY ms DESC LIMIT 1"""
+SELECT process.name, max(value) AS bytes
+FROM counter JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
+WHERE t.name = 'mem.rss' GROUP BY upid ORDER BY bytes DESC LIMIT 1"""
 
 DETOURS = (
-    "SELECT name FROM sqlite_master WHERE name GLOB '*sched*' LIMIT 10",
-    "SELECT * FROM sched LIMIT 3",
-    "SELECT utid, sum(dur_ms) FROM sched GROUP BY utid",
-    "SELECT name FROM pragma_table_info('sched')",
-    "SELECT utid, sum(dur) FROM sched GROUP BY utid ORDER BY 2 DESC LIMIT 5",
-    "SELECT utid, name, is_idle FROM thread LIMIT 5",
-    "SELECT pid, name FROM process LIMIT 5",
+    "SELECT name FROM sqlite_master WHERE name GLOB '*counter*' LIMIT 10",
+    "SELECT * FROM counter LIMIT 3",
+    "SELECT upid, max(rss) FROM counter GROUP BY upid",
+    "SELECT name FROM pragma_table_info('process_counter_track')",
+    "SELECT DISTINCT name FROM process_counter_track LIMIT 10",
+    "SELECT track_id, max(value) FROM counter GROUP BY track_id ORDER BY 2 DESC LIMIT 5",
+    "SELECT upid, name FROM process LIMIT 5",
     "SELECT trace_dur() / 1e6 AS ms",
 )
 
@@ -46,8 +45,8 @@ def main() -> None:
             print(json.dumps({"type": "call", **call}), file=events)
             print(json.dumps({"type": "usage", "model": "scripted", **usage}), file=events)
             conversation += sql + output
-    ((thread, process, ms),) = rows
-    print(f"The busiest thread is {thread}. It belongs to {process}. It used {ms} ms of CPU time.")
+    ((process, peak),) = rows
+    print(f"The largest process is {process}. Its RSS peaks at {peak:.0f} bytes.")
 
 
 if __name__ == "__main__":

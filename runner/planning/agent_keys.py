@@ -12,7 +12,8 @@ from casekit.results.records import CONTROL_AGENTS
 from casekit.suite.secrets import is_credential
 from runner.agents import AGENT_NAMES, load_agent
 from runner.planning.spec import AttemptSpec
-from runner.sandbox.access import extra_names, matching
+from runner.planning.tools import native_binary, tool_identity
+from runner.sandbox.access import matching, passed_names
 
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _CHOOSES_THE_MODEL = ("*MODEL*", "*_BASE_URL", "*_TOKENS", "*_USE_*")
@@ -40,7 +41,7 @@ def agent_files(command: Sequence[str]) -> list[Path]:
     return list(filter(None, (_program(command), *map(script_in, command))))
 
 
-def setup_of(spec: AttemptSpec) -> dict[str, str]:
+def setup_of(spec: AttemptSpec, tools: Sequence[str]) -> dict[str, str]:
     """Hashes of a command's program, of the variables that are passed on and of supplied tools.
 
     A CLI's program is left out, since it differs between platforms. Its version is recorded.
@@ -50,6 +51,9 @@ def setup_of(spec: AttemptSpec) -> dict[str, str]:
     hashes = {f"${name}": value_sha256(value) for name, value in _passed(spec).items()}
     if program := _program(spec.command):
         hashes["program"] = file_sha256(program)
+    for tool in tools:
+        native = native_binary()
+        hashes[tool] = file_sha256(native) if native else tool_identity(tool)
     if spec.agent not in AGENT_NAMES:
         hashes["code"] = file_sha256(Path(inspect.getfile(type(load_agent(spec.agent)))))
     return {name: digest[:12] for name, digest in hashes.items()}
@@ -63,7 +67,7 @@ def _program(command: Sequence[str]) -> Path | None:
 def _passed(spec: AttemptSpec) -> dict[str, str]:
     """Without credentials, since a new one makes no new agent and its hash could be guessed at."""
     access = spec.access()
-    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *extra_names(os.environ)))
+    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *passed_names(os.environ)))
     return {
         name: value
         for name, value in deciding.items()

@@ -23,13 +23,13 @@ from casekit.suite.document import read_markdown
 from casekit.suite.load import Suite, load_suite, parse_prompt
 from casekit.suite.secrets import environment_names
 from runner.agents import default_model, require_agent
-from runner.planning.agent_keys import agent_key, script_in, setup_of
+from runner.planning.agent_keys import agent_key, setup_of
 from runner.planning.judge import JudgeSpec, choose_judge, default_judge
 from runner.planning.settings import Settings, Shard, several
 from runner.planning.spec import AttemptSpec
+from runner.planning.tools import with_native_tools
 from runner.sandbox.policy import Sandbox, hidden_within
 
-__all__ = ["script_in"]
 log = logging.getLogger(__name__)
 
 Place = tuple[str, str]
@@ -47,7 +47,8 @@ class Task:
     """One case in one condition."""
 
     case: Case
-    """As in the suite. The spec of a guided task has the hint in its prompt."""
+    condition: Condition
+    """Both as in the suite. Those in `spec` may have a hint or a native tool added."""
     spec: AttemptSpec
     inputs: Mapping[str, str | None]
     case_key: str
@@ -147,11 +148,11 @@ def make_plan(settings: Settings) -> Plan:
     model = settings.model or default_model(settings.agent, suite.model)
     agent = agent_key(settings.agent, command)
     case_keys = {case.id: keys.case_key(case) for case in cases}
-    tasks = {}
+    tasks, is_control = {}, settings.agent in CONTROL_AGENTS
     for condition in conditions:
         shared = AttemptSpec(
             case=cases[0],
-            condition=condition,
+            condition=condition if is_control else with_native_tools(condition),
             agent=settings.agent,
             model=condition.model or model,
             timeout=settings.timeout,
@@ -161,10 +162,11 @@ def make_plan(settings: Settings) -> Plan:
             keep_inputs=settings.keep_inputs,
             private_variables=environment_names(condition, suite.variables),
         )
-        given = keys.condition_key(condition, suite.variables), agent, setup_of(shared)
+        setup = setup_of(shared, condition.tools)
+        given = keys.condition_key(condition, suite.variables), agent, setup
         for case in cases:
             spec = replace(shared, case=case, timeout=case.timeout_seconds or settings.timeout)
-            task = Task(case, spec, inputs[case.id], case_keys[case.id], *given)
+            task = Task(case, condition, spec, inputs[case.id], case_keys[case.id], *given)
             tasks[condition.name, case.id] = task
     kind = settings.judge or default_judge(settings.agent)
     flags = settings.judge_model, settings.judge_votes, settings.judge_url

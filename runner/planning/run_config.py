@@ -25,7 +25,7 @@ def write_run_config(
 ) -> None:
     """Records this run. Cases and conditions of earlier runs stay, since their trials do."""
     earlier, settings, variables = read_run_config(plan.out), plan.settings, plan.suite.variables
-    conditions = {name: task.spec.condition for name, task in plan.arms.items()}
+    conditions = {name: task.condition for name, task in plan.arms.items()}
     redact = _redactor(plan.suite)
     facts = {case: case_facts(task.case, task.inputs) for (_, case), task in plan.tasks.items()}
     files = {n: store_condition_files(plan.out, c, redact.text) for n, c in conditions.items()}

@@ -244,14 +244,18 @@ def _guided(task: Task) -> Task:
 
 
 def _standing(plan: Plan, task: Task, wanted: Hypotheses) -> Evidence | None:
+    """The decided evidence for this task. Another build of the tool is no reason to pay again."""
     spec = task.spec
+
+    def deciding(setup: Mapping[str, str]) -> dict[str, str]:
+        return {part: value for part, value in setup.items() if part not in task.condition.tools}
+
+    asked = task.case_key, task.condition_key, task.agent_key, spec.model
     for entry in baseline.read_baseline(task.case):
-        # Evidence that records no setup says nothing against today's.
-        setup = None if entry.setup is None else task.setup
         if (
             entry.verdict != "undecided"
-            and entry.trial_key
-            == keys.trial_key(task.case_key, task.condition_key, task.agent_key, spec.model, setup)
+            and entry.trial_key == keys.trial_key(*asked, entry.setup)
+            and (entry.setup is None or deciding(entry.setup) == deciding(task.setup))
             and (entry.condition, entry.test) == (spec.condition.name, wanted)
             and entry.conditions_file == _conditions_file(plan)
             and entry.grading_key == plan.grading_keys[task.case.id]

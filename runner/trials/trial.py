@@ -19,7 +19,8 @@ from runner.planning.agent_keys import agent_files, agent_key, setup_of
 from runner.planning.plan import Place, Plan, Task
 from runner.planning.prices import priced
 from runner.scoring.grading import StoredAttempt, is_gradable
-from runner.trials.machines import Machines, Placed
+from runner.trials.attempt import Attempt
+from runner.trials.machines import Machines
 from runner.trials.resume import ResumeState, scorer_for
 from runner.trials.schedule import Step
 
@@ -73,14 +74,12 @@ class Trials:
         with nullcontext(lambda: None) if self.is_control else space as release:
             launched = self._launched(trial, task)
             folder.begin(launched)
-            placed = self.machines.attempt(task.spec, folder.path, release)
-        meta = priced(
-            _ended(launched, placed, folder), placed.attempt.session, self.plan.suite.prices
-        )
+            attempt = self.machines.attempt(task.spec, folder.path, release)
+        meta = priced(_ended(launched, attempt, folder), attempt.session, self.plan.suite.prices)
         if self._edited(task):
             meta = structs.replace(meta, ending=Ending.MISSING, detail=_EDITED)
         folder.keep_attempt(meta)
-        return StoredAttempt(folder, meta, placed.attempt.session)
+        return StoredAttempt(folder, meta, attempt.session)
 
     def _launched(self, trial: TrialId, task: Task) -> Meta:
         return Meta(
@@ -113,12 +112,12 @@ class Trials:
             stamp = _stamp((*inputs, *spec.condition.assets, *self.agent_files))
             if stamp == self.stamps.get(place):
                 return False
-            condition_key = keys.condition_key(spec.condition, self.plan.suite.variables)
+            condition_key = keys.condition_key(task.condition, self.plan.suite.variables)
             is_same = (
                 keys.case_key(task.case) == task.case_key
                 and task.condition_key in (condition_key, keys.guided_key(condition_key))
                 and agent_key(spec.agent, spec.command) == task.agent_key
-                and setup_of(spec).items() <= task.setup.items()
+                and setup_of(spec, ()).items() <= task.setup.items()
             )
         except FileNotFoundError:
             return True
@@ -127,8 +126,7 @@ class Trials:
         return not is_same
 
 
-def _ended(launched: Meta, placed: Placed, folder: TrialFolder) -> Meta:
-    attempt = placed.attempt
+def _ended(launched: Meta, attempt: Attempt, folder: TrialFolder) -> Meta:
     return structs.replace(
         launched,
         exit_code=attempt.exit_code,
@@ -143,8 +141,8 @@ def _ended(launched: Meta, placed: Placed, folder: TrialFolder) -> Meta:
         hosts=attempt.hosts,
         answering_model=attempt.session.model,
         cli_version=attempt.session.cli_version,
-        worker=placed.worker,
-        assets=tuple(map(str, placed.assets)),
+        worker=attempt.worker,
+        assets=tuple(map(str, attempt.assets)),
     )
 
 
