@@ -13,7 +13,7 @@ from casekit.suite.secrets import is_credential
 from runner.agents import AGENT_NAMES, load_agent
 from runner.planning.spec import AttemptSpec
 from runner.planning.tools import native_binary, tool_identity
-from runner.sandbox.access import matching, passed_names
+from runner.sandbox.access import extra_names, matching
 
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _CHOOSES_THE_MODEL = ("*MODEL*", "*_BASE_URL", "*_TOKENS", "*_USE_*")
@@ -67,7 +67,7 @@ def _program(command: Sequence[str]) -> Path | None:
 def _passed(spec: AttemptSpec) -> dict[str, str]:
     """Without credentials, since a new one makes no new agent and its hash could be guessed at."""
     access = spec.access()
-    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *passed_names(os.environ)))
+    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *extra_names(os.environ)))
     return {
         name: value
         for name, value in deciding.items()
