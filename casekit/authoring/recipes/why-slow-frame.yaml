@@ -1,0 +1,23 @@
+extends: why-slow-start
+title: Why a frame is slow, down to the work that holds up the main thread
+tags: [android, jank]
+covers: []
+question: >-
+  {app} hitches badly about {app.seconds} s into ./{trace}, in the frame that keeps its main thread
+  longest. Why is that frame slow? I want the root cause: which trace section is doing the work, on
+  which thread, and how much of the frame it accounts for. And is the main thread running, waiting
+  for a CPU, sleeping or waiting on I/O during that time?
+
+signs: SELECT name FROM slice WHERE name GLOB 'Choreographer#doFrame*'
+
+app:
+  sql: |
+    SELECT a.name, pid, ts, ts + dur AS until, round(max(dur) / 1e6, 3) AS ms, 'frame' AS what,
+      round((ts - trace_start()) / 1e9, 2) AS seconds
+    FROM ({sql.ui_apps}) a JOIN thread USING (upid) JOIN thread_track t USING (utid)
+    JOIN slice s ON s.track_id = t.id
+    WHERE tid = pid AND (s.name = 'Choreographer#doFrame' OR s.name GLOB 'Choreographer#doFrame [0-9]*')
+    GROUP BY upid HAVING max(dur) > 0 ORDER BY ms < 32, is_system_ui, ms DESC
+
+premise:
+  the slowest frame takes only {app.ms} ms on the main thread: '{app.ms} >= 32'
