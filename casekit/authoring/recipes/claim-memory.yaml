@@ -3,8 +3,8 @@ tags: [android, memory, claim]
 diagnosis: true
 file: phone
 question: >-
-  A teammate says that the resident memory of {app} peaked at {claim.quoted} MB while ./{trace} was
-  being recorded. Is that figure correct? If not, what should it be?
+  A teammate says that the resident memory of {app} peaked at {claim.quoted} MB (millions of
+  bytes) while ./{trace} was being recorded. Is that figure correct? If not, what should it be?
 hint: >-
   The counter mem.rss.watermark is the highest resident size since the process started, so a value
   that it already has in its first sample dates from before the recording. Take the maximum of
@@ -33,10 +33,14 @@ queries:
       WHERE pid = {app.pid} AND t.name IN ('mem.rss', 'mem.rss.watermark')
     )
     {sql.claim(1)}
+  # From the sum of its parts, which the kernel also reports between two polls.
   second: |
-    INCLUDE PERFETTO MODULE linux.memory.process;
-    WITH figures AS (
-      SELECT round(max(rss) / 1e6, 3) AS truth FROM memory_rss_and_swap_per_process WHERE pid = {app.pid}
+    WITH steps AS (
+      SELECT ts, value - lag(value, 1, 0) OVER (PARTITION BY track_id ORDER BY ts) AS step
+      FROM counter JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
+      WHERE pid = {app.pid} AND t.name IN ('mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem')
+    ), figures AS (
+      SELECT round(max(bytes) / 1e6, 3) AS truth FROM (SELECT sum(step) OVER (ORDER BY ts) AS bytes FROM steps)
     )
     {sql.second_verdict}
 

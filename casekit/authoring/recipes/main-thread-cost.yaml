@@ -35,7 +35,8 @@ sql:
     ), top AS MATERIALIZED (SELECT * FROM own ORDER BY ns DESC, family LIMIT 1)
 
 queries:
-  # A section that fills the costliest passes too. No rows where an unrelated one comes close.
+  # A section that fills the costliest passes too. No rows where an unrelated one comes close, or
+  # where the costliest takes less than a frame.
   section:
     rank: passes
     sql: |
@@ -44,7 +45,7 @@ queries:
       SELECT name, family, family IN (SELECT family FROM close) AS passes, nullif(n, 1) AS n,
         round(ns / 1e6, 3) AS ms, round(ns / 1e6 / n, 3) AS each_ms,
         round(100.0 * ns / (SELECT sum(until - ts) FROM spans WHERE depth = 0)) AS percent
-      FROM own WHERE (passes OR family NOT IN chain)
+      FROM own WHERE (passes OR family NOT IN chain) AND (SELECT ns FROM top) >= 16e6
         AND NOT EXISTS (SELECT 1 FROM close WHERE family NOT IN chain)
       ORDER BY ns DESC, family
   state: |

@@ -49,10 +49,13 @@ sql:
       FROM (SELECT *, 1 AS old FROM before UNION ALL SELECT *, 0 FROM after) GROUP BY family
     )
   summary: |
-    SELECT sized.*, median_ns, {sql.is_phase(name)} AS is_phase,
-      iif(ns < 1e6, NULL, (SELECT '|' || group_concat(a.name, '|') || '|' FROM ancestor_slice(id) a)) AS ancestors
-    FROM sized JOIN medians USING (family)
-    JOIN (SELECT family, id, max(until - ts) FROM runs GROUP BY family) USING (family)
+    paths(family, ancestors, above) AS (
+      SELECT family, '|', parent_id FROM (SELECT family, parent_id, max(until - ts) FROM runs GROUP BY family)
+      UNION ALL
+      SELECT family, ancestors || coalesce(a.name, '') || '|', a.parent_id FROM paths JOIN slice a ON a.id = above
+    )
+    SELECT sized.*, median_ns, ancestors, {sql.is_phase(name)} AS is_phase
+    FROM sized JOIN medians USING (family) JOIN paths USING (family) WHERE above IS NULL
 
 queries:
   # `expected` is a family's time had nothing changed. Its count may stay, or follow the length of
@@ -60,7 +63,7 @@ queries:
   change:
     rank: passes
     on_each: |
-      WITH {sql.spans}, {sql.runs}, {sql.families}, {sql.sized}, {sql.medians}
+      WITH RECURSIVE {sql.spans}, {sql.runs}, {sql.families}, {sql.sized}, {sql.medians},
       {sql.summary}
     sql: |
       WITH {sql.both}, scales AS (
@@ -101,7 +104,7 @@ queries:
   # By medians, with what recurs counted per frame. One outlier that moves a mean fails this check.
   by_medians:
     on_each: |
-      WITH RECURSIVE {sql.spans}, {sql.tree_runs}, {sql.families}, {sql.sized}, {sql.medians}
+      WITH RECURSIVE {sql.spans}, {sql.tree_runs}, {sql.families}, {sql.sized}, {sql.medians},
       {sql.summary}
     sql: |
       WITH {sql.both}, costs AS (

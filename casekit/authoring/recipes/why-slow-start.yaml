@@ -63,7 +63,7 @@ sql:
       SELECT hop + 1, waker_utid, max(p.ts, s.ts), min(p.until, s.until)
       FROM path p JOIN sleeps s USING (utid)
       WHERE hop < 5 AND 200 * (min(p.until, s.until) - max(p.ts, s.ts)) >= {app.until} - {app.ts}
-    ), half AS (SELECT sum(until - ts) / 2 AS ns FROM path WHERE hop = 0),
+    ), most AS (SELECT 0.6 * sum(until - ts) AS ns FROM path WHERE hop = 0),
     work AS MATERIALIZED (
       SELECT hop, {sql.family_name(name)} AS name, max(depth) AS depth, sum(ns) AS ns FROM (
         SELECT hop, s.name, s.depth,
@@ -72,7 +72,7 @@ sql:
         WHERE s.track_id = t.id AND s.ts < p.until AND s.ts + {sql.dur(s)} > p.ts
         GROUP BY hop, s.name, s.depth
       ) WHERE NOT {sql.is_wait(name)} GROUP BY hop, {sql.family(name)}, iif(hop, depth, 0)
-      HAVING sum(ns) >= (SELECT ns FROM half)
+      HAVING sum(ns) >= (SELECT ns FROM most)
     )
 
 queries:
@@ -90,14 +90,14 @@ queries:
   state: |
     WITH {sql.spans}, {sql.runs}, {sql.state_times({section.family})}
     {sql.main_state(0.6)}
-  # The last thread on the path that has a section or uses the CPU for half of the time.
+  # The last thread on the path that has a section or uses the CPU for most of the time.
   worker: |
     WITH RECURSIVE {sql.spans}, {sql.runs}, {sql.path}, busy AS (
       SELECT hop FROM path p CROSS JOIN thread_state s
       WHERE hop > 0 AND s.utid = p.utid AND s.state != 'S' AND s.ts < p.until AND s.ts + s.dur > p.ts
-      GROUP BY hop HAVING sum(min(s.ts + s.dur, p.until) - max(s.ts, p.ts)) >= (SELECT ns FROM half)
+      GROUP BY hop HAVING sum(min(s.ts + s.dur, p.until) - max(s.ts, p.ts)) >= (SELECT ns FROM most)
     ), last AS (SELECT max(hop) AS hop FROM (SELECT 0 AS hop UNION SELECT hop FROM work UNION SELECT hop FROM busy))
-    SELECT hop, iif(hop > 0 AND sum(until - ts) >= (SELECT ns FROM half), {sql.family_name(t.name)}, NULL) AS name,
+    SELECT hop, iif(hop > 0 AND sum(until - ts) >= (SELECT ns FROM most), {sql.family_name(t.name)}, NULL) AS name,
       iif(hop > 0 AND pid != {app.pid}, p.name, NULL) AS process,
       iif(hop > 0 AND pid != {app.pid} AND lower(t.name) GLOB '*binder:*', p.name, NULL) AS server
     FROM last JOIN path USING (hop) JOIN thread t USING (utid) LEFT JOIN process p USING (upid)
@@ -141,11 +141,16 @@ queries:
     WHERE NOT {sql.is_wait(name)} AND iif(tid = {app.pid}, 1,
       {by_switches.state} IS 'sleeping' AND (ends_with_it OR tid IN owners))
     ORDER BY tid IN owners DESC, tid = {app.pid}, iif(tid = {app.pid}, 0, until), depth DESC LIMIT 1
+  # For a thread with no sections: a lock's owner, or the busiest of those that stop as the wait ends.
   by_cpu: |
     SELECT name AS thread FROM sched JOIN thread USING (utid)
     WHERE ts < {section.until} AND ts + dur > {section.ts} AND tid != 0 GROUP BY utid
-    HAVING max(ts + dur) >= {section.until} - ({section.until} - {section.ts}) / 10
-    ORDER BY sum(min(ts + dur, {section.until}) - max(ts, {section.ts})) DESC LIMIT 1
+    ORDER BY tid IN (
+        SELECT CAST(regexp_extract(name, 'owner tid: ([0-9]+)') AS INT) FROM slice
+        WHERE name GLOB 'Lock contention*' AND ts >= {section.ts} AND ts + dur <= {section.until}
+          AND 2 * dur >= {section.until} - {section.ts}
+      ) DESC, 10 * abs(max(ts + dur) - {section.until}) <= {section.until} - {section.ts} DESC,
+      sum(min(ts + dur, {section.until}) - max(ts, {section.ts})) DESC LIMIT 1
 
   phase: |
     WITH {sql.spans}
