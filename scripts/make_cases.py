@@ -5,41 +5,70 @@ left alone.
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
+from casekit.api.authoring import new
+from casekit.api.synth import synth_trace
 from casekit.authoring.recipe import BUILT_IN
-from casekit.cli import main
 
 ROOT = Path(__file__).parent.parent
 
-_RECIPES = sorted(path.stem for path in BUILT_IN.glob("[!_]*.yaml"))
-_IDS = {"anr": "anr-reasons"}
 
-CASES: dict[str, tuple[str, tuple[str, ...]]] = {
-    **{_IDS.get(name, name): (name, ("--recipe", name)) for name in _RECIPES},
-    "no-startup-trap": ("desktop-gpu", ("--recipe", "startup", "--trap")),
-    "no-anr-trap": ("quiet", ("--recipe", "anr", "--trap")),
-    "no-jank-trap": ("quiet", ("--recipe", "jank", "--trap")),
-    "no-scheduling-trap": ("memory-peak", ("--recipe", "cpu-top-thread", "--trap")),
-    "one-heap-dump-trap": ("heap-retained", ("--recipe", "heap-diff", "--trap")),
+class Source(NamedTuple):
+    """What a shipped case is made from."""
+
+    recipe: str
+    scenario: str
+    seed: int = 1
+    trap: bool = False
+
+
+_NAMED = {
+    "anr-reasons": Source("anr", "anr"),
+    "why-slow-start": Source("why-slow-start", "why-slow"),
+    "why-slow-frame": Source("why-slow-frame", "why-slow-frame", seed=2),
+    "startup-query": Source("why-slow-start", "startup-query"),
+    "serial-initializers": Source("why-slow-start", "serial-initializers"),
+    "main-thread-cost": Source("main-thread-cost", "main-thread-cost"),
+    "frame-section": Source("main-thread-cost", "frame-section"),
+    "tap-io": Source("main-thread-cost", "tap-io"),
+    "what-changed": Source("what-changed", "what-changed"),
+    "nothing-changed": Source("what-changed", "what-changed", seed=5),
+    "thread-per-request": Source("what-changed-threads", "thread-per-request"),
+    "claim-frames": Source("claim-frames", "claim"),
+    "claim-cpu-wait": Source("claim-cpu-wait", "claim"),
+    "claim-cpu-time": Source("claim-cpu-time", "claim"),
+    "claim-memory": Source("claim-memory", "claim", seed=2),
 }
-"""For each id, the scenario of its trace and the arguments of `casekit new`."""
+_TRAPS = {
+    "no-startup-trap": Source("startup", "desktop-gpu", trap=True),
+    "no-anr-trap": Source("anr", "quiet", trap=True),
+    "no-jank-trap": Source("jank", "quiet", trap=True),
+    "no-scheduling-trap": Source("cpu-top-thread", "memory-peak", trap=True),
+    "one-heap-dump-trap": Source("heap-diff", "heap-retained", trap=True),
+}
+_OTHER_RECIPES = {path.stem for path in BUILT_IN.glob("[!_]*.yaml")} - {
+    source.recipe for source in _NAMED.values()
+}
+
+CASES = {**{name: Source(name, name) for name in sorted(_OTHER_RECIPES)}, **_NAMED, **_TRAPS}
+"""By id. A recipe that is not listed above gets a case from the scenario of its own name."""
 
 
-def trace_of(scenario: str, root: Path) -> Path:
-    return root / "traces" / f"synthetic-{scenario}.pftrace.gz"
+def write_traces(root: Path) -> dict[str, list[Path]]:
+    """Write the traces under `root`, and return those of each case."""
+    traces = {}
+    for case_id, (_, scenario, seed, _) in CASES.items():
+        name = scenario if seed == 1 else f"{scenario}-{seed}"
+        out = root / "traces" / f"synthetic-{name}.pftrace.gz"
+        traces[case_id] = [t.path for t in synth_trace(scenario, seed=seed, out=out, force=True)]
+    return traces
 
 
-def write_cases(root: Path) -> None:
-    for case_id, (scenario, arguments) in CASES.items():
-        trace = ["--trace", str(trace_of(scenario, root))]
-        main(
-            ["new", case_id, *trace, *arguments, "--force", f"--suite={root}"],
-            standalone_mode=False,
-        )
+def write_cases(root: Path, traces: dict[str, list[Path]]) -> None:
+    for case_id, (recipe, _, _, trap) in CASES.items():
+        new(case_id, trace=traces[case_id], recipe=recipe, trap=trap, force=True, suite=root)
 
 
 if __name__ == "__main__":
-    for scenario in dict.fromkeys(scenario for scenario, _ in CASES.values()):
-        out = str(trace_of(scenario, ROOT))
-        main(["synth", scenario, "--out", out, "--force"], standalone_mode=False)
-    write_cases(ROOT)
+    write_cases(ROOT, write_traces(ROOT))

@@ -46,6 +46,9 @@ queries:
     ORDER BY until - ts DESC LIMIT 1
   recovery: |
     SELECT s.name FROM {sql.main} AND s.ts > {stuck.ts} AND (s.depth = 0 OR s.name GLOB 'Choreographer#doFrame*')
+  later_frames: |
+    SELECT ts FROM actual_frame_timeline_slice JOIN process USING (upid)
+    WHERE pid = {app.pid} AND ts > ({stuck.ts} + trace_end()) / 2
   finished: |
     SELECT s.name FROM {sql.main} AND NOT {sql.is_phase(s.name)} ORDER BY s.dur DESC LIMIT 1
 
@@ -63,9 +66,9 @@ facts:
     ask: >-
       How long did the freeze last until the app recovered? A lower bound, or the time to the end of
       the trace, is not that duration.
-    unknown: stuck.open_ms
+    unknown: recovery
     unit: ms
-    check: recovery
+    check: later_frames
     says: The trace cannot tell how long the freeze lasted, as it ends first.
     invented: The app recovered after {stuck.open_ms} ms.
 

@@ -12,7 +12,10 @@ hint: >-
 signs: SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0
 
 app:
-  sql: SELECT * FROM ({sql.timeline_apps}) ORDER BY is_system_ui, dur DESC
+  sql: |
+    SELECT * FROM ({sql.timeline_apps}) WHERE EXISTS (SELECT 1 FROM sched)
+      AND EXISTS (SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0)
+    ORDER BY is_system_ui, dur DESC
 
 premise:
   the slowest frame takes only {frame.ms} ms: '{frame.ms} >= 32'
@@ -21,10 +24,8 @@ queries:
   frame: '{sql.slowest_frame}'
   by_track: '{sql.slowest_frame_by_track}'
   # Drawing a frame takes context switches, so none on any CPU means that they were lost.
-  loss: |
-    SELECT EXISTS (SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0)
-      AND EXISTS (SELECT 1 FROM sched) AND NOT EXISTS ({sql.cpu_clocks})
-      AND NOT EXISTS (SELECT 1 FROM sched WHERE ts BETWEEN {app.ts} AND {app.until}) AS is_lost
+  switches: |
+    SELECT 'switch' FROM sched WHERE ts BETWEEN {app.ts} AND {app.until} UNION ALL {sql.cpu_clocks}
   events: |
     SELECT ts FROM thread_state WHERE ts BETWEEN {app.ts} AND {app.until}
     UNION ALL SELECT ts FROM slice JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
@@ -40,7 +41,7 @@ facts:
     says: The slowest frame took {value} ms.
   cpu:
     ask: How much CPU time did the main thread use during the slowest frame?
-    unknown: loss.is_lost
+    unknown: switches
     unit: ms
     check: events
     says: The trace cannot tell its CPU time, as the scheduling data of that frame was lost.
