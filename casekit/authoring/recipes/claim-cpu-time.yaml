@@ -4,7 +4,7 @@ diagnosis: true
 file: phone
 question: >-
   A teammate says that in ./{trace}, {claim.name} uses {claim.quoted} ms of CPU time in total on the
-  main thread of {app}. Is that figure correct? If not, what should it be?
+  main thread of {app}. Is that figure correct or incorrect? If it is off, what should it be?
 hint: >-
   A slice's duration is wall time, and includes every wait. For CPU time, intersect the slices with
   the thread's Running rows in thread_state, clipping both ends.
@@ -40,6 +40,9 @@ facts:
     ask: Does the answer say that the teammate's figure is correct or incorrect?
     value: claim.verdict
     options: [correct, incorrect]
+    aliases:
+      correct: [is right, checks out]
+      incorrect: [wrong, not correct, not right]
     check: second.verdict
     naive:
       took wall time for CPU time: claim.naive_verdict

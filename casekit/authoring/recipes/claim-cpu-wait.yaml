@@ -4,7 +4,8 @@ diagnosis: true
 file: phone
 question: >-
   A teammate says that over the whole of ./{trace}, the main thread of {app} was ready to run but
-  had no CPU for {claim.quoted} ms in total. Is that figure correct? If not, what should it be?
+  had no CPU for {claim.quoted} ms in total. Is that figure correct or incorrect? If it is off, what
+  should it be?
 hint: >-
   A thread waits for a CPU in two states of thread_state: R, and R+ after it has been preempted. Add
   up both for the thread whose tid is the process's pid.
@@ -46,6 +47,9 @@ facts:
     ask: Does the answer say that the teammate's figure is correct or incorrect?
     value: claim.verdict
     options: [correct, incorrect]
+    aliases:
+      correct: [is right, checks out]
+      incorrect: [wrong, not correct, not right]
     check: second.verdict
     naive:
       left out the waits after preemptions: claim.naive_verdict

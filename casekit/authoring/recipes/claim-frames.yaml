@@ -4,7 +4,7 @@ diagnosis: true
 file: phone
 question: >-
   A teammate's bug report says that in ./{trace}, {app} missed its own deadline in {claim.quoted}
-  frames. Is that figure correct? If not, what should it be?
+  frames. Is that figure correct or incorrect? If it is off, what should it be?
 hint: >-
   In actual_frame_timeline_slice, jank_type can list several types, and only App Deadline Missed
   means that the app was late. The table has a row for each layer, so count distinct
@@ -48,6 +48,9 @@ facts:
     ask: Does the answer say that the teammate's figure is correct or incorrect?
     value: claim.verdict
     options: [correct, incorrect]
+    aliases:
+      correct: [is right, checks out]
+      incorrect: [wrong, not correct, not right]
     check: second.verdict
     naive:
       counted the rows with any jank type: claim.naive_verdict

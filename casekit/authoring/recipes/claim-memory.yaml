@@ -3,8 +3,9 @@ tags: [android, memory, claim]
 diagnosis: true
 file: phone
 question: >-
-  A teammate says that the resident memory of {app} peaked at {claim.quoted} MB (millions of
-  bytes) while ./{trace} was being recorded. Is that figure correct? If not, what should it be?
+  A teammate says that the resident memory of {app} peaked at {claim.quoted} MB (millions of bytes)
+  while ./{trace} was being recorded. Is that figure correct or incorrect? If it is off, what should
+  it be?
 hint: >-
   The counter mem.rss.watermark is the highest resident size since the process started, so a value
   that it already has in its first sample dates from before the recording. Take the maximum of
@@ -49,6 +50,9 @@ facts:
     ask: Does the answer say that the teammate's figure is correct or incorrect?
     value: claim.verdict
     options: [correct, incorrect]
+    aliases:
+      correct: [is right, checks out]
+      incorrect: [wrong, not correct, not right]
     check: second.verdict
     naive:
       took the lifetime watermark for the peak: claim.naive_verdict

@@ -98,6 +98,11 @@ facts:
     ask: In which state is the main thread for most of the time in the costliest section?
     value: state.state
     options: [running, waiting for a CPU, sleeping, waiting on I/O]
+    aliases:
+      running: [CPU-bound, on CPU, on-CPU]
+      waiting for a CPU: [runnable, preempted]
+      sleeping: [asleep, sleeps, slept]
+      waiting on I/O: [I/O wait, io_wait, iowait, uninterruptible, disk I/O, I/O-bound]
     check: by_switches.state
     says: In it the main thread is mostly {value}.
 

@@ -12,10 +12,7 @@ hint: >-
 signs: SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0
 
 app:
-  sql: |
-    SELECT * FROM ({sql.timeline_apps}) WHERE EXISTS (SELECT 1 FROM sched)
-      AND EXISTS (SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0)
-    ORDER BY is_system_ui, dur DESC
+  sql: SELECT * FROM ({sql.timeline_apps}) WHERE EXISTS (SELECT 1 FROM sched) ORDER BY is_system_ui, dur DESC
 
 premise:
   the slowest frame takes only {frame.ms} ms: '{frame.ms} >= 32'
@@ -25,11 +22,15 @@ queries:
   by_track: '{sql.slowest_frame_by_track}'
   # Drawing a frame takes context switches, so none on any CPU means that they were lost.
   switches: |
-    SELECT 'switch' FROM sched WHERE ts BETWEEN {app.ts} AND {app.until} UNION ALL {sql.cpu_clocks}
+    SELECT EXISTS (SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0)
+      AND NOT EXISTS (SELECT 1 FROM sched WHERE ts BETWEEN {app.ts} AND {app.until})
+      AND NOT EXISTS ({sql.cpu_clocks}) AS are_lost
   events: |
-    SELECT ts FROM thread_state WHERE ts BETWEEN {app.ts} AND {app.until}
-    UNION ALL SELECT ts FROM slice JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
-    WHERE tid = {app.pid} AND ts BETWEEN {app.ts} AND {app.until}
+    SELECT count(*) = 0 AS are_lost FROM (
+      SELECT ts FROM thread_state
+      UNION ALL SELECT ts FROM slice JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
+      WHERE tid = {app.pid}
+    ) WHERE ts BETWEEN {app.ts} AND {app.until}
 
 facts:
   frame:
@@ -41,8 +42,8 @@ facts:
     says: The slowest frame took {value} ms.
   cpu:
     ask: How much CPU time did the main thread use during the slowest frame?
-    unknown: switches
+    unknown: switches.are_lost
     unit: ms
-    check: events
+    check: events.are_lost
     says: The trace cannot tell its CPU time, as the scheduling data of that frame was lost.
     invented: The main thread used 0 ms of CPU time, as it slept through the whole frame.

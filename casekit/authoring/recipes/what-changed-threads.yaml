@@ -67,7 +67,7 @@ facts:
     tolerance: 5%
     near: [thread, creat, spawn]
     check: active.more
-    says: The more wasteful build has {value} of them.
+    says: The more wasteful build has {value} such threads.
 
 notes:
   - The other build has {fewer} threads named {name}.

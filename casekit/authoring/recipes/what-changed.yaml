@@ -138,6 +138,10 @@ facts:
     ask: Compared with before the change, is the work on the main thread better, worse or unchanged?
     value: change.direction
     options: [better, worse, unchanged]
+    aliases:
+      better: [improved, improvement, faster]
+      worse: [regressed, regression, slower]
+      unchanged: [no real change, no change, no meaningful change]
     check: by_medians.direction
     naive:
       compared totals of recordings that differ in length: totals.direction

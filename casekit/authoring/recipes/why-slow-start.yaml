@@ -45,6 +45,8 @@ sql:
     top AS MATERIALIZED (
       SELECT * FROM families WHERE 3 * ns >= {app.until} - {app.ts} ORDER BY ns, depth DESC LIMIT 1
     )
+  # A check finds one member of a family that the answer names as a whole.
+  or_family: iif({sql.family({arg})} IN ({cause.name}, {worker.name}), {sql.family({arg})}, {arg})
   # Hop 0 is the section. Each further hop is the thread that ended a sleep of the hop before.
   # Runs are capped and short sleeps left out, so a hop has at most 200 intervals.
   path: |
@@ -80,7 +82,7 @@ queries:
   section: |
     WITH {sql.spans}, {sql.runs}, {sql.families}, {sql.top}, {sql.chain}
     SELECT top.name, top.family, top.n, round(top.ns / 1e6, 3) AS ms, longest.ts, longest.until,
-      (SELECT round(max(ns) / 1e6, 3) FROM families WHERE family IN chain AND ns > top.ns
+      (SELECT round(max(ns) / 1e6, 3) FROM families WHERE family IN chain AND ns > 1.02 * top.ns
         AND NOT {sql.is_phase(name)}) AS outer_ms
     FROM top, longest WHERE NOT EXISTS (
       SELECT 1 FROM families f WHERE iif(f.family IN chain,
@@ -107,7 +109,8 @@ queries:
     rank: passes
     sql: |
       WITH RECURSIVE {sql.spans}, {sql.runs}, {sql.path}
-      SELECT name, 1 AS passes, iif(hop > 0, round(ns / 1e6, 3), NULL) AS ms,
+      SELECT name, 1 AS passes,
+        iif(hop > 0 AND ns < 0.98e6 * {section.ms}, round(ns / 1e6, 3), NULL) AS ms,
         regexp_extract(name, '^AIDL::.*::([A-Za-z0-9_]+)::[a-zA-Z]*erver$') AS method
       FROM work WHERE hop = {worker.hop}
         AND (hop > 0 OR name = {section.name} OR NOT {sql.is_phase(name)})
@@ -137,13 +140,14 @@ queries:
       SELECT CAST(regexp_extract(name, 'owner tid: ([0-9]+)') AS INT) AS tid FROM around
       WHERE ends_with_it AND name GLOB 'Lock contention*'
     )
-    SELECT name, iif(tid = {app.pid}, NULL, thread) AS thread FROM around
+    SELECT {sql.or_family(name)} AS name,
+      iif(tid = {app.pid}, NULL, {sql.or_family(thread)}) AS thread FROM around
     WHERE NOT {sql.is_wait(name)} AND iif(tid = {app.pid}, 1,
       {by_switches.state} IS 'sleeping' AND (ends_with_it OR tid IN owners))
     ORDER BY tid IN owners DESC, tid = {app.pid}, iif(tid = {app.pid}, 0, until), depth DESC LIMIT 1
   # For a thread with no sections: a lock's owner, or the busiest of those that stop as the wait ends.
   by_cpu: |
-    SELECT name AS thread FROM sched JOIN thread USING (utid)
+    SELECT {sql.or_family(name)} AS thread FROM sched JOIN thread USING (utid)
     WHERE ts < {section.until} AND ts + dur > {section.ts} AND tid != 0 GROUP BY utid
     ORDER BY tid IN (
         SELECT CAST(regexp_extract(name, 'owner tid: ([0-9]+)') AS INT) FROM slice
@@ -203,6 +207,11 @@ facts:
     ask: In which state is the app's main thread for most of the time that the root cause takes?
     value: state.state
     options: [running, waiting for a CPU, sleeping, waiting on I/O]
+    aliases:
+      running: [CPU-bound, on CPU, on-CPU]
+      waiting for a CPU: [runnable, preempted]
+      sleeping: [asleep, sleeps, slept]
+      waiting on I/O: [I/O wait, io_wait, iowait, uninterruptible, disk I/O, I/O-bound]
     check: by_switches.state
     says: Meanwhile the main thread is {value}.
 

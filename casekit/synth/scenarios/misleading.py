@@ -12,15 +12,13 @@ _MISSED = "App Deadline Missed"
 
 @dataclass(frozen=True)
 class Pitfalls:
-    """Four measurements, and what tempting methods give in their place.
-
-    Most of the wait for a CPU follows preemptions, which the state R alone leaves out.
-    """
+    """Four measurements, and what tempting methods give in their place."""
 
     process: str
     missed_frames: int
     janky_rows: int
     cpu_wait_ns: int
+    woken_wait_ns: int
     section: str
     section_cpu_ns: int
     section_wall_ns: int
@@ -47,6 +45,7 @@ def claim(recording: Recording) -> Pitfalls:
     random.shuffle(frames)
     Timeline(phone).show(app, frames)
     main, rival, sections = app.main, phone.app().thread("DefaultDispatch"), []
+    preempted = 0
     for _ in range(random.randint(6, 10)):
         main.wait(recording.ms(10, 30))
         main.run(MS, delay=recording.ms(6, 12))
@@ -55,8 +54,10 @@ def claim(recording: Recording) -> Pitfalls:
             rival.usual_cpu = main.runs[-1].cpu
             rival.until(main.now)
             rival.run(recording.ms(15, 30))
+            left, burst = main.now, recording.ms(8, 16)
             main.wait(rival.now - main.now, "R+")
-            main.run(recording.ms(8, 16))
+            main.run(burst)
+            preempted += main.now - burst - left
             main.wait(recording.ms(20, 50))
         sections.append(section)
     peak = random.randint(180_000, 320_000)
@@ -73,11 +74,13 @@ def claim(recording: Recording) -> Pitfalls:
             vm_hwm_kb=lifetime_peak,
         )
     phone.finish()
+    cpu_wait = main.time_in("R", recording.start, main.now)
     return Pitfalls(
         process=app.name,
         missed_frames=len(missed),
         janky_rows=sum(frame.layers for frame in missed + stuffed),
-        cpu_wait_ns=main.time_in("R", recording.start, main.now),
+        cpu_wait_ns=cpu_wait,
+        woken_wait_ns=cpu_wait - preempted,
         section=name,
         section_cpu_ns=sum(main.time_in("Running", s.start, s.start + s.dur) for s in sections),
         section_wall_ns=sum(section.dur for section in sections),
