@@ -38,7 +38,7 @@ _NAMED = {
     "claim-frames": Source("claim-frames", "claim"),
     "claim-cpu-wait": Source("claim-cpu-wait", "claim"),
     "claim-cpu-time": Source("claim-cpu-time", "claim"),
-    "claim-memory": Source("claim-memory", "claim", seed=2),
+    "claim-memory": Source("claim-memory", "claim", seed=5),
 }
 _TRAPS = {
     "no-startup-trap": Source("startup", "desktop-gpu", trap=True),

@@ -17,6 +17,8 @@ def start(during):
     launch = Launch(phone, launcher, app)
     with app.main.slice("bindApplication"):
         during(phone, app)
+    for phase in ("activityStart", "activityResume"):
+        app.main.work(phase, 5 * MS)
     launch.complete()
     phone.finish()
     return phone.recording.to_bytes()
