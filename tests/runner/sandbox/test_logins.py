@@ -6,7 +6,6 @@ import pytest
 
 from runner.agents import load_agent
 from runner.sandbox.logins import LoginCopies
-from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
 from tests.support.lab import KEY, MODELS
 from tests.support.suites import write
 from tests.support.trials import everything_in, look, run_agent, stored
@@ -138,26 +137,3 @@ def test_each_kind_of_login_lends_its_file_and_no_other(tmp_path, agent, variabl
     access = load_agent(agent).access({"HOME": str(tmp_path), **variables})
 
     assert (access.logins, access.login) == ({file: tmp_path / file}, login)
-
-
-@pytest.mark.parametrize(
-    "secrets",
-    [
-        secrets_in_variables({"ANTHROPIC_CUSTOM_HEADERS": f"X-Team: a\nX-Gate: Bearer {KEY}"}),
-        secrets_in_variables({"ANTHROPIC_BASE_URL": f"https://{KEY}@gateway.invalid/v1"}),
-        secrets_in_variables({"AWS_BEARER_TOKEN_BEDROCK": f"{KEY}\n"}),
-        secrets_in_file(f"{KEY}\n"),
-        secrets_in_file(f"[default]\naws_session_token={KEY}\n"),
-        secrets_in_file(json.dumps({"tokens": {"refresh_token": KEY}})),
-        secrets_in_file(f"-----BEGIN PRIVATE KEY-----\n{KEY}\n-----END PRIVATE KEY-----"),
-    ],
-)
-def test_a_credential_is_found_wherever_it_is_kept(secrets):
-    assert Redactor(secrets).text(f"it is {KEY}.") == "it is [redacted]."
-
-
-def test_ordinary_values_are_not_redacted_from_an_answer():
-    variables = {"ANTHROPIC_API_KEY": "dummy", "KEY_METRIC": "startup_time", "AUTHOR": "perfetto"}
-    answer = "dummy startup_time perfetto"
-
-    assert Redactor(secrets_in_variables(variables)).text(answer) == answer

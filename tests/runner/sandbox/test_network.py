@@ -6,47 +6,19 @@ from casekit.errors import CasekitError
 from casekit.suite.conditions import Condition
 from runner.sandbox.network import Address, Network, is_public
 
+NOT_PUBLIC = """
+127.0.0.1 127.9.9.9 0.0.0.0 0.1.2.3 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1
+192.0.0.192 198.18.0.1 224.0.0.1 240.0.0.1 255.255.255.255 168.63.129.16 :: ::1 fe80::1 fec0::1
+fd00:ec2::254 ff0e::1 ::ffff:127.0.0.1 ::ffff:a9fe:a9fe ::127.0.0.1 ::ffff:0:10.0.0.1
+2001:db8::1 64:ff9b::10.0.0.1 64:ff9b:1::1 2002:7f00:1:: 2001:0:1:2:3:4:5:6 example.com
+"""
+
 
 def network(*endpoints, allow=(), **variables):
     return Network.of(Condition("c", allow=allow), endpoints, variables)
 
 
-@pytest.mark.parametrize(
-    "host",
-    [
-        "127.0.0.1",
-        "127.9.9.9",
-        "0.0.0.0",
-        "0.1.2.3",
-        "10.0.0.1",
-        "172.16.0.1",
-        "192.168.1.1",
-        "169.254.169.254",
-        "100.64.0.1",
-        "192.0.0.192",
-        "198.18.0.1",
-        "224.0.0.1",
-        "240.0.0.1",
-        "255.255.255.255",
-        "168.63.129.16",
-        "::",
-        "::1",
-        "fe80::1",
-        "fec0::1",
-        "fd00:ec2::254",
-        "ff0e::1",
-        "::ffff:127.0.0.1",
-        "::ffff:a9fe:a9fe",
-        "::127.0.0.1",
-        "::ffff:0:10.0.0.1",
-        "2001:db8::1",
-        "64:ff9b::10.0.0.1",
-        "64:ff9b:1::1",
-        "2002:7f00:1::",
-        "2001:0:1:2:3:4:5:6",
-        "example.com",
-    ],
-)
+@pytest.mark.parametrize("host", NOT_PUBLIC.split())
 def test_no_special_address_is_public_in_any_form(host):
     assert not is_public(host)
 

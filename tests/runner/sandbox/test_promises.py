@@ -24,6 +24,7 @@ from tests.support.model import say, shell
 from tests.support.suites import write, write_case
 from tests.support.trials import (
     SAYS_DONE,
+    Stored,
     look,
     run_agent,
     run_arguments,
@@ -70,6 +71,31 @@ def test_cases_results_checkout_and_home_are_hidden(lab):
     assert look(lab, f"ls {lab.suite}/out 2>/dev/null; {plant(*files)}") == "looked"
     grading = stored(lab).grading
     assert (grading["score"], grading["indicators"]["contaminated"]) == (1, True)
+
+
+def test_nested_and_linked_cases_are_hidden_inside_an_asset(suite, tmp_path):
+    """`runner run` refuses such an asset, so this goes to the attempt directly."""
+    nested, elsewhere = suite / "cases/android", tmp_path / "elsewhere"
+    for case in (nested / "d", elsewhere / "group/deep/e", elsewhere / "single"):
+        write(case / "prompt.md", "ask")
+    write(elsewhere / "graders/g.md", "")
+    (nested / "linked").symlink_to(elsewhere / "group")
+    (nested / "f").symlink_to(elsewhere / "single")
+    (nested / "d/graders").symlink_to(elsewhere / "graders")
+    names = ("group/deep/e/e", "group/notes", "single/f", "graders/g", "asset")
+    spec = AttemptSpec(
+        case=Case("d", nested / "d", "ask", ""),
+        condition=Condition("wide", path=(tmp_path,)),
+        agent="command",
+        model=None,
+        timeout=60,
+        command=("bash", "-c", plant(nested / "d/d", *(elsewhere / name for name in names))),
+        sandbox=Sandbox.around(load_suite(suite), suite / "out"),
+    )
+
+    attempt = run_attempt(spec, suite / "out/trial")
+
+    assert attempt.session.transcript.final_answer == "planted asset\nlooked"
 
 
 def test_without_a_sandbox_the_same_look_finds_them_and_is_contaminated(lab):
@@ -293,6 +319,60 @@ def test_a_flood_of_files_is_capped_and_does_not_crowd_out_the_report(lab):
     assert (kept / "report.md").read_text() == "found\n"
     assert (kept / "big.txt").stat().st_size <= FILE_BYTES
     assert stored(lab).meta["cut_files"] == ["big.txt", "everything after 2000 entries"]
+
+
+def test_no_cap_drops_a_file_that_a_grader_reads(lab):
+    reads = "type: regex\npattern: found\ntarget: {{source: file, path: {}}}".format
+    exists = "type: file_exists\npath: '{}'".format
+    graders = {"deep": reads("./a/b/report.md"), "link": reads("z/report.md")}
+    graders |= {"glob": exists("**/*.csv"), "absent": exists("**/*.svg")}
+    write_case(lab.suite, "ask", **graders)
+    flood = "seq 2100 | xargs touch; for n in $(seq 9); do yes | head -c 4000000 >big$n; done"
+    files = "mkdir -p a/b c/d; echo found | tee a/b/report.md c/d/real.md >c/d/table.csv"
+
+    run_script(lab, f"{flood}; {files}; ln -s c z; ln -s d/real.md c/report.md; echo done")
+
+    assert stored(lab).passed == {"deep": True, "link": True, "glob": True, "absent": False}
+
+
+def run_on_a_small_disk(lab, agent, *flags):
+    """The disk is a tmpfs, in a mount namespace of the test's own."""
+    lab.env["EVAL_WORKSPACE_ROOT"] = disk = str(lab.folder / "disk")
+    mount = f'mkdir {disk} && mount -t tmpfs -o size=16m tmpfs {disk} && exec "$@"'
+    unshare = ("unshare", *([] if os.getuid() == 0 else ["-r"]), "-m", "sh", "-c", mount, "-")
+    return lab.run(*unshare, sys.executable, "-m", "runner", *run_arguments(lab, agent, *flags))
+
+
+def test_a_disk_that_a_neighbour_filled_takes_the_score_until_there_is_space_again(lab):
+    for name in ("fills", "waits"):
+        write_case(lab.suite, name, f"Case {name}", done=SAYS_DONE)
+    in_step, first = threading.Barrier(2), set()
+
+    def route(request):
+        fills = "Case fills" in request.text
+        if (fills, request.turn) in first:
+            return say("done")
+        first.add((fills, request.turn))
+        in_step.wait(120)
+        command = "cat /dev/zero >big 2>/dev/null; sleep 0.6; rm big" if fills else "true"
+        return say("I could not") if request.turn else shell(command)
+
+    lab.model.route = route
+
+    run_on_a_small_disk(lab, "claude", "--jobs", 2, "--retries", 1)
+
+    waits = stored(lab, case="waits")
+    assert Stored(waits.folder / "attempts/1").meta["ending"] == "disk_full"
+    assert waits.grading["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "score"), [("cat /dev/zero >big; rm big", None), ("echo x >small", 1)]
+)
+def test_a_small_disk_is_a_fault_only_if_it_was_full_however_briefly(lab, script, score):
+    run_on_a_small_disk(lab, "command", "--agent-command", f"sh -c '{script}; echo done'")
+
+    assert stored(lab).grading["score"] == score
 
 
 @pytest.mark.parametrize("bwrap", [None, "echo 'bwrap: No permissions' >&2; exit 1"])
