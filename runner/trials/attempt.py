@@ -57,10 +57,6 @@ class Attempt:
     retry_seconds: float = 0.0
     """The time around the CLI's notices that it is retrying a request."""
 
-    @property
-    def attempt(self) -> "Attempt":
-        return self
-
 
 def run_attempt(
     spec: AttemptSpec,

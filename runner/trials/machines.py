@@ -11,8 +11,6 @@ from runner.planning.spec import AttemptSpec
 from runner.scoring.calls import Prompt, Reply, call_judge
 from runner.trials.attempt import Attempt, run_attempt
 
-Placed = Attempt
-
 
 class Machines(Protocol):
     """This machine, or a cluster."""
