@@ -83,4 +83,5 @@ def test_a_reply_that_is_no_verdict_is_a_miss_and_a_dead_server_is_an_error(serv
 
 def test_a_suite_with_nothing_to_test_is_an_error(server, suite):
     write_case(suite, "a", hung=JUDGED)
-    assert run_runner("audit", *server.flags).exit_code == 2
+    result = run_runner("audit", *server.flags)
+    assert result.exit_code == 2 and "nothing to audit" in result.stderr
