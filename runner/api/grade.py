@@ -191,7 +191,8 @@ class _Regrader:
 
 
 def _on_all_cores(regrader: _Regrader, trials: Sequence[TrialId]) -> Iterator[RegradedTrial | None]:
-    workers = min(os.cpu_count() or 1, len(trials) // _TRIALS_PER_PROCESS)
+    # Two for each core, since replacing a grading.json can wait on the disk.
+    workers = min(2 * (os.cpu_count() or 1), len(trials) // _TRIALS_PER_PROCESS)
     # Forking is safe only with one thread, and a spawned process would import the caller's script.
     if workers < 2 or sys.platform != "linux" or threading.active_count() > 1:
         yield from map(regrader.without_model, trials)

@@ -1,5 +1,6 @@
 """The one driver that grades stored trials: after an attempt, on resume and for `grade`."""
 
+import glob
 import hashlib
 import inspect
 import os
@@ -30,6 +31,7 @@ from runner.agents import is_agent, read_session
 from runner.agents.session import Session
 from runner.outcome import RULES, Action, Ending, reason
 from runner.planning.judge import JudgeSpec
+from runner.sandbox.workspace import TOO_MANY
 from runner.scoring import perfetto
 from runner.scoring.calls import Prompt, Reply
 from runner.scoring.ending import Reach, custom_pattern, decide_ending
@@ -94,12 +96,21 @@ class StoredAttempt:
         """By grader, the verdicts that do not come from grading the kept work."""
         if self.meta.format_version is None:
             return perfetto.carry_over(self.folder, case, self.work(case))
-        paths = {g.name: g.check.reads.path for g in case.graders if g.check.reads}
-        return {
-            name: Verdict(None, f"{path} was too large to be kept whole", fault=True)
-            for name, path in paths.items()
-            if path and os.path.normpath(path) in self.meta.cut_files
-        }
+        lost = ((grader.name, self._lost_file(grader)) for grader in case.graders)
+        return {name: Verdict(None, why, fault=True) for name, why in lost if why}
+
+    def _lost_file(self, grader: Grader) -> str | None:
+        """Why the caps on a kept workspace leave a grader without its file, if they do."""
+        cut, reads = self.meta.cut_files, grader.check.reads
+        path = cut and (reads.path if reads else grader.settings.get("path"))
+        if not isinstance(path, str) or not path:
+            return None
+        if reads and os.path.normpath(path) in cut:
+            return f"{path} was too large to be kept whole"
+        if TOO_MANY in cut and path not in self.meta.graded_files:
+            kept = glob.iglob(path, root_dir=self.folder.workspace, recursive=True)  # noqa: PTH207
+            return None if any(kept) else f"{path} may be among the files that were not kept"
+        return None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import msgspec
 
 from casekit.grading.check import GraderFault, Question, Verdict
 from casekit.hashing import value_sha256
-from runner.planning.judge import JudgeSpec as JudgeSpec
 from runner.scoring.calls import Prompt, json_object
 
 LONGEST_ANSWER = 400_000

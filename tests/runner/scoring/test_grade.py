@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from casekit.hashing import value_sha256
 from casekit.suite.schema import validator
 from runner.api.label import label
 from tests.support.lab import ROOT
@@ -142,6 +143,29 @@ def test_file_graders_work_on_a_moved_folder(agent, suite):
     run_runner("grade", moved)
     found = [verdict_of(moved, "baseline/a/run-0", name) for name in ("text", "there", "absent")]
     assert found == [True, True, False]
+
+
+def test_a_later_grader_gives_no_verdict_on_a_file_that_the_cap_dropped(agent, suite, monkeypatch):
+    monkeypatch.setattr("runner.sandbox.workspace.ENTRIES", 1)
+    agent.does("echo x > a; echo x > b; echo yes")
+    agent.run("--runs", 1)
+    (kept,) = (path.name for path in (agent.out / "baseline/a/run-0/workspace").iterdir())
+    write_case(suite, "a", **{name: f"type: file_exists\npath: {name}" for name in "ab"})
+    run_runner("grade", "out")
+    found = {name: verdict_of(agent.out, "baseline/a/run-0", name) for name in "ab"}
+    assert found == {"a": None, "b": None, kept: True}
+    assert outcomes(agent.out) == ["ungraded"]
+
+
+def test_a_verdict_that_version_0_1_stored_stands_without_a_judge(agent, suite, server):
+    write_case(suite, "a", judged=JUDGED)
+    agent.run("--runs", 1, "--judge", "none")
+    old = {"judge": "claude:haiku", "passed": False, "evidence": "judge: no", "cost_usd": 0.01}
+    question = value_sha256(["It says that the app hung.", "", "yes"])
+    stored = {"verdicts": [{"question": question, **old}], "format_version": 1}
+    write(agent.out / "baseline/a/run-0/verdicts.json", json.dumps(stored))
+    assert "judged: no verdict -> fail" in run_runner("grade", "out", "--skip-llm").stdout
+    assert "judged: fail -> pass" in run_runner("grade", "out", *server.flags).stdout
 
 
 def test_many_trials_are_shared_among_processes(agent, suite):

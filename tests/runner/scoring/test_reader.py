@@ -1,12 +1,19 @@
-"""The reader in whole runs, with a scripted model."""
+"""The reader: a real model's replies to real answers, and whole runs with a scripted model."""
 
 import json
 import re
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from casekit.grading.check import Work
+from casekit.grading.score import grade_all
+from casekit.grading.types import parse_check
 from casekit.suite.schema import validator
+from runner.scoring.reader import parse_claims
+from tests.support.parts import shared
 from tests.support.runs import gradings, outcomes, read, scores, write_conditions
 from tests.support.suites import run_runner, write_case
 
@@ -47,6 +54,28 @@ def run(agent, suite, server):
 
 def result(suite, name="took"):
     return next(g for g in gradings(suite / "out")[TRIAL]["graders"] if g["name"] == name)
+
+
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def test_a_capable_models_replies_give_every_real_value_its_right_verdict():
+    """The model filled in the reader's prompts with no sight of the labels."""
+    recorded = json_lines(Path(__file__).parent / "data/reader_replies.jsonl")
+    replies = {(each["line"], each["answer"]): each["reply"] for each in recorded}
+    wanted, given = [], []
+    for line, question in enumerate(json_lines(shared("answers/answers.jsonl"))):
+        for number, answer in enumerate(question["answers"]):
+            checks = (parse_check({"type": "number", **value}) for value in answer["values"])
+            verdicts = grade_all(
+                [SimpleNamespace(check=check) for check in checks],
+                Work.of_answer(answer["text"], question["question"]),
+                reader=lambda request, key=(line, number): parse_claims(request, replies[key]),
+            )
+            wanted += [value["passes"] for value in answer["values"]]
+            given += [verdict.passed for verdict in verdicts]
+    assert (len(given), given) == (44, wanted)
 
 
 def test_one_call_has_the_question_the_answer_and_the_asks_and_no_expected_value(
