@@ -27,6 +27,7 @@ def run_audit(server, *results):
 
 @pytest.fixture(autouse=True)
 def case(agent, suite):
+    (suite / "cases/a/graders/says.md").unlink()
     write_case(suite, "a", "Did it hang?", hung=EXAMPLES)
 
 
