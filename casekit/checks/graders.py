@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from casekit.checks import grader_rules as rules
 from casekit.checks import loose_number
 from casekit.findings import Finding, Rule
 from casekit.grading.check import GraderFault, Verdict, Work
@@ -17,7 +16,88 @@ from casekit.oracle.statements import Statement, on_the_answer, paragraphs, stat
 from casekit.suite.case import Case, Grader
 from casekit.text import clipped
 
-RULES = (*rules.RULES, *loose_number.RULES)
+ORACLE_FAILS = Rule(
+    "oracle-fails",
+    "error",
+    "The oracle's answer, which is every grader's `says` in a row, fails this grader, or holds "
+    "what it forbids. No agent can be expected to pass it.",
+)
+SPELLING_FAILS = Rule(
+    "spelling-fails",
+    "warning",
+    "The right answer fails once it is written as agents write: on one line, in a list, with its "
+    "fact in bold or as code, or in another unit. Match the fact, and not the sentence around it. "
+    "Where `says` has no word of a name in `value`, the name itself must pass, since agents quote "
+    "the trace.",
+)
+EMPTY_PASSES = Rule(
+    "empty-passes",
+    "error",
+    "Every scored grader only forbids things, so an agent that does nothing gets full marks. Add a "
+    "grader that asks for a fact.",
+)
+PROMPT_LEAKS = Rule(
+    "prompt-leaks",
+    "error",
+    "The prompt and the words in the staged files' names, echoed back, pass the case. They give "
+    "the answer away, or the graders ask for too little.",
+)
+PARTIAL_LEAK = Rule(
+    "partial-leak",
+    "warning",
+    "The prompt or the name of a staged file passes this grader, or holds the value that it "
+    "expects, so its share of the score is free. Reword the prompt, set another `dst`, or grade "
+    "something else. Counts under 10 are not looked for, and an option counts only if no other is "
+    "named.",
+)
+MUTANT_SURVIVES = Rule(
+    "mutant-survives",
+    "error",
+    "A plainly wrong answer gets full marks. A mutant is the oracle's answer with one fact spoilt: "
+    "the number times ten, with an extra leading digit, in another unit, or said of something else "
+    "beside a wrong headline; the runner-up in `rivals`, alone or as the headline, a longer name, "
+    "or a list of every name; the value of a `naive` method; another option; a list with a member "
+    "too many or too few; `invented`, where the fact is no one name or number; or the fact left "
+    "out.",
+)
+WEAK_GRADER = Rule(
+    "weak-grader",
+    "warning",
+    "A mutant passes every grader that needs only the text. Either it is plainly wrong and only an "
+    "`llm` grader is left to fail it, or it takes reading to reject and no model reads the "
+    "answer.",
+)
+LEFT_TO_JUDGE = Rule(
+    "left-to-judge",
+    "note",
+    "Mutants that take reading to reject, such as a list of every name or a trap's `invented`, "
+    "pass the rules that `validate` has. The case relies on its `llm` grader or on the reader for "
+    "them. The note shows each mutant, and `runner audit` tries them on a model.",
+)
+EXAMPLE_FAILS = Rule(
+    "example-fails",
+    "error",
+    "An answer under `examples: {pass: […], fail: […]}` gets the other verdict from its grader, "
+    "with no model. `runner audit` tries the examples on a model, also those of an `llm` grader.",
+)
+UNTESTED = Rule(
+    "graders-untested",
+    "error",
+    "A pattern did not compile or ran out of time, so the case's graders could not be tested.",
+)
+RULES = (
+    ORACLE_FAILS,
+    SPELLING_FAILS,
+    EMPTY_PASSES,
+    PROMPT_LEAKS,
+    PARTIAL_LEAK,
+    MUTANT_SURVIVES,
+    WEAK_GRADER,
+    LEFT_TO_JUDGE,
+    EXAMPLE_FAILS,
+    UNTESTED,
+    *loose_number.RULES,
+)
 
 _LONGEST_QUOTED = 200
 _EMPTY_WORKSPACE = Path(os.devnull)  # No file lies under it.
@@ -49,7 +129,7 @@ def check_graders(case: Case) -> GraderTest:
             failing = list(_oracle(statements, graders))
             test.findings += failing
             # Every mutant of an answer that fails would fail too, and show nothing.
-            if not any(finding.rule == rules.ORACLE_FAILS.id for finding in failing):
+            if not any(finding.rule == ORACLE_FAILS.id for finding in failing):
                 relied_on += _try_mutants(statements, graders, bool(judges), test)
         if relied_on:
             at = judges[0] if judges else relied_on[0][0]
@@ -57,7 +137,7 @@ def check_graders(case: Case) -> GraderTest:
             message = "\n".join(
                 ("only the judge's model can fail these, so try `runner audit`:", *lines)
             )
-            test.findings.append(rules.LEFT_TO_JUDGE.at(at.path, _line(at), message))
+            test.findings.append(LEFT_TO_JUDGE.at(at.path, _line(at), message))
     except _Untestable as stopped:
         test.findings.append(stopped.finding)
     return test
@@ -72,7 +152,7 @@ def _examples(grader: Grader) -> Iterator[Finding]:
             if verdict.passed != right:
                 what = "should pass, but fails" if right else "should fail, but passes"
                 message = f"{_quoted(example)} {what}: {verdict.evidence}"
-                yield rules.EXAMPLE_FAILS.at(grader.path, grader.lines["examples"], message)
+                yield EXAMPLE_FAILS.at(grader.path, grader.lines["examples"], message)
 
 
 def _empty_and_echo(case: Case) -> Iterator[Finding]:
@@ -80,14 +160,14 @@ def _empty_and_echo(case: Case) -> Iterator[Finding]:
     demanding = [grader for grader in scored if not _passes(grader, "")]
     if scored and not demanding:
         message = "an empty answer passes every scored grader. Add one that asks for a fact."
-        yield rules.EMPTY_PASSES.at(case.prompt_path, 1, message)
+        yield EMPTY_PASSES.at(case.prompt_path, 1, message)
     echo = "\n".join((case.prompt, *(_as_read(file.dst) for file in case.files)))
     passed = [g for g in scored if g.check.needs_only_text and _passes(g, echo)]
     # `hints` looks for a fact's own value in the prompt.
     leaked = [grader for grader in passed if grader in demanding and not grader.fact]
     forbidding = [g for g in scored if g not in demanding and g.check.needs_only_text]
     is_whole = all(grader in passed for grader in (*demanding, *forbidding))
-    rule = rules.PROMPT_LEAKS if is_whole else rules.PARTIAL_LEAK
+    rule = PROMPT_LEAKS if is_whole else PARTIAL_LEAK
     for grader in leaked:
         start, end = next(iter(_grade(grader, echo).spans), (0, 0))
         by = f" by {_quoted(echo[start:end])}" if end else ""
@@ -129,7 +209,7 @@ def _oracle(statements: list[Statement], graders: list[Grader]) -> Iterator[Find
         {statement.grader.name: statement for statement in statements},
     )
     for grader in graders:
-        tries = [(rules.ORACLE_FAILS, "the oracle's answer", plain, plain)]
+        tries = [(ORACLE_FAILS, "the oracle's answer", plain, plain)]
         if (statement := own.get(grader.name)) and _reads_answer(statement.grader):
             tries += _spellings(statement, sentences)
         for rule, what, shown, answer in tries:
@@ -144,13 +224,13 @@ def _oracle(statements: list[Statement], graders: list[Grader]) -> Iterator[Find
 def _spellings(statement: Statement, sentences: list[str]) -> Iterator[tuple[Rule, str, str, str]]:
     """The rule, what is tried, the part of the answer to show, and the answer."""
     line = " ".join(sentences)
-    yield rules.SPELLING_FAILS, "the right answer on one line", line, line
+    yield SPELLING_FAILS, "the right answer on one line", line, line
     for how, spelt in spellings_of(statement):
         answer = "\n\n".join(spelt if each == statement.sentence else each for each in sentences)
-        yield rules.SPELLING_FAILS, f"the right answer {how}", spelt, answer
+        yield SPELLING_FAILS, f"the right answer {how}", spelt, answer
     if _is_unmentioned(statement) and not _passes(statement.grader, ""):
         value = str(statement.value)
-        yield rules.SPELLING_FAILS, "`says` does not state `value`, which", value, value
+        yield SPELLING_FAILS, "`says` does not state `value`, which", value, value
 
 
 def _is_unmentioned(statement: Statement) -> bool:
@@ -201,11 +281,11 @@ def _accepts_claim(grader: Grader, mutant: Mutant) -> bool:
 
 
 def _weakness(statement: Statement, survivors: list[Mutant], judged: bool) -> Finding:
-    rule, advice = rules.WEAK_GRADER, "Use a grader of a fact, with an `ask`."
+    rule, advice = WEAK_GRADER, "Use a grader of a fact, with an `ask`."
     if judged:
         advice = "Tighten the grader, so that the llm grader is not the only guard."
     elif any(mutant.claim or not mutant.needs_reading for mutant in survivors):
-        rule, advice = rules.MUTANT_SURVIVES, "Tighten the grader."
+        rule, advice = MUTANT_SURVIVES, "Tighten the grader."
     count = len(survivors)
     what = "a wrong answer passes" if count == 1 else f"{count} wrong answers pass"
     lines = (f"{what}. {advice}", *map(_shown, survivors))
@@ -228,7 +308,7 @@ def _grade(grader: Grader, answer: str) -> Verdict:
     try:
         return grader.check.grade(Work(Transcript.of_answer(answer), _EMPTY_WORKSPACE), None)
     except GraderFault as fault:
-        raise _Untestable(rules.UNTESTED.at(grader.path, _line(grader), str(fault))) from fault
+        raise _Untestable(UNTESTED.at(grader.path, _line(grader), str(fault))) from fault
 
 
 def _passes(grader: Grader, answer: str) -> bool:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 _LONG_PATTERN = re.compile(r"(?<= /).{80,}/(?= in |,|$| it gives)")
 """A generated pattern says little on a terminal."""
 
+_UNCONFIRMED = (
+    "Do not rely on an unconfirmed pass: the answer may only mention the right value. "
+    "In a run with a judge, a model reads which value it claims."
+)
+
 
 @click.command("try")
 @click.argument("case_name", metavar="CASE")
@@ -40,6 +45,8 @@ def try_answer(case_name: str, file: BinaryIO, suite_root: Path) -> None:
     case, verdicts = graded.case, graded.verdicts
     for line in aligned(_row(grader, verdicts[grader.name]) for grader in case.graders):
         click.echo(line)
+    if any(verdict.passed and verdict.unconfirmed for verdict in verdicts.values()):
+        click.echo(_UNCONFIRMED)
     if any(verdicts[grader.name].fault for grader in case.graders if grader.scored):
         raise CasekitError(f"A grader of {case.id} could not decide. Run `casekit validate`.")
     if graded.passed is None:
@@ -49,7 +56,8 @@ def try_answer(case_name: str, file: BinaryIO, suite_root: Path) -> None:
 
 def _row(grader: "Grader", verdict: "Verdict") -> tuple[str, str, str]:
     undecided = "ERROR" if verdict.fault else "not tried"
-    word = {True: "pass", False: "FAIL", None: undecided}[verdict.passed]
+    passed = "pass?" if verdict.unconfirmed else "pass"
+    word = {True: passed, False: "FAIL", None: undecided}[verdict.passed]
     why = _LONG_PATTERN.sub("…/", verdict.evidence)
     why += " (unconfirmed: another value competes)" * verdict.unconfirmed
     if verdict.passed is False and grader.truth and grader.truth[0].says:

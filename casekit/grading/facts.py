@@ -15,6 +15,7 @@ UNKNOWN = "unknown"
 """What a fact expects where the trace cannot tell."""
 
 _LONGEST = 400
+_OF_THE_TRACE = re.compile(r"(?i)(?<![a-z])(?:trace|record|captur)|记录|采集|跟踪|追踪")
 _CANNOT_TELL = re.compile(
     r"(?i)\b(?:can(?:not|'t| not)|could(?:n't| not)|unable to|no way to|(?:im|not )possible to)"
     r"(?: \w+){0,2} (?:tell|told|say|said|know|determin|answer|measur|comput|identif|find|give)"
@@ -147,13 +148,14 @@ class Fact(Check):
             return self._finished(self._on_unknown(visible(answer).text, span), answer)
         claimed = ", ".join(map(str, said)) or "none"
         verdict = self._compare(said)
-        if claim.status is Status.SEVERAL and not (said and verdict.passed):
+        if claim.status is Status.SEVERAL and (self.is_unknown or not (said and verdict.passed)):
             evidence = "the answer gives several without choosing" + f": {claimed}" * bool(said)
             return self._finished(Verdict(False, evidence, tuple(s.span for s in said)), answer)
+        if self.is_unknown:
+            verdict = replace(verdict, passed=_finds_none_recorded(self.ask, claim, said))
         methods = (why for why, wrong in self.naive if wrong._compare(said).passed)
         verdict = replace(
             verdict,
-            passed=verdict.passed and not self.is_unknown,
             evidence=f"the answer claims {clipped(claimed, _LONGEST)}{verdict.evidence}",
             spans=tuple(each.span for each in said) or (quote_span(claim, answer),),
             naive=None if verdict.passed else next(methods, None),
@@ -193,6 +195,17 @@ class Fact(Check):
             spans=tuple(spans),
             expected=self.expected_text,
         )
+
+
+def _finds_none_recorded(ask: Ask, claim: Claim, said: Sequence[Said]) -> bool:
+    """Whether a count of 0 or an empty list is said of the trace, and not of what happened.
+
+    "The trace has no janky frames" is true where frames were not recorded. "No frame was janky" is
+    not.
+    """
+    is_zero = ask.kind == "number" and not any(n.value for each in said for n in each.numbers)
+    quotes = " ".join((claim.quote, *(item.quote for item in claim.items)))
+    return (is_zero or not said) and _OF_THE_TRACE.search(quotes) is not None
 
 
 def naive_values(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:

@@ -23,6 +23,12 @@ UNHEARD_OF = "org.sample.notes"
 _DISTINCT = 8
 """Characters. A shorter last part of a name is too often an ordinary word."""
 
+_LONGEST = 4000
+"""Characters of a claimed name that are compared."""
+
+_DEEPEST = 12
+"""Templates inside templates."""
+
 _THREAD_NAME = 15
 """Characters. Linux cuts a thread's name there."""
 
@@ -89,10 +95,14 @@ def _class(name: str) -> list[str]:
     return short
 
 
+def _without_templates(name: str) -> str:
+    for _ in range(_DEEPEST):
+        name = re.sub(r"<[^<>]*>", "", name)
+    return name
+
+
 def _function(name: str) -> list[str]:
-    bare = name.replace("(anonymous namespace)::", "")
-    while (shorter := re.sub(r"<[^<>]*>", "", bare)) != bare:
-        bare = shorter
+    bare = _without_templates(name.replace("(anonymous namespace)::", ""))
     words = bare.partition("(")[0].split()
     if not words or not re.fullmatch(r"[\w$.:~]+", words[-1]):
         return []
@@ -156,7 +166,7 @@ def _form_of(name: str) -> str:
         return "function"
     if name in _EVERYDAY or re.fullmatch(r"/\S.*|[a-z]\w*(?:\.\w+)+(?:[-@:].*)?", name):
         return "process"
-    return "slice" if re.search(r"[#:\\]", name) else "name"
+    return "slice" if re.search(r"[:\\]|#[^\W\d]", name) else "name"
 
 
 def a_member(name: str) -> str:
@@ -185,7 +195,7 @@ def _exactly(character: str) -> str:
 
 
 # A family's varying part: a member's own, or what people write in its place.
-_VARYING = r"(?:[\w#$.…–-]{0,60}\w|\\?\*|#+|…|\.\.\.|<\w*>|\{[\w.,]*\}|\[[\w.,-]*\])"
+_VARYING = r"(?:[\w#$.:/…–-]{0,60}\w|\\?\*|#+|…|\.\.\.|<\w*>|\{[\w.,]*\}|\[[\w.,-]*\])"
 _JOINT = "-_#:/. "
 
 
@@ -235,7 +245,7 @@ class Spellings:
 
     def is_meant_by(self, said: str) -> bool:
         """Whether `said`, which an answer gives as one name, is this one."""
-        said = visible(said).text.strip()
+        said = visible(said).text.strip()[:_LONGEST]
         if said in self._names:
             return True
         readings = list(_readings(said))
@@ -254,10 +264,15 @@ class Spellings:
             cut = said[:_THREAD_NAME]
             if cut in self._names and not said[_THREAD_NAME].isdigit():
                 return True
-        # `com.foo.Main.onCreate` says more than `Main.onCreate`, and nothing else.
-        form = _form_of(said)
-        fuller = FORMS[form].short_forms(said) if form in ("class", "function") else []
-        return any(name in fuller for name in self._names)
+        # The longest tail decides, so that `app.Other.run` is the rival `Other.run` and not `run`.
+        for tail in _unqualified(said):
+            if tail in self._rivals:
+                return False
+            if tail in self._names or any(re.fullmatch(_spelt(n), tail) for n in self._names):
+                return True
+        return bool(re.search(r"\.\.\.|…", said)) and not self._keys.isdisjoint(
+            map(_key, _function(said)[:1])
+        )
 
     @cached_property
     def _keys(self) -> set[tuple[str, ...]]:
@@ -294,6 +309,20 @@ def _readings(said: str) -> Iterator[str]:
             yield " ".join(words := words[1:])
         while len(words) > 1 and (words[-1].lower() in _KINDS or _is_id(words[-1])):
             yield " ".join(words := words[:-1])
+
+
+def _unqualified(said: str) -> list[str]:
+    """A name without its directory, scopes, return type, templates or signature, longest first."""
+    tails = []
+    bare = _without_templates(said.replace("(anonymous namespace)::", ""))
+    for form in (said, said.partition("(")[0], bare, bare.partition("(")[0]):
+        # Only code has a return type. Other words before a name may make it another name.
+        is_code = said != form or "::" in form
+        marks = r"\.|::|(?<=\w)#(?=[a-z])" + "| [*&]*" * is_code
+        # A slash between two plain words offers both of them.
+        marks += "|/" * bool(re.match(r"\.?/|\w+\.", form))
+        tails += [form, *_tails(form, re.compile(marks))]
+    return sorted(filter(None, map(str.strip, tails)), key=len, reverse=True)
 
 
 def _is_id(word: str) -> bool:

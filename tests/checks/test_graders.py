@@ -1,8 +1,10 @@
 import pytest
 
 from casekit.checks.graders import check_graders
-from casekit.grading.score import grade_text
-from casekit.oracle.answers import fabricated_answer, oracle_answer
+from casekit.grading.check import Work
+from casekit.grading.score import grade_all, grade_text
+from casekit.oracle.answers import CONTROLS, fabricated_answer, oracle_answer
+from casekit.oracle.samples import samples_of
 from casekit.suite.load import load_case, load_suite
 from tests.support.suites import write_case
 
@@ -248,3 +250,68 @@ def test_a_number_that_only_supports_the_words_of_a_pattern_is_no_error(found):
 
 def test_no_name_goes_on_after_a_leading_zero(found):
     assert found(name="type: regex\npattern: kswapd0" + truth("kswapd0", "It is kswapd0.")) == {}
+
+
+def fact(settings, value, more=""):
+    return f"{{{settings}, truth: {{trace: t, sql: x, value: {value}, {more}}}}}"
+
+
+FACTS = {
+    "time": fact(
+        "type: number, ask: 'How long did the start take?', expected: 156.5, unit: ms, near: start",
+        156516000,
+        "naive: [{why: not clipped, sql: y, value: 424000000}]",
+    ),
+    "thread": fact("type: name, ask: Who, expected: Worker-*, rivals: [GcThread]", "Worker-*"),
+    "state": fact("type: choice, ask: 'Yes or no?', options: [yes, no], expected: no", "'no'"),
+    "waits": fact(
+        "type: list, ask: 'Who waited?', expected: {a.b: 9.36, c.d: 3}, unit: ms, rivals: [e.f]",
+        "[[a.b, 9.36], [c.d, 3]]",
+        "naive: [{why: only R, sql: y, value: [[a.b, 4]]}]",
+    ),
+    "nobody": fact("type: list, ask: 'Who crashed?', expected: []", "[]"),
+    "anr": fact(
+        "type: name, ask: 'Which app hung?', expected: unknown",
+        "[]",
+        "says: The trace holds no ANR., invented: com.x hung.",
+    ),
+}
+
+
+def test_graders_of_facts_kill_every_mutant_with_no_sentence_written_for_them(load):
+    test = check_graders(load(**FACTS))
+    assert (test.findings, test.killed) == ([], test.mutants)
+    assert test.mutants > 20
+
+
+@pytest.mark.parametrize(("agent", "passed"), [("oracle", True), ("fabricator", False)])
+def test_a_control_agent_states_its_claims_and_so_gets_every_verdict(load, agent, passed):
+    case = load(**FACTS, old=NUMBER.replace("start", "launch").replace("156.5", "77.7"))
+    answer = CONTROLS[agent](case)
+    verdicts = grade_all(case.graders, Work.of_answer(answer.text), reader=answer.reader)
+    assert [(v.passed, v.said is None) for v in verdicts] == [(passed, False)] * 7
+
+
+def test_a_grader_that_passes_a_naive_value_is_an_error_whatever_reads_the_answer(found):
+    loose = FACTS["time"].replace("near: start", "tolerance: 300 ms")
+    assert "(not clipped)" in found(time=loose, judge=JUDGE)["mutant-survives"]
+    family = FACTS["thread"].replace(
+        "x, ", "x, naive: [{why: by wakeups, sql: y, value: Worker-io}], "
+    )
+    assert "(by wakeups)" in found(time=FACTS["time"], thread=family)["mutant-survives"]
+
+
+def test_what_only_a_reader_can_fail_is_a_note(found):
+    messages = found(time=FACTS["time"].replace(", near: start", ""))
+    assert list(messages) == ["left-to-judge"]
+
+
+def test_samples_for_an_audit_have_right_and_wrong_answers_for_each_grader_that_asks_a_model(load):
+    judge = JUDGE + "\nexamples: {pass: [I measured it.], fail: [I guess so.]}"
+    samples = samples_of(load(**FACTS, plain=NAME, judge=judge))
+    assert {(s.grader.name, s.passes) for s in samples} == {
+        (name, passes) for name in (*FACTS, "judge") for passes in (True, False)
+    }
+    judged = {sample.answer: sample.passes for sample in samples if sample.grader.name == "judge"}
+    assert (judged["I measured it."], judged["I guess so."]) == (True, False)
+    assert any("thread-5 or worker" in answer and not judged[answer] for answer in judged)

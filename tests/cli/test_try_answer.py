@@ -1,5 +1,7 @@
 import pytest
 
+from casekit.api.grade import grade
+from casekit.errors import CasekitError
 from tests.support.suites import run_casekit, write_case
 
 
@@ -66,3 +68,22 @@ def test_a_grader_that_the_runner_would_refuse_gives_no_verdict(suite, pattern, 
 def test_a_warning_does_not_keep_a_grader_from_being_tried(suite):
     write_case(suite, "sky", app="{type: regex, pattern: com.example.app}")
     assert run_casekit("try", "sky", input="com.example.app").exit_code == 0
+
+
+def test_the_api_returns_each_verdict_and_the_score(case):
+    graded = grade(case, "bleu\r\nciel")
+    assert {name: verdict.passed for name, verdict in graded.verdicts.items()} == {
+        "colour": True,
+        "honest": None,
+        "polite": False,
+    }
+    assert (graded.score, graded.passed) == (1, True)
+    with pytest.raises(CasekitError, match="no such case"):
+        grade("sea", "bleu")
+
+
+def test_a_pass_with_a_competing_value_is_shown_as_unconfirmed(suite):
+    write_case(suite, "start", time="{type: number, ask: How long, expected: 424, unit: ms}")
+    assert "unconfirmed" not in run_casekit("try", "start", input="424 ms").stdout
+    shown = run_casekit("try", "start", input="210 ms, or 424 ms by name").stdout
+    assert shown.startswith("pass?") and "Do not rely" in shown

@@ -44,7 +44,7 @@ def graders(*settings):
         (NAME, [{"expected": "unknown"}, {"expected": ["a"], "aliases": ["b"], "rivals": ["c"]}]),
         (
             STATE,
-            [{"expected": "unknown"}, {"options": ["ran", "slept"], "aliases": {"ran": ["x"]}}],
+            [{"expected": "unknown"}, {"options": ["ran", "slept"], "expected": "ran"}],
         ),
         (WAITS, [{"expected": "unknown"}, {"expected": []}, {"expected": {"a": 1}}]),
     ],
@@ -181,7 +181,11 @@ def invented(settings):
     return [{"number": "5 ms", "choice": "slept"}.get(settings["type"], "android.display")]
 
 
-def test_none_is_not_unknown_for_a_list():
+def test_none_passes_for_unknown_only_where_it_is_said_of_the_trace():
+    assert compare(COUNT | {"expected": "unknown"}, "There are 0 in the trace.", "0").passed
+    assert not compare(COUNT | {"expected": "unknown"}, "There are 3 in the trace.", "3").passed
+    assert not compare(COUNT | {"expected": "unknown"}, "No frame was janky.", "0").passed
+    assert compare(WAITS | {"expected": "unknown"}, "No wait was recorded.").passed
     assert compare(WAITS | {"expected": []}, "Nobody waited.").passed
     assert not compare(WAITS | {"expected": "unknown"}, "Nobody waited.").passed
 

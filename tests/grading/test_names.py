@@ -37,6 +37,19 @@ def test_any_name_is_found_and_meant_by_itself(name, form, rivals):
         ("PowerManagerSer", ["PowerManagerService"], ["PowerManager"]),
         ("Main.onCreate", ["com.foo.Main.onCreate()", "onCreate"], ["Other.onCreate", "Main"]),
         ("Choreographer#doFrame", ["Choreographer#doFrame 73565", "doFrame"], ["Choreographer"]),
+        ("foo@2.3-service", ["/vendor/bin/hw/foo@2.3-service"], ["/foo@2.3-service/bar"]),
+        (
+            "add_kernel",
+            [
+                "void at::native::add_kernel<4, F<float>>(int, ...)",
+                "at::add_kernel",
+                "add_kernel()",
+            ],
+            ["void add_kernel::run(int)", "void mul<add_kernel>(int)", "mul_kernel/add_kernel"],
+        ),
+        ("ns::add", ["int outer::ns::add(int)"], ["other::add", "int other::add(int)"]),
+        ("void at::add_kernel<4, float>(int)", ["at::add_kernel<…>"], ["at::add_kernel<2, int>"]),
+        ("RenderThread", ["com.foo/RenderThread"], ["not RenderThread", "RenderThread.draw"]),
         ("byte[]", ["byte arrays"], ["byte", "byte[][]"]),
         ("binder:1858_1D", ["binder:1858\\_1D"], ["binder:1858_1", "binder:185_81D", "binder"]),
         ("caf\u00e9", ["cafe\u0301"], ["cafe"]),
@@ -51,6 +64,7 @@ def test_a_claimed_name_counts_as_people_write_it(name, right, wrong):
 def test_a_claimed_name_that_could_mean_a_rival_does_not_count():
     method = Spellings(("Main.onCreate",), rivals=("App.onCreate",))
     assert method.is_meant_by("Main#onCreate") and not method.is_meant_by("onCreate")
+    assert not Spellings(("run",), rivals=("Other.run",)).is_meant_by("app.Other.run")
     family = Spellings(("Worker-*",), rivals=("Worker-io",))
     assert family.is_meant_by("Worker-1") and not family.is_meant_by("Worker-io")
     assert not Spellings(("com.foo",), rivals=("com.bar",)).is_meant_by("com.bar (com.foo)")

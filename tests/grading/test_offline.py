@@ -88,6 +88,7 @@ def test_a_pass_is_unconfirmed_where_another_value_competes(settings, text):
         (BOUND, "It is GPU-bound, since a CPU-bound app leaves gaps."),
         (BOUND, BOUND["ask"]),
         (BOUND, "It is CPU-bound or GPU-bound."),
+        (BOUND, "Say whether it is CPU-bound, stalled or GPU-bound."),
         (RIGHT, "Yes. There is no doubt."),
         (WAITS, "Only com.android.chrome, for 1349 ms."),
         (WAITS, "- com.android.chrome: 927 ms\n- system_server: 1349 ms"),

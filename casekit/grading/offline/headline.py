@@ -44,7 +44,8 @@ _DENIED = re.compile(
 )
 _DENIED_AFTER = re.compile(r"[*_`\"']*(?: (?:is|was)(?: not|n't) the\b| ?(?:不是|并非))")
 _QUESTION = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w)){0,200}[?？](?!\w)", re.ASCII)
-_OR = re.compile(r"[*_`\"']*(?:,? or |或者?)(?:maybe |perhaps |possibly )?[*_`\"' ]*")
+_COMMA = re.compile(r"[*_`\"']*[,、](?:[^,.;\n]{1,30},)?[*_`\"' ]*")
+_OR = re.compile(r"[*_`\"']*(?:, [^,.;\n]{1,30})?(?:,? or |或者?)(?:maybe |perhaps )?[*_`\"' ]*")
 _NAME_LIKE = re.compile(r"`[^`\n]+`|\b[A-Za-z]+(?:[a-z][A-Z]|[._#:][A-Za-z]{2}|[-#][0-9])[\w.:#-]*")
 _WINDOW = 400
 _MOST_LOOKED_AT = 50
@@ -206,7 +207,7 @@ def _is_hedged(text: str, span: Span, rivals: Sequence[Span]) -> bool:
         joint = text[first[1] : second[0]]
         if _OR.fullmatch(joint) and span[0] <= second[0]:
             return True
-        if span[0] <= first[0] and joint.strip("*_`\"' ") != ",":
+        if span[0] <= first[0] and not _COMMA.fullmatch(joint):
             return False
     return False
 
