@@ -180,8 +180,7 @@ def _repair(subject: _Subject) -> list[Finding]:
 def _graders(subjects: list[_Subject], suite: Suite, options: Options) -> None:
     for subject in subjects:
         if "graders" not in subject.record.depends:
-            from casekit.checks.grader_rules import UNTESTED
-            from casekit.checks.graders import check_graders
+            from casekit.checks.graders import UNTESTED, check_graders
             from casekit.checks.hints import check_leaks
 
             test = check_graders(subject.linted.case)
