@@ -18,8 +18,8 @@ _LONG_PATTERN = re.compile(r"(?<= /).{80,}/(?= in |,|$| it gives)")
 """A generated pattern says little on a terminal."""
 
 _UNCONFIRMED = (
-    "Do not rely on an unconfirmed pass: the answer may only mention the right value. "
-    "In a run with a judge, a model reads which value it claims."
+    "Do not rely on an unconfirmed pass: another value competes with the right one. "
+    "In a run with a judge, a model reads which of them the answer claims."
 )
 
 
@@ -59,7 +59,7 @@ def _row(grader: "Grader", verdict: "Verdict") -> tuple[str, str, str]:
     passed = "pass?" if verdict.unconfirmed else "pass"
     word = {True: passed, False: "FAIL", None: undecided}[verdict.passed]
     why = _LONG_PATTERN.sub("…/", verdict.evidence)
-    why += " (unconfirmed: another value competes)" * verdict.unconfirmed
+    why += " (unconfirmed)" * verdict.unconfirmed
     if verdict.passed is False and grader.truth and grader.truth[0].says:
         why += f'. A right answer: "{grader.truth[0].says}"'
     return word, grader.name, why + " (unscored)" * (not grader.scored)

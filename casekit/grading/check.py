@@ -32,7 +32,7 @@ class Verdict:
     naive: str | None = None
     """The `why` of the naive method that gives the value said."""
     unconfirmed: bool = False
-    """Rules decided with no reader, and another value in the answer competes."""
+    """Rules decided with no reader, and may have misread it, as where another value competes."""
 
 
 @dataclass(frozen=True)

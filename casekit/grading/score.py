@@ -7,6 +7,7 @@ from typing import Protocol
 from casekit.grading.check import Check, GraderFault, Judge, Verdict, Work
 from casekit.grading.claims import Reader, Request
 from casekit.grading.facts import Fact
+from casekit.grading.text import visible
 
 
 class Weighted(Protocol):
@@ -77,7 +78,8 @@ def _read(facts: Mapping[int, Fact], work: Work, reader: Reader) -> dict[int, Ve
         answer = next(iter(facts.values())).target.read(work)
         if not answer.strip():
             return {}
-        claims = dict(zip(asks, reader(Request(work.prompt, answer, asks)), strict=True))
+        request = Request(work.prompt, visible(answer).text, asks)
+        claims = dict(zip(asks, reader(request), strict=True))
     except GraderFault as fault:
         return dict.fromkeys(facts, _faulty(fault))
     verdicts = {}
