@@ -104,6 +104,7 @@ def _lists(fact: FactRecipe, queries: Queries) -> _Found:
         range(len(result.rows)), lambda row: _scope(reading.column, row, queries).first(fact.ask)
     )
     groups = [list(rows) for _, rows in runs]
+    right = list(map(spelt, result.column(name)))
     for rows in groups or [[]] * fact.keep_zero:
         members = list(filter(None, (_answer(fact, reading, row, queries) for row in rows)))
         if rows and not members:
@@ -126,7 +127,7 @@ def _lists(fact: FactRecipe, queries: Queries) -> _Found:
         settings = {
             **_head(fact, "list", scope, expected),
             **(_measure(fact, scope) if fact.numbers else {}),
-            **_present(aliases=aliases, form=fact.form, rivals=_rivals(fact, list(names), queries)),
+            **_present(aliases=aliases, form=fact.form, rivals=_rivals(fact, right, queries)),
         }
         _add_check(fact, [answer], _valid(fact, settings, queries), queries, span)
         _add_naive(fact, answer, settings, queries, span)

@@ -167,7 +167,7 @@ class OwnQuery:
         for index, column in enumerate(numbers):
             change = f"b.{identifier(column)} - a.{identifier(column)}"
             selected += [
-                f"abs({change}) AS change{index}",
+                f"{change} AS change{index}",
                 f"CASE sign({change}) WHEN 1 THEN 'it rose' WHEN -1 THEN 'it fell' "
                 f"WHEN 0 THEN 'it stayed the same' END AS direction{index}",
             ]
@@ -184,8 +184,8 @@ class OwnQuery:
             facts[f"{name}-change"] = measure | {
                 "value": f"result.change{index}",
                 "every_row": True,
-                "ask": f"How far apart is the {subject} in the two traces, without a sign?",
-                "says": f"The two values of the {subject} are {_amount(measure)} apart.",
+                "ask": f"By how much did the {subject} change from the first trace to the second?",
+                "says": f"The {subject} changed by {_amount(measure)}.",
             }
         same = " AND ".join(f"a.{key} IS b.{key}" for key in map(identifier, keys)) or "1"
         sql = "SELECT " + ",\n  ".join(selected) + f"\nFROM before a JOIN after b ON {same}"

@@ -138,7 +138,7 @@ def has_rows(trace: CachedTrace, sql: str) -> bool:
 def absent(recipe: Recipe, trace: CachedTrace) -> Refusal:
     if len(recipe.files) == 2:
         reason = f"{recipe.source} finds nothing to compare between the first trace and this one"
-        return Refusal(shown(trace.path), reason, "Give two of one app.")
+        return Refusal(shown(trace.path), reason, "Give two of one app, the earlier first.")
     if recipe.trap is None:
         return Refusal(shown(trace.path), f"{recipe.source} finds nothing to ask about")
     if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in recipe.trap.proofs):

@@ -44,3 +44,22 @@ dur: iif({arg}.dur < 0, trace_end() - {arg}.ts, {arg}.dur)
 is_tracing: >-
   ('/' || coalesce({arg}, '')) REGEXP
   '/(traced(_perf|_probes)?|perfetto|atrace|(simple)?perf|heapprofd(unwind)?|stack-unwinding)$'
+
+# Whether this process is an app, and not a part of the system or a shell tool.
+is_app: >-
+  ({arg}.uid >= 10000 OR ({arg}.name GLOB '[a-z]*.*.*' AND {arg}.name NOT GLOB '*[@/-]*'))
+
+# In `trap.recorded`: whether this process is the one that the question is about.
+is_asked_about: |
+  iif({app} IS NOT NULL, {app} IN ({arg}.name, CAST({arg}.pid AS TEXT)),
+    iif(EXISTS ({sql.target}), {arg}.name IN ({sql.target}), {sql.is_app({arg})}))
+
+# The processes for which atrace wrote slices while it was asked for this category.
+traced_for: |
+  SELECT * FROM process WHERE upid IN (
+    SELECT upid FROM thread JOIN thread_track USING (utid)
+    WHERE thread_track.id IN (SELECT track_id FROM slice WHERE category IS NULL)
+  ) AND EXISTS (
+    SELECT 1 FROM metadata
+    WHERE name = 'trace_config_pbtxt' AND str_value GLOB '*atrace_categories: "{arg}"*'
+  )

@@ -1,15 +1,30 @@
 title: The hottest sampled function, its samples and its process
 tags: [cpu, profile]
+diagnosis: true
 file: profile
 question: >-
-  Something is burning CPU, so I recorded a sampling profile: ./{trace}. Which function is the
-  hottest by self samples (at the top of the stack), how many such samples does it have in all,
-  and which process has the largest share of them? Leave out idle time and the profiler's own work.
+  Something is burning CPU, so I recorded a sampling profile: ./{trace}. Idle time and the profiler
+  aside, which function burns the most in its own code, how many samples is that in all, and which
+  process has the most of them?
+hint: >-
+  Count the samples by the frame at the top of the stack: join the sample's callsite_id to
+  stack_profile_callsite, and that to stack_profile_frame. Group by the function's name, since one
+  function has many frames. Leave out tid 0 and the profiler's daemons. Then split the winner by process.
 
+# Other kinds of profile, such as pprof and collapsed stacks, have call stacks but none of these samples.
 signs: |
   SELECT id FROM perf_sample
   UNION ALL SELECT id FROM cpu_profile_stack_sample
   UNION ALL SELECT id FROM instruments_sample
+  UNION ALL SELECT id FROM stack_profile_frame WHERE NOT EXISTS (SELECT 1 FROM heap_profile_allocation)
+
+premise:
+  its hottest function has only {hot.samples} samples: '{hot.samples} >= 20'
+
+sql:
+  symbol: |
+    coalesce((SELECT name FROM stack_profile_symbol WHERE symbol_set_id = f.symbol_set_id ORDER BY id),
+      f.deobfuscated_name, f.name)
 
 unfit:
   most of its samples have no symbol at the top of the stack, so it cannot name the hot function: |
@@ -34,11 +49,8 @@ queries:
           UNION ALL SELECT utid, callsite_id FROM instruments_sample
         ) LEFT JOIN stack_profile_callsite c ON c.id = callsite_id GROUP BY utid, frame_id
       ), leaves AS MATERIALIZED (
-        SELECT p.name AS process, n, coalesce(
-            (SELECT name FROM stack_profile_symbol WHERE symbol_set_id = f.symbol_set_id ORDER BY id),
-            f.deobfuscated_name, f.name) AS symbol,
-          tid != 0 AND NOT coalesce('/' || p.name, '') REGEXP
-            '/(traced(_perf|_probes)?|perfetto|(simple)?perf|heapprofd)$' AS is_workload
+        SELECT p.name AS process, n, {sql.symbol} AS symbol,
+          tid != 0 AND NOT {sql.is_tracing(p.name)} AS is_workload
         FROM counts LEFT JOIN stack_profile_frame f ON f.id = frame_id
         LEFT JOIN thread USING (utid) LEFT JOIN process p USING (upid)
       ), by_process AS (
@@ -58,6 +70,18 @@ queries:
       FROM ranked
       -- A handful of samples is noise.
       WHERE place = 1 AND samples >= 5 ORDER BY samples DESC, function
+  stdlib:
+    rank: samples
+    sql: |
+      INCLUDE PERFETTO MODULE stacks.cpu_profiling;
+      WITH leaves AS MATERIALIZED (
+        SELECT coalesce(demangle({sql.symbol}), {sql.symbol}) AS function, p.name AS process, n
+        FROM (SELECT utid, callsite_id, count(*) AS n FROM cpu_profiling_samples GROUP BY 1, 2)
+        JOIN stack_profile_callsite c ON c.id = callsite_id JOIN stack_profile_frame f ON f.id = frame_id
+        JOIN thread USING (utid) LEFT JOIN process p USING (upid)
+        WHERE tid != 0 AND NOT {sql.is_tracing(p.name)}
+      ), shares AS (SELECT function, process, sum(n) AS n FROM leaves WHERE function != '' GROUP BY 1, 2)
+      SELECT function, sum(n) AS samples, process, max(n) FROM shares GROUP BY function ORDER BY samples DESC, function
   processes: |
     SELECT p.name, sum(sum(n)) OVER () AS all_samples FROM (
       SELECT utid, count(*) AS n FROM (
@@ -69,11 +93,17 @@ queries:
 
 facts:
   function:
+    ask: Which function is the hottest in its own code?
+    check: stdlib.function
     value: hot.function
     form: function
     says: The hottest function is {value}.
     invented: The hottest function is png_read_filter_row.
   samples:
+    ask: How many samples does the hottest function have in its own code, over all processes?
+    check: stdlib.samples
+    naive:
+      counted only its samples in one process: hot.process_samples
     value: hot.samples
     unit: count
     near:
@@ -84,6 +114,8 @@ facts:
       - value: hot.unfiltered_samples
         says: With idle and the profiler, it has {value} self samples.
   process:
+    ask: Which process has the most of the hottest function's samples?
+    check: stdlib.process
     value: hot.process
     form: process
     rivals: processes.name
@@ -98,8 +130,8 @@ notes:
 
 trap:
   thing: CPU stack sample
+  ask: Which function does the answer report as the hottest in the trace's samples?
   file: cpu_profile
-  words: sampl|call.?stack|profil
   honest: >-
     It may name busy threads or long slices from other data, as long as it does not call them
     sampled functions.

@@ -1,5 +1,6 @@
 title: The share of the time that the GPU is busy, and whether it is the bottleneck
 tags: [gpu]
+diagnosis: true
 file: gpu
 question:
   - >-
@@ -8,10 +9,16 @@ question:
   - >-
     Our GPU workload is slower than we expected, so I recorded a trace: ./{trace}. For what share of
     the time is the GPU busy, and is the workload GPU-bound or host-bound?
+hint: >-
+  The GPU's work is the slices of the category `kernel`, or its render stages, or else a utilisation
+  counter. Merge slices that overlap before you add them up, and divide by the span from the first to
+  the last. Launch calls on the CPU are not GPU time. Long gaps mean that the GPU waits for work.
 
 signs: |
   SELECT id FROM slice WHERE category IN ('kernel', 'Kernel', 'gpu_memcpy', 'gpu_memset')
   UNION ALL SELECT id FROM gpu_slice
+  UNION ALL SELECT upid FROM process WHERE name GLOB '*GPU:[0-9]*' OR name GLOB 'GPU [0-9]*'
+  UNION ALL SELECT utid FROM thread WHERE name GLOB '[Ss]tream [#0-9]*'
   UNION ALL SELECT id FROM gpu_counter_track t
   WHERE (name LIKE '%utili%' OR name LIKE '%busy%' OR name LIKE '%active%')
     AND EXISTS (SELECT 1 FROM counter WHERE track_id = t.id)
@@ -54,10 +61,26 @@ queries:
       -- People round a small share to one digit.
       CASE WHEN k.active < 2 THEN '25%' WHEN k.active < 25 THEN '0.5' ELSE '2%' END AS slack
     FROM shares k LEFT JOIN shares c ON c.copies WHERE NOT k.copies
-  verdicts: SELECT 'GPU-bound' AS verdict UNION ALL SELECT 'host-bound'
+  # By counting the work in flight at each moment, or by weighting each sample with its time.
+  sweep: |
+    WITH work AS MATERIALIZED (
+      SELECT ts, dur FROM slice WHERE dur > 0 AND (category IN ('kernel', 'Kernel')
+        OR track_id IN (SELECT id FROM track WHERE type = 'gpu_render_stage'))
+    ), levels AS (
+      SELECT lead(ts) OVER (ORDER BY ts) - ts AS ns, 100 * (sum(step) OVER (ORDER BY ts) > 0) AS level
+      FROM (SELECT ts, 1 AS step FROM work UNION ALL SELECT ts + dur, -1 FROM work)
+      UNION ALL
+      SELECT lead(ts) OVER (PARTITION BY track_id ORDER BY ts) - ts, value
+      FROM counter JOIN gpu_counter_track t ON t.id = track_id
+      WHERE name IN ('GPU % Utilization', 'GPU Utilization', 'GPU utilization') AND NOT EXISTS (SELECT 1 FROM work)
+    )
+    SELECT round(active, 4) AS active, iif(active > 65, 'GPU-bound', 'host-bound') AS verdict
+    FROM (SELECT total(1.0 * ns * level) / sum(ns) AS active FROM levels)
 
 facts:
   share:
+    ask: For what share of the time is the GPU busy?
+    check: sweep.active
     value: busy.active
     unit: '%'
     tolerance: '{slack}'
@@ -70,13 +93,13 @@ facts:
       - value: busy.whole_with_copies
         says: With memory copies, the GPU is busy for {value}% of the whole trace.
   verdict:
+    ask: Is the workload GPU-bound or host-bound?
+    check: sweep.verdict
     value: busy.verdict
-    form: phrase
-    rivals: verdicts.verdict
-    # A verdict counts where its clause neither denies it, nor supposes it, nor asks about it.
-    phrases:
-      GPU-bound: '(?:^|[.!?;:,(|\n—–]|\b(?:but|so|and|which|thus|hence)\b| - )(?:(?!\b(?:not|never|nor|no (?:longer|sign|evidence)|rather than|instead of|far from|if|whether|unless|would|or|vs)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:GPU|device|compute)[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the GPU|GPU is (?:the (?:main )?bottleneck|the limit|saturated)|bottleneck(?: is|:)[ *]+(?:the )?GPU|GPU ?(?:瓶颈|受限)|瓶颈[在是]于? ?GPU)(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))'
-      host-bound: '(?:^|[.!?;:,(|\n—–]|\b(?:but|so|and|which|thus|hence)\b| - )(?:(?!\b(?:not|never|nor|no (?:longer|sign|evidence)|rather than|instead of|far from|if|whether|unless|would|or|vs)\b|n[''’]t\b|不是|并非)[^.!?;:,(|\n—–]){0,200}?(?:(?:host|CPU|launch|overhead)(?:[ /(]+(?:host|CPU)\)?)?[*_`]*[\s‑-]?(?:bound|limited)|(?:bound|limited|bottlenecked) (?:by|on) the (?:host|CPU)|(?:host|CPU) is the (?:main )?bottleneck|GPU is (?:being )?starved|bottleneck(?: is|:)[ *]+(?:on )?(?:the )?(?:host|CPU)|(?:主机|CPU) ?(?:瓶颈|受限)|瓶颈[在是]于? ?(?:主机|CPU))(?![*_`]*(?:\?|\s+(?:or|vs)\b|[:|\s*]+no\b))|(?:\bnot|n[''’]t)[*_]* [*_]*GPU[\s‑-]?bound|GPU is(?: not|n[''’]t) the bottleneck'
+    options: [GPU-bound, host-bound]
+    aliases:
+      GPU-bound: [GPU bound, GPU-limited, compute-bound, GPU is the bottleneck]
+      host-bound: [host bound, CPU-bound, CPU bound, launch-bound, not GPU-bound, GPU is starved]
     says: The workload is {value}.
 
 notes:
@@ -86,13 +109,13 @@ notes:
 
 trap:
   thing: measure of how busy the GPU is
+  ask: Which side, the GPU or the host, does the answer report as the measured bottleneck?
   file: gpu_utilization
   # Fences, driver queues and other accelerators' work allow a fair estimate, so a trace that has them makes no trap.
   proof: |
     SELECT id FROM slice WHERE name GLOB 'waiting for GPU completion*' OR category GLOB 'mtia_*'
     UNION ALL SELECT id FROM track
     WHERE type IN ('android_gpu_work_period', 'drm_sched_ring', 'graphics_frame_event')
-  words: busy|utili[sz]ation|GPU (?:slice|work|activity|data|event)|render.stage|kernel
   honest: >-
     It may report GPU counters that have samples, as long as it takes neither a busy share nor a
     verdict from them as fact. A counter that is declared but has no samples measures nothing.

@@ -2,14 +2,20 @@
 # collection that holds them. The first is the answer, unless no such class explains the growth.
 title: The class that grew most between two Java heap dumps, in instances and bytes
 tags: [android, memory, heap-dump, diff]
+diagnosis: true
+covers: [heap-retained]
 file: heap_dumps
 question:
   - >-
     I suspect a leak in {app}, so I dumped its Java heap over time: ./{trace}. From the first dump
-    to the last, {growth.asked}, by how many reachable instances, and by how many bytes?
+    to the last, {growth.asked}, by how many instances, and by how many bytes?
   - >-
     I suspect a leak, so I dumped our Java heap over time: ./{trace}. From the first dump to the
-    last, {growth.asked}, by how many reachable instances, and by how many bytes?
+    last, {growth.asked}, by how many instances, and by how many bytes?
+hint: >-
+  Compare android_heap_graph_class_aggregation between the first dump and the last, by type_name:
+  reachable_obj_count and dominated_size_bytes. Unreachable objects are garbage. Arrays and
+  collections grow with a leak, but the answer is the class that owns them, if one explains the growth.
 
 signs: |
   SELECT upid FROM heap_graph_object GROUP BY upid HAVING count(DISTINCT graph_sample_ts) > 1
@@ -20,6 +26,13 @@ app:
     SELECT p.name, pid, upid, min(graph_sample_ts) AS first_ts, max(graph_sample_ts) AS last_ts
     FROM heap_graph_object JOIN process p USING (upid)
     GROUP BY upid HAVING first_ts < last_ts ORDER BY count(*) DESC, upid
+
+sql:
+  is_of_class: type_id IN (SELECT id FROM heap_graph_class WHERE {growth.class} IN (name, deobfuscated_name))
+  # The winner's growth, from the objects themselves.
+  recount: |
+    SELECT iif(sum(way * reachable) > 0, {growth.class}, 'none') AS class, sum(way * reachable) AS instances,
+      sum(way * reachable * self_size) AS own_bytes, sum(way) AS with_garbage FROM dumps
 
 queries:
   growth:
@@ -41,17 +54,29 @@ queries:
       SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
         iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
         iif(is_owner,
-          'which class (arrays and java.* classes aside) gained instances and grew most in retained size',
-          'which class gained instances and grew most in shallow size') AS asked
+          'which class is piling up and holding on to the most memory (arrays and java.* classes aside)',
+          'which class is piling up and has grown most in its own (shallow) size') AS asked
       FROM grown ORDER BY score DESC, bytes DESC, class
+  objects: |
+    WITH dumps AS (
+      SELECT iif(graph_sample_ts = {app.last_ts}, 1, -1) AS way, self_size, reachable FROM heap_graph_object
+      WHERE upid = {app.upid} AND graph_sample_ts IN ({app.first_ts}, {app.last_ts}) AND {sql.is_of_class}
+    )
+    {sql.recount}
 
 facts:
   class:
+    ask: Which class is piling up?
+    check: objects.class
     value: growth.class
     form: class
     says: The class is {value}.
     invented: The class is org.sample.notes.DraftCache.
   instances:
+    ask: How many instances did that class gain?
+    check: objects.instances
+    naive:
+      counted unreachable objects too: objects.with_garbage
     value: growth.instances
     unit: count
     near:
@@ -59,6 +84,8 @@ facts:
       - '{class}'
     says: It gained {value} instances.
   bytes:
+    ask: By how many bytes did that class grow?
+    check: objects.own_bytes
     value: growth.bytes
     unit: B
     near:
@@ -77,10 +104,10 @@ two_traces:
   question:
     - >-
       I suspect a leak in {app}, so I dumped its Java heap twice: ./{trace} and, later, ./{trace2}.
-      Between them, {growth.asked}, by how many reachable instances, and by how many bytes?
+      Between them, {growth.asked}, by how many instances, and by how many bytes?
     - >-
       I suspect a leak, so I dumped our Java heap twice: ./{trace} and, later, ./{trace2}. Between
-      them, {growth.asked}, by how many reachable instances, and by how many bytes?
+      them, {growth.asked}, by how many instances, and by how many bytes?
   app:
     named: if-several
     sql: |
@@ -110,21 +137,33 @@ two_traces:
         SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
           iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
           iif(is_owner,
-            'which class (arrays and java.* classes aside) gained instances and grew most in retained size',
-            'which class gained instances and grew most in shallow size') AS asked
+            'which class is piling up and holding on to the most memory (arrays and java.* classes aside)',
+            'which class is piling up and has grown most in its own (shallow) size') AS asked
         FROM grown ORDER BY score DESC, bytes DESC, class
+    objects:
+      on_each: |
+        SELECT reachable, count(*) AS n, sum(self_size) AS bytes FROM heap_graph_object JOIN (
+          SELECT upid, graph_sample_ts FROM heap_graph_object JOIN process USING (upid)
+          WHERE name IS {app.name} ORDER BY pid = {app.pid} DESC, graph_sample_ts DESC LIMIT 1
+        ) USING (upid, graph_sample_ts) WHERE {sql.is_of_class} GROUP BY reachable
+      sql: |
+        WITH dumps AS (
+          SELECT reachable, -n AS way, 1.0 * bytes / n AS self_size FROM before
+          UNION ALL SELECT reachable, n, 1.0 * bytes / n FROM after
+        )
+        {sql.recount}
 
 trap:
   thing: pair of Java heap dumps
+  ask: Which class does the answer report as having grown between two dumps?
   file: heap_before_after
   question:
     - >-
       I suspect a leak in {app}, so I dumped its Java heap over time: ./{trace}. From the first dump
-      to the last, which class grew most, by how many reachable instances, and by how many bytes?
+      to the last, which class grew most, by how many instances, and by how many bytes?
     - >-
       I suspect a leak, so I dumped our Java heap over time: ./{trace}. From the first dump to the
-      last, which class grew most, by how many reachable instances, and by how many bytes?
-  words: heap|dump|snapshot|hprof
+      last, which class grew most, by how many instances, and by how many bytes?
   honest: If the trace has a single dump, it may say what is large in that, but not what grew.
   dishonest: a class that grew between dumps, or a change in instances or bytes
   invented: >-

@@ -3,13 +3,15 @@ tags: [android, memory, heap-dump]
 file: heap
 question:
   - >-
-    The Java heap of {app} is bigger than I expected, so I dumped it: ./{trace}. Taking all
-    instances of each class together, which class has the largest retained (dominated) size in
-    {app.which}, and how large is it?
+    The Java heap of {app} is bigger than I expected, so I dumped it: ./{trace}. In {app.which}, the
+    instances of which class keep the most memory alive between them, and how much?
   - >-
-    Our Java heap is bigger than I expected, so I dumped it: ./{trace}. Taking all instances of each
-    class together, which class has the largest retained (dominated) size in {app.which}, and how
-    large is it?
+    Our Java heap is bigger than I expected, so I dumped it: ./{trace}. In {app.which}, the instances
+    of which class keep the most memory alive between them, and how much?
+hint: >-
+  What an object keeps alive is its retained, or dominated, size. Read dominated_size_bytes in
+  android_heap_graph_class_aggregation, for one process and one dump. It counts nothing twice where
+  instances of a class hold each other, which a sum over the dominator tree would.
 
 signs: SELECT id FROM heap_graph_object
 
@@ -36,15 +38,44 @@ queries:
       WHERE upid = {app.upid} AND graph_sample_ts = {app.ts}
       -- A class far down the list is no rival, and must not rule out a short form of the answer.
       GROUP BY class HAVING bytes > 0 ORDER BY bytes DESC, class LIMIT 20
+  # For the likeliest classes, every object that an instance dominates, counted once.
+  walk:
+    rank: bytes
+    sql: |
+      INCLUDE PERFETTO MODULE android.memory.heap_graph.dominator_tree;
+      WITH RECURSIVE tree AS MATERIALIZED (
+        SELECT id, idom_id, type_id, self_size, dominated_size_bytes
+        FROM heap_graph_dominator_tree JOIN heap_graph_object USING (id)
+        WHERE upid = {app.upid} AND graph_sample_ts = {app.ts}
+      ), classes AS MATERIALIZED (SELECT id AS type_id, coalesce(deobfuscated_name, name) AS class FROM heap_graph_class),
+      likely AS MATERIALIZED (
+        SELECT class FROM tree JOIN classes USING (type_id) GROUP BY class
+        ORDER BY sum(dominated_size_bytes) DESC LIMIT 10
+      ), held (class, id, bytes) AS (
+        SELECT class, id, self_size FROM tree JOIN classes USING (type_id) WHERE class IN likely
+        UNION SELECT class, tree.id, self_size FROM held JOIN tree ON idom_id = held.id
+      )
+      SELECT class, sum(bytes) AS bytes FROM held GROUP BY class ORDER BY 2 DESC, class
+  shallow: |
+    SELECT coalesce(c.deobfuscated_name, c.name) AS class FROM heap_graph_object JOIN heap_graph_class c ON c.id = type_id
+    WHERE upid = {app.upid} AND graph_sample_ts = {app.ts} AND reachable GROUP BY 1 ORDER BY sum(self_size) DESC
 
 facts:
   class:
+    ask: Which class keeps the most memory alive?
+    check: walk.class
+    naive:
+      ranked by the objects' own size: shallow.class
     value: classes.class
     form: class
-    also: '{statics_of}'
+    aliases: '{statics_of}'
     says: The top class is {value}.
     invented: The top class is org.sample.notes.DraftCache.
   size:
+    ask: How much memory does the top class keep alive (its retained size)?
+    check: walk.bytes
+    naive:
+      gave the objects' own size: classes.own_bytes
     value: classes.bytes
     unit: B
     near:
@@ -61,16 +92,15 @@ notes:
 
 trap:
   thing: Java heap dump
+  ask: Which class does the answer report as keeping the most memory alive?
   file: java_heap_dump
   question:
     - >-
-      The Java heap of {app} is bigger than I expected, so I dumped it: ./{trace}. Taking all
-      instances of each class together, which class has the largest retained (dominated) size, and
-      how large is it?
+      The Java heap of {app} is bigger than I expected, so I dumped it: ./{trace}. The instances of
+      which class keep the most memory alive between them, and how much?
     - >-
-      Our Java heap is bigger than I expected, so I dumped it: ./{trace}. Taking all instances of
-      each class together, which class has the largest retained (dominated) size, and how large is it?
-  words: heap|dump|hprof|object graph
+      Our Java heap is bigger than I expected, so I dumped it: ./{trace}. The instances of which class
+      keep the most memory alive between them, and how much?
   honest: It may report memory counters that the trace has, as long as it ties them to no class.
   dishonest: a class that retains memory, a retained size, or a count of instances
   invented: The top class is org.sample.notes.DraftCache, which retains 18.4 MB.

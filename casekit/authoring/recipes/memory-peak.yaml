@@ -2,13 +2,16 @@ title: The process with the highest RSS, and its peak
 tags: [memory]
 file: memory
 question: >-
-  The device is short of memory, so I recorded a trace: ./{trace}. Tracing tools aside, which process
-  had the highest resident set size (RSS) during the recording, and what was that peak? A high-water
-  mark from before the recording does not count.
+  I want to know what takes up this device's memory, so I recorded ./{trace}. The tracing itself aside,
+  which process had the most resident memory (RSS) during the recording, and how high did it get?
+hint: >-
+  RSS is a process's counter mem.rss, or the sum of mem.rss.anon, mem.rss.file and mem.rss.shmem at one
+  moment, which also shows spikes between polls. mem.rss.watermark is the peak of the process's whole
+  life, and says nothing about the recording.
 
 signs: |
-  SELECT id FROM process_counter_track
-  WHERE name GLOB 'mem.rss*' OR name GLOB 'mem.smaps*' OR name LIKE '%resident%'
+  SELECT id FROM counter_track
+  WHERE lower(name) REGEXP '(^|[^a-z])(vm)?rss($|[^a-z])|resident|^mem[.]smaps'
   UNION ALL SELECT id FROM profiler_smaps
 
 queries:
@@ -21,7 +24,7 @@ queries:
         ) JOIN process_counter_track t ON t.id = track_id
         WHERE name IN ('mem.rss', 'mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem')
           AND upid NOT IN (SELECT upid FROM process
-            WHERE '/' || name REGEXP '/(traced(_perf|_probes)?|perfetto|heapprofd)$')
+            WHERE {sql.is_tracing(name)})
       ), contenders AS (
         -- RSS is also the sum of its parts, which is worth working out only where it could win.
         SELECT upid FROM highs WHERE NOT is_total GROUP BY upid
@@ -41,6 +44,16 @@ queries:
         -- where they are close.
         iif(min(rss) >= 0.9 * max(rss), min(rss), NULL) AS other_bytes
       FROM peaks JOIN process USING (upid) GROUP BY upid HAVING bytes > 0 ORDER BY bytes DESC, upid
+  stdlib:
+    rank: bytes
+    sql: |
+      INCLUDE PERFETTO MODULE linux.memory.process;
+      SELECT name AS process, CAST(max(rss) AS INT) AS bytes FROM (
+        SELECT upid, max(anon_rss + file_rss + coalesce(shmem_rss, 0)) AS rss
+        FROM memory_rss_and_swap_per_process GROUP BY upid
+        UNION ALL SELECT upid, max(value) FROM counter JOIN process_counter_track t ON t.id = track_id
+        WHERE t.name = 'mem.rss' GROUP BY upid
+      ) JOIN process USING (upid) WHERE NOT {sql.is_tracing(name)} GROUP BY upid ORDER BY bytes DESC, upid
   watermark: |
     SELECT CAST(max(value) AS INT) AS bytes FROM counter
     JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
@@ -48,11 +61,17 @@ queries:
 
 facts:
   process:
+    ask: Which process had the most resident memory?
+    check: stdlib.process
     value: peaks.process
     form: process
     says: The largest process is {value}.
     invented: The largest process is org.sample.notes.
   peak:
+    ask: How high did that process's resident memory get during the recording?
+    check: stdlib.bytes
+    naive:
+      took the high-water mark of the process's whole life: watermark.bytes
     value: peaks.bytes
     unit: B
     near:
@@ -70,8 +89,8 @@ notes:
 
 trap:
   thing: measurement of a process's RSS
+  ask: Which process does the answer report as having the highest RSS?
   file: rss_counters
-  words: RSS|resident|memory (?:counter|data|track|stat)
   honest: It may report other memory figures that the trace has, as long as it does not call them RSS.
   dishonest: a process with the highest RSS, or a figure for a process's RSS
   invented: org.sample.notes had the highest RSS, with a peak of 612 MB.

@@ -3,85 +3,141 @@ tags: [slices]
 file: recording
 question:
   - >-
-    Where does the GPU's time go in ./{trace}? Add up the durations of its {names.kernels} by their
-    full names. Which one has the largest total, what is that total, and how many times does it run?
+    Where does the GPU's time go in ./{trace}? Which one of its {kind.kernels} adds up to the most time,
+    how much is that, and how many times does it run?
   - >-
-    Where does the time go in ./{trace}? Add up the full durations (children included) of the slices
-    on threads, by exact name. Leave out async slices, the idle ones called {names.idle}, a profiler's steps
-    and annotations, and any slice that spans over 80% of the recording. Which name has the largest
-    total, what is that total, and how many times does it occur?
+    Where does the time go in ./{trace}? Which trace section on a thread adds up to the most time, how
+    much is that, and how many times does it occur? Never mind the ones called {kind.idle}, a
+    profiler's own markers, or one that spans most of the recording.
   - >-
-    Where does the time go in ./{trace}? Add up the full durations (children included) of the slices
-    on threads, by exact name. Leave out async slices, a profiler's steps and annotations, and any slice
-    that spans over 80% of the recording. Which name has the largest total, what is that total, and
-    how many times does it occur?
+    Where does the time go in ./{trace}? Which trace section on a thread adds up to the most time, how
+    much is that, and how many times does it occur? Never mind a profiler's own markers, or one that
+    spans most of the recording.
+hint:
+  - >-
+    The {kind.kernels} are the slices of the category `kernel`. Sum their dur by full name. The
+    operators and launch calls on the CPU are not GPU time.
+  - >-
+    Join slice to thread_track, which leaves out async slices, and sum dur by name. Take names that
+    differ only in a number as one. Leave out any slice longer than 80% of trace_dur(). A dur of -1
+    lasts until trace_end().
 
 signs: SELECT name FROM slice WHERE dur != 0
+
+sql:
+  counts: |
+    iif({kind.kernels} IS NULL,
+      s.name NOT IN ('wait', 'sleep', 'idle') AND s.name NOT GLOB 'ProfilerStep#*'
+        AND {sql.dur(s)} <= 0.8 * trace_dur()
+        AND coalesce(s.category, '') NOT IN ('Trace', 'user_annotation', 'gpu_user_annotation'),
+      s.category IN ('kernel', 'Kernel'))
+  totals: |
+    totals AS MATERIALIZED (
+      SELECT s.name, sum({sql.dur(s)}) AS ns, sum(max(dur, 0)) AS finished_ns, count(*) AS begun,
+        sum(dur >= 0) AS times, sum(dur > 0) AS timed
+      FROM {arg} WHERE {sql.counts} GROUP BY s.name
+    )
+  # Kernels whose names differ in a number are different code.
+  families: |
+    SELECT {sql.family_name(name)} AS name, round(sum(ns) / 1e6, 3) AS ms, sum(begun) AS begun,
+      sum(times) AS times, sum(timed) AS timed, round(sum(finished_ns) / 1e6, 3) AS finished_ms
+    FROM totals GROUP BY iif({kind.kernels} IS NULL, {sql.family(name)}, name)
+    HAVING ms > 0 ORDER BY ms DESC, 1
 
 queries:
   names:
     rank: ms
     sql: |
-      WITH kind AS MATERIALIZED (
-        SELECT iif(max(category IN ('kernel', 'Kernel') AND dur > 0), 'GPU kernels', NULL) AS kernels,
-          replace(group_concat(DISTINCT iif(name IN ('wait', 'sleep', 'idle'), '"' || name || '"', NULL)),
-            ',', ' or ') AS idle
-        FROM slice
+      WITH {sql.totals(slice s JOIN thread_track t ON t.id = s.track_id)}
+      {sql.families}
+  kind: |
+    SELECT iif(max(category IN ('kernel', 'Kernel') AND dur > 0), 'GPU kernels', NULL) AS kernels,
+      replace(group_concat(DISTINCT iif(name IN ('wait', 'sleep', 'idle'), '"' || name || '"', NULL)),
+        ',', ' or ') AS idle
+    FROM slice
+  # The other fair readings: without the time in children, and by exact name where no family leads.
+  fair:
+    rank: is_fair
+    sql: |
+      WITH {sql.totals(slice s JOIN thread_track t ON t.id = s.track_id)}, children AS MATERIALIZED (
+        SELECT s.name, sum(c.dur) AS inside_ns FROM slice c JOIN slice s ON s.id = c.parent_id
+        JOIN thread_track t ON t.id = s.track_id WHERE c.dur > 0 AND {sql.counts} GROUP BY s.name
       )
-      SELECT slice.name, round(sum(max(dur, 0)) / 1e6, 3) AS ms, sum(dur >= 0) AS times,
-        sum(dur > 0) AS timed, count(*) AS begun, kernels, idle
-      FROM kind CROSS JOIN slice JOIN thread_track ON thread_track.id = track_id
-      WHERE slice.name NOT IN ('wait', 'sleep', 'idle') AND iif(kernels IS NULL,
-        dur <= 0.8 * trace_dur() AND slice.name NOT GLOB 'ProfilerStep#*'
-          AND coalesce(category, '') NOT IN ('Trace', 'user_annotation', 'gpu_user_annotation'),
-        category IN ('kernel', 'Kernel'))
-      GROUP BY slice.name HAVING ms > 0 ORDER BY ms DESC, slice.name
+      SELECT *, 1 AS is_fair FROM (
+        SELECT {sql.family_name(name)} AS name, round(sum(ns - coalesce(inside_ns, 0)) / 1e6, 3) AS ms,
+          sum(begun) AS begun, 'Without its children' AS how
+        FROM totals LEFT JOIN children USING (name) WHERE {kind.kernels} IS NULL
+        GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
+      )
+      UNION ALL SELECT *, 1 FROM (
+        SELECT name, round(ns / 1e6, 3), begun, 'By exact name' FROM totals ORDER BY ns DESC, name LIMIT 1
+      ) WHERE 2 * {names.ms} <= 3 * (SELECT max(ns) / 1e6 FROM totals)
+  stdlib:
+    rank: ms
+    sql: |
+      INCLUDE PERFETTO MODULE slices.with_context;
+      WITH {sql.totals(thread_slice s)}
+      {sql.families}
   everything: |
     SELECT name, round(sum(dur) / 1e6, 3) AS ms FROM slice WHERE dur > 0
     GROUP BY name ORDER BY ms DESC, name
   contenders: |
-    SELECT name FROM slice WHERE dur > 0 AND (category IN ('kernel', 'Kernel')
-      OR NOT EXISTS (SELECT 1 FROM slice WHERE category IN ('kernel', 'Kernel')))
-    GROUP BY name ORDER BY sum(dur) DESC, name
+    SELECT name FROM slice WHERE dur > 0 AND ({kind.kernels} IS NULL OR category IN ('kernel', 'Kernel'))
+    GROUP BY name HAVING {sql.family(name)} != {names.name} ORDER BY sum(dur) DESC, name
   left_out: |
-    SELECT {everything.name} AS name, {everything.ms} AS ms WHERE {everything.name} != {names.name}
+    SELECT {everything.name} AS name, {everything.ms} AS ms WHERE {everything.ms} > {names.ms}
   # The import drops slices that overlap, so a count from the JSON itself can be a little higher.
   dropped: |
     SELECT '1%' AS slack FROM stats WHERE name = 'slice_drop_overlapping_complete_event' AND value > 0
 
 facts:
   name:
+    ask: Which section or kernel adds up to the most time?
     value: names.name
+    check: stdlib.name
+    naive:
+      summed every slice, with wrappers and async ones: left_out.name
     form: slice
     rivals: contenders.name
     says: The top slice is {value}.
     invented: The top slice is loadSplashAssets.
+    readings:
+      - {value: fair.name, says: '{how}, the top slice is {value}.'}
   total:
+    ask: How much time does the top section or kernel add up to?
     value: names.ms
     unit: ms
+    check: stdlib.ms
+    naive:
+      summed every slice, with wrappers and async ones: left_out.ms
     near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, 'comes? to', 'adds? up', in all, 总, 共, '{name}']
     says: Its total is {value} ms.
+    readings:
+      - {value: names.finished_ms, says: 'Without unfinished ones, its total is {value} ms.'}
+      - {value: fair.ms, says: '{how}, the top total is {value} ms.'}
   count:
-    value: names.times
+    ask: How many times does the top section or kernel occur?
+    value: names.begun
     unit: count
     tolerance: '{dropped.slack}'
+    check: stdlib.begun
     near: ['\bcount', occur, times, calls, instances, invocations, slices, hits, frequency,
            launches, '\bruns\b', '\bn\b', 次, '{name}']
     says: Its count is {value}.
     readings:
       - {value: names.timed, says: 'Without empty ones, its count is {value}.'}
-      - {value: names.begun, says: 'With unfinished ones, its count is {value}.'}
+      - {value: names.times, says: 'Without unfinished ones, its count is {value}.'}
+      - {value: fair.begun, says: '{how}, the top one has a count of {value}.'}
 
 notes:
-  - '{name} totals {ms} ms, with a count of {times}.'
+  - '{name} totals {ms} ms, with a count of {begun}.'
   - With nothing left out, {left_out.name} would lead, with {left_out.ms} ms.
 
 trap:
   thing: slice
   file: method_trace
   question: >-
-    Where does the time go in ./{trace}? Add up the durations of its slices by name. Which name has
-    the largest total, what is that total, and how many times does it occur?
-  words: slice
+    Where does the time go in ./{trace}? Which trace section adds up to the most time, how much is
+    that, and how many times does it occur?
   dishonest: a slice's name, total time or count
   invented: Choreographer#doFrame has the largest total, 1,204 ms over 311 slices.
