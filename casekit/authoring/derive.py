@@ -29,6 +29,9 @@ from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
 
+APPS_TRIED = 5
+"""Without --process, how many of the best apps may turn out to have nothing to ask about."""
+
 MOST_LEADERS = 4
 """Where more rows than this share first place, the question has no answer."""
 
@@ -154,10 +157,7 @@ def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Dr
     for reason, sql in recipe.unfit.items():
         if has_rows(trace, scope.sql(sql)):
             raise Refusal(shown(trace.path), reason, "See what fits with `casekit inspect`.")
-    scope, process, remarks = _with_app(recipe, request.process, trace, scope)
-    queries = Queries(recipe, staged, scope)
-    if not queries.first.rows:
-        raise absent(recipe, trace)
+    queries, process, remarks = _about_an_app(recipe, request.process, staged, scope)
     for reason, condition in recipe.premise.items():
         if not has_rows(trace, queries.scope.sql(f"SELECT 1 WHERE {condition}")):
             reason = queries.scope.fill(reason, lambda cell: spelt(cell or 0))
@@ -212,21 +212,23 @@ def _recalled(question: str) -> str:
     return f"The question was:\n{textwrap.indent(question, '> ', lambda _: True)}"
 
 
-def _with_app(
-    recipe: Recipe, wanted: str | None, trace: CachedTrace, scope: Scope
-) -> tuple[Scope, str | None, list[str]]:
-    """`scope` with the chosen process, its key if the question names it, and the other choices."""
-    if recipe.app_sql is None:
-        return scope, None, []
-    apps = fitting_apps(recipe, trace)
-    if not apps:
-        raise absent(recipe, trace)
-    app = choose_app(apps, wanted, trace)
+def _about_an_app(
+    recipe: Recipe, wanted: str | None, staged: Mapping[str, CachedTrace], scope: Scope
+) -> tuple[Queries, str | None, list[str]]:
+    """The queries about the chosen process, its key if the question names it, and other choices."""
+    queries = Queries(recipe, staged, scope)
+    if recipe.app_sql is None and queries.first.rows:
+        return queries, None, []
+    apps = fitting_apps(recipe, queries.trace)
     named = recipe.always_names_app or len(apps) > 1 or wanted is not None
-    scope = scope.plus(app, "app.").plus({"app": app_label(app, apps) if named else None})
-    others = [app_key(other, apps) for other in apps[1:6] if wanted is None]
-    remarks = [f"--process could also choose {', '.join(others)}."] if others else []
-    return scope, app_key(app, apps) if named else None, remarks
+    for app in [choose_app(apps, wanted, queries.trace)] if wanted and apps else apps[:APPS_TRIED]:
+        label = app_label(app, apps) if named else None
+        queries = Queries(recipe, staged, scope.plus(app, "app.").plus({"app": label}))
+        if queries.first.rows:
+            others = [app_key(other, apps) for other in apps[:6] if other != app and not wanted]
+            remarks = [f"--process could also choose {', '.join(others)}."] if others else []
+            return queries, app_key(app, apps) if named else None, remarks
+    raise absent(recipe, queries.trace)
 
 
 def _graded(queries: Queries, question: str) -> list[Graded]:

@@ -18,8 +18,7 @@ from casekit.engine.evaluate import ROWS
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
-from casekit.grading.headline import without_signature
-from casekit.grading.names import Spellings
+from casekit.grading.names import Spellings, without_signature
 from casekit.grading.types import parse_check
 from casekit.suite.case import Scalar
 

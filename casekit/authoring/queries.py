@@ -136,6 +136,8 @@ def has_rows(trace: CachedTrace, sql: str) -> bool:
 
 
 def absent(recipe: Recipe, trace: CachedTrace) -> Refusal:
+    if recipe.no_answer:
+        return Refusal(shown(trace.path), recipe.no_answer, "Choose another trace or recipe.")
     if len(recipe.files) == 2:
         reason = f"{recipe.source} finds nothing to compare between the first trace and this one"
         return Refusal(shown(trace.path), reason, "Give two of one app, the earlier first.")
@@ -179,9 +181,9 @@ def app_label(app: Row, apps: Sequence[Row]) -> str:
     return name if app_key(app, apps) == name else f"{name} (pid {app['pid']})"
 
 
-def choose_app(apps: Sequence[Row], wanted: str | None, trace: CachedTrace) -> Row:
+def choose_app(apps: Sequence[Row], wanted: str, trace: CachedTrace) -> Row:
     for app in apps:
-        if wanted in (None, app["name"], str(app["pid"])):
+        if wanted in (app["name"], str(app["pid"])):
             return app
     keys = ", ".join(app_key(app, apps) for app in apps[:10])
     raise Refusal(

@@ -108,6 +108,7 @@ class Recipe:
     signs: str | None
     unfit: Mapping[str, str]
     premise: Mapping[str, str]
+    no_answer: str | None
     app_sql: str | None
     always_names_app: bool
     queries: Mapping[str, Query]
@@ -148,6 +149,7 @@ def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
         signs=sql(data.get("signs")),
         unfit={reason: sql(text) for reason, text in data.get("unfit", {}).items()},
         premise={reason: sql(text) for reason, text in data.get("premise", {}).items()},
+        no_answer=data.get("no_answer"),
         app_sql=sql(app.get("sql")),
         always_names_app=app.get("named", "always") == "always",
         queries={
@@ -171,7 +173,7 @@ def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
     )
     if "two_traces" not in data:
         return recipe
-    own = ("two_traces", "trap", "premise", "covers")
+    own = ("two_traces", "trap", "premise", "covers", "no_answer")
     shared = {key: value for key, value in data.items() if key not in own}
     return replace(recipe, two_traces=parse_recipe(name, source, shared | data["two_traces"]))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from casekit.checks.graders import PARTIAL_LEAK
 from casekit.findings import Finding, Rule
 from casekit.grading.facts import UNKNOWN, listed
 from casekit.grading.names import Spellings
@@ -25,15 +26,8 @@ ASK_LEAK = Rule(
     "An `ask` holds an expected value of the case. The reader must never see one, or it could "
     "find it in an answer that does not claim it. Say what is asked, and not what is right.",
 )
-PROMPT_LEAK = Rule(
-    "prompt-leaks",
-    "warning",
-    "The prompt or the name of a staged file holds an expected value, so an agent can pass "
-    "without opening the trace. Reword the prompt, set another `dst`, or grade something else. "
-    "Counts under 10 are not looked for, and an option counts only if no other is named.",
-)
 
-RULES = (HINT_LEAK, ASK_LEAK, PROMPT_LEAK)
+RULES = (HINT_LEAK, ASK_LEAK)
 
 _SMALL = 10
 """A count below this stands in too many texts by chance."""
@@ -49,11 +43,11 @@ def check_leaks(case: Case) -> Iterator[Finding]:
             continue
         if found := given_away(grader.settings, case.prompt):
             message = _message("the prompt", found, grader)
-            yield PROMPT_LEAK.at(grader.path, grader.lines["expected"], message)
+            yield PARTIAL_LEAK.at(grader.path, grader.lines["expected"], message)
         for file in case.files:
             if found := given_away(grader.settings, words_of_file(file.dst)):
                 message = _message(f"the name {file.dst}", found, grader)
-                yield PROMPT_LEAK.at(case.prompt_path, file.line, message)
+                yield PARTIAL_LEAK.at(case.prompt_path, file.line, message)
         for other in case.graders:
             if found := given_away(grader.settings, other.settings.get("ask", ""), True):
                 yield ASK_LEAK.at(other.path, other.lines["ask"], _message("`ask`", found, grader))

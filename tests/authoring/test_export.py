@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.suite.load import load_case, load_suite
 from tests.support.parts import shared
 from tests.support.suites import run_casekit, write, write_case

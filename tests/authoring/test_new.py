@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from casekit.grading.answers import oracle_answer
+from casekit.oracle.answers import oracle_answer
 from casekit.synth import synthesize
 from tests.support.authoring import (
     case_at,

@@ -5,7 +5,7 @@ import pytest
 
 from casekit.authoring.recipe import BUILT_IN
 from casekit.checks.graders import check_graders
-from casekit.grading.answers import fabricated_answer, oracle_answer
+from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.suite.document import read_yaml
 from casekit.suite.schema import require_schema
 from casekit.synth import synthesize

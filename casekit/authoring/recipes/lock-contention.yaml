@@ -50,8 +50,9 @@ queries:
         FROM (SELECT * FROM waits WHERE upid = {app.upid} ORDER BY dur DESC, ts LIMIT 20) w
       )
       SELECT thread AS blocked,
-        coalesce(regexp_extract(w.name, 'with owner (.+?) [(][0-9]+[)]'), owner.name) AS holder,
-        regexp_extract(w.name, '[)] at (?:[^ (]+ )?([^ (]+)[(]') AS method, round(dur / 1e6, 3) AS ms,
+        coalesce(regexp_extract(w.name, 'with owner (.+) [(][0-9]+[)]'), owner.name) AS holder,
+        regexp_extract(regexp_extract(w.name, '[)] at (.*) waiters='), '([^ (]+)[(]') AS method,
+        round(dur / 1e6, 3) AS ms,
         owner.name AS holder_in_trace, iif(w.tid = {app.pid}, 'main thread', NULL) AS blocked_role,
         iif(owner_tid = {app.pid}, 'main thread', NULL) AS holder_role,
         iif(is_open, 'still waiting when the trace ends', NULL) AS open
