@@ -12,6 +12,7 @@ from pathlib import Path
 
 from casekit.authoring.contents import Contents, read_contents
 from casekit.authoring.draft import Draft, trace_extensions
+from casekit.authoring.queries import NOTHING
 from casekit.authoring.recipe import Recipe
 from casekit.authoring.store import recorded_prompt
 from casekit.authoring.survey import Fit, find_signs, fit_traps, fit_worthwhile
@@ -154,7 +155,7 @@ def _yield(path: Path, sha256: str, fits: Sequence[Fit]) -> Yield:
         passed_over=tuple(
             (fit.recipe.name, fit.reason)
             for fit in fits
-            if fit.reason and "trap" not in fit.recipe.tags
+            if fit.reason not in ("", NOTHING) and "trap" not in fit.recipe.tags
         ),
     )
 

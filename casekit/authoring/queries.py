@@ -19,6 +19,8 @@ from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.suite.case import Scalar, Value
 
+NOTHING = "it holds nothing for the recipe to ask about"
+
 TIE = 0.02
 """A row within this share of the first is as good an answer."""
 
@@ -142,7 +144,7 @@ def absent(recipe: Recipe, trace: CachedTrace) -> Refusal:
         reason = f"{recipe.source} finds nothing to compare between the first trace and this one"
         return Refusal(shown(trace.path), reason, "Give two of one app, the earlier first.")
     if recipe.trap is None:
-        return Refusal(shown(trace.path), f"{recipe.source} finds nothing to ask about")
+        return Refusal(shown(trace.path), NOTHING)
     if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in recipe.trap.proofs):
         return Refusal(
             shown(trace.path),
