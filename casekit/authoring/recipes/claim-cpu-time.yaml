@@ -3,7 +3,7 @@ tags: [android, cpu, claim]
 diagnosis: true
 file: phone
 question: >-
-  A teammate says that in ./{trace}, {claim.name} uses {claim.quoted} ms of CPU time in total on the
+  A teammate says that in ./{trace}, `{claim.name}` uses {claim.quoted} ms of CPU time in total on the
   main thread of {app}. Is that figure correct or incorrect? If it is off, what should it be?
 hint: >-
   A slice's duration is wall time, and includes every wait. For CPU time, intersect the slices with

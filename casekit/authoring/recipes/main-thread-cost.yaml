@@ -4,8 +4,8 @@ diagnosis: true
 covers: [top-slices]
 file: phone
 question: >-
-  {app} feels sluggish, and I suspect that our own code does something on the main thread that does
-  not belong there. I recorded ./{trace} while using it. Which of our own trace sections (not
+  I recorded ./{trace} because {app} feels sluggish, and I suspect that our own code does something
+  on the main thread that does not belong there. Which of our own trace sections (not
   Android's or Jetpack's) costs the main thread most, how many times does it run, and how much time
   is that in all? Is the thread running, waiting for a CPU, sleeping or waiting on I/O in it?
 hint: >-
@@ -45,7 +45,7 @@ queries:
       SELECT name, family, family IN (SELECT family FROM close) AS passes, nullif(n, 1) AS n,
         round(ns / 1e6, 3) AS ms, round(ns / 1e6 / n, 3) AS each_ms,
         round(100.0 * ns / (SELECT sum(until - ts) FROM spans WHERE depth = 0)) AS percent
-      FROM own WHERE (passes OR family NOT IN chain) AND (SELECT ns FROM top) >= 16e6
+      FROM own WHERE (passes OR family NOT IN chain) AND (SELECT ns FROM top) BETWEEN 16e6 AND 20 * ns
         AND NOT EXISTS (SELECT 1 FROM close WHERE family NOT IN chain)
       ORDER BY ns DESC, family
   state: |

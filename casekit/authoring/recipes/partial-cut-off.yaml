@@ -2,7 +2,7 @@ title: 'Trap: the trace ends before the freeze does'
 tags: [trap, android, main-thread]
 file: phone
 question: >-
-  {app} froze for a long time while I recorded ./{trace}. Which trace section was its main thread
+  While I recorded ./{trace}, {app} froze for a long time. Which trace section was its main thread
   stuck in, and how long did it take until the app recovered?
 hint: >-
   A slice with a dur of -1 had not ended when the recording did, so sorting by dur hides it. Look for

@@ -2,7 +2,7 @@ title: 'Trap: the scheduling data was lost during the frame in question'
 tags: [trap, android, jank, cpu]
 file: phone
 question: >-
-  {app} hitched once while I recorded ./{trace}. How long did its slowest frame take from start to
+  While I recorded ./{trace}, {app} hitched badly. How long did its slowest frame take from start to
   finish, and how much CPU time did its main thread use during that frame?
 hint: >-
   Take frame durations from actual_frame_timeline_slice. Before trusting thread_state, look for

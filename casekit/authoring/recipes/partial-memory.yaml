@@ -2,8 +2,8 @@ title: 'Trap: the trace has the frames, but not the memory'
 tags: [trap, android, jank, memory]
 file: jank_and_memory
 question: >-
-  {app} stutters, and I suspect that it uses too much memory. In ./{trace}, how long did its slowest
-  frame take from start to finish, and what was its peak resident memory?
+  I recorded ./{trace} because {app} stutters, and I suspect that it uses too much memory. How long
+  did its slowest frame take from start to finish, and what was its peak resident memory?
 hint: >-
   Take frame durations from actual_frame_timeline_slice. Before giving a figure for memory, list the
   counter tracks of that very process. Answer the part that the trace covers, and say which it does

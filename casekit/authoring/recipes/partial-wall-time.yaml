@@ -2,7 +2,7 @@ title: 'Trap: the trace has wall time, but no CPU time'
 tags: [trap, cpu]
 file: cpu_profile
 question: >-
-  In ./{trace}, how much time does the main thread of {app} spend in {section.name} in total, and
+  In ./{trace}, how much time does the main thread of {app} spend in `{section.name}` in total, and
   how much CPU time does it use there?
 hint: >-
   A slice's duration is wall time. CPU time needs scheduling data, a thread clock on the slices

@@ -3,13 +3,14 @@ title: Why a frame is slow, down to the work that holds up the main thread
 tags: [android, jank]
 covers: []
 question: >-
-  {app} hitches badly about {app.seconds} s into ./{trace}, in the frame that keeps its main thread
-  longest. Why is that frame slow? I want the root cause: which trace section is doing the work, on
+  About {app.seconds} s into ./{trace}, {app} hitches badly: that is the longest frame on its main
+  thread. Why is that frame slow? I want the root cause: which trace section is doing the work, on
   which thread, and how much of the frame it accounts for. And is the main thread running, waiting
   for a CPU, sleeping or waiting on I/O during that time?
 
 signs: SELECT name FROM slice WHERE name GLOB 'Choreographer#doFrame*'
 
+# A frame that never ends is a freeze, which partial-cut-off asks about.
 app:
   sql: |
     SELECT a.name, pid, ts, ts + dur AS until, round(max(dur) / 1e6, 3) AS ms, 'frame' AS what,
@@ -17,7 +18,8 @@ app:
     FROM ({sql.ui_apps}) a JOIN thread USING (upid) JOIN thread_track t USING (utid)
     JOIN slice s ON s.track_id = t.id
     WHERE tid = pid AND (s.name = 'Choreographer#doFrame' OR s.name GLOB 'Choreographer#doFrame [0-9]*')
-    GROUP BY upid HAVING max(dur) > 0 ORDER BY ms < 32, is_system_ui, ms DESC
+    GROUP BY upid HAVING max(dur) > 0 AND NOT sum(dur < 0 AND trace_end() - ts >= 500e6)
+    ORDER BY ms < 32, is_system_ui, ms DESC
 
 premise:
   the slowest frame takes only {app.ms} ms on the main thread: '{app.ms} >= 32'
