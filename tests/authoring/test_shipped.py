@@ -2,7 +2,7 @@ import gzip
 import shutil
 
 from casekit.authoring.recipe import BUILT_IN
-from casekit.grading.answers import oracle_answer
+from casekit.oracle.answers import oracle_answer
 from scripts.make_cases import CASES, write_cases, write_traces
 from tests.support.authoring import case_at, complaints, failing, settings
 from tests.support.parts import ROOT

@@ -23,3 +23,4 @@ app:
 
 premise:
   the slowest frame takes only {app.ms} ms on the main thread: '{app.ms} >= 32'
+  no one section or thread does the work: coalesce({cause.name}, {worker.name}) IS NOT NULL

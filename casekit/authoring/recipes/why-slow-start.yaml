@@ -29,6 +29,7 @@ app:
 
 premise:
   the start takes only {app.ms} ms: '{app.ms} >= 150'
+  no one section or thread does the work: coalesce({cause.name}, {worker.name}) IS NOT NULL
 
 sql:
   # The main thread's slices, clipped to the start or frame. One that spans it explains nothing.
@@ -47,15 +48,18 @@ sql:
     )
   # A check finds one member of a family that the answer names as a whole.
   or_family: iif({sql.family({arg})} IN ({cause.name}, {worker.name}), {sql.family({arg})}, {arg})
+  # `s` is a sleep that a thread ended, and not an interrupt. `w` is the state after it.
+  woken: |
+    s.state = 'S' AND w.ts = s.ts + s.dur AND w.utid = s.utid AND w.irq_context IS NOT 1
+    AND w.waker_utid IN (SELECT utid FROM thread WHERE tid != 0)
   # Hop 0 is the section. Each further hop is the thread that ended a sleep of the hop before.
   # Runs are capped and short sleeps left out, so a hop has at most 200 intervals.
   path: |
     sleeps AS MATERIALIZED (
       SELECT s.utid, s.ts, w.ts AS until, w.waker_utid
       FROM thread_state s CROSS JOIN thread_state w
-      WHERE s.state = 'S' AND 200 * s.dur >= {app.until} - {app.ts}
-        AND s.ts < {app.until} AND s.ts + s.dur > {app.ts} AND w.ts = s.ts + s.dur AND w.utid = s.utid
-        AND w.irq_context IS NOT 1 AND w.waker_utid IN (SELECT utid FROM thread WHERE tid != 0)
+      WHERE 200 * s.dur >= {app.until} - {app.ts} AND s.ts < {app.until} AND s.ts + s.dur > {app.ts}
+        AND {sql.woken}
     ), path(hop, utid, ts, until) AS MATERIALIZED (
       SELECT * FROM (
         SELECT 0, utid, ts, until FROM runs WHERE family = {section.family}
@@ -104,6 +108,13 @@ queries:
       iif(hop > 0 AND pid != {app.pid} AND lower(t.name) GLOB '*binder:*', p.name, NULL) AS server
     FROM last JOIN path USING (hop) JOIN thread t USING (utid) LEFT JOIN process p USING (upid)
     GROUP BY upid, {sql.family(t.name)} ORDER BY sum(until - ts) DESC LIMIT 1
+  # Where other threads end most of the section's sleep, the work is not the main thread's own,
+  # even if the waits are too short or scattered to follow.
+  handed_off: |
+    WITH {sql.spans}, {sql.runs}
+    SELECT total(s.dur) >= 0.6e6 * {section.ms} AS mostly
+    FROM runs r CROSS JOIN thread_state s CROSS JOIN thread_state w
+    WHERE family = {section.family} AND s.ts BETWEEN r.ts AND r.until AND s.utid = r.utid AND {sql.woken}
   # Every section that covers the work passes, apart from Android's wrappers around it.
   cause:
     rank: passes
@@ -112,7 +123,7 @@ queries:
       SELECT name, 1 AS passes,
         iif(hop > 0 AND ns < 0.98e6 * {section.ms}, round(ns / 1e6, 3), NULL) AS ms,
         regexp_extract(name, '^AIDL::.*::([A-Za-z0-9_]+)::[a-zA-Z]*erver$') AS method
-      FROM work WHERE hop = {worker.hop}
+      FROM work WHERE hop = {worker.hop} AND (hop > 0 OR NOT {handed_off.mostly})
         AND (hop > 0 OR name = {section.name} OR NOT {sql.is_phase(name)})
       ORDER BY depth DESC, name LIMIT 4
   others: |

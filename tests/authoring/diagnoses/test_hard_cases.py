@@ -76,6 +76,21 @@ def test_waits_for_a_family_of_workers_are_added_up(keys):
     assert found["time"] == pytest.approx(420, rel=0.01)
 
 
+def test_waits_too_short_to_follow_are_not_blamed_on_the_section_that_waits(keys):
+    def during(_, app):
+        worker = app.thread("Worker")
+        with app.main.slice("awaitRows"):
+            for _ in range(400):
+                worker.wait_for(app.main)
+                worker.work("loadRow", MS)
+                app.main.wait_for(worker)
+                app.main.run(MS // 100)
+
+    with pytest.raises(Refusal, match="no one section or thread"):
+        keys("why-slow-start", start(during))
+    assert sorted(keys("why-slow-start", start(during), needs_premise=False)) == ["state", "time"]
+
+
 def test_a_lock_owner_with_no_sections_is_asked_for_by_thread_alone(keys):
     def during(phone, app):
         holder = app.thread("Writer")
