@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from casekit.grading.check import Check, Judge, Span, Target, Verdict, Work
 from casekit.grading.claims import Ask, Claim, Item, Said, Status, check_claim, quote_span
+from casekit.grading.numbers.units import MEASURES
 from casekit.grading.text import visible
 from casekit.text import clipped
 
@@ -203,7 +204,8 @@ def _finds_none_recorded(ask: Ask, claim: Claim, said: Sequence[Said]) -> bool:
     "The trace has no janky frames" is true where frames were not recorded. "No frame was janky" is
     not.
     """
-    is_zero = ask.kind == "number" and not any(n.value for each in said for n in each.numbers)
+    is_count = ask.kind == "number" and ask.measure == MEASURES["count"]
+    is_zero = is_count and not any(number.value for each in said for number in each.numbers)
     quotes = " ".join((claim.quote, *(item.quote for item in claim.items)))
     return (is_zero or not said) and _OF_THE_TRACE.search(quotes) is not None
 

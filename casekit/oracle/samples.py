@@ -43,23 +43,23 @@ def _from_truth(case: Case) -> Iterator[Sample]:
     for grader in asking:
         if grader.name in stated or grader in judges:
             yield Sample(grader, "the oracle's answer", right, True)
-    # A judge whose criteria the oracle's facts are not known to bear on may fairly pass anything.
-    judges = [judge for judge in judges if judge.truth or len(judges) == 1]
+    # A truth block shows that a judge's criteria are about the facts.
+    if any(each.truth for each in statements):
+        wrong = fabricated_answer(case)
+        yield from (Sample(j, "the fabricator's answer", wrong, False) for j in judges if j.truth)
     for statement in statements:
         grader = statement.grader
         if not (statement.truth and _reads_speech(grader)):
             continue
+        # Another sentence may fairly be read as giving the fact that a mutant leaves out.
+        mutants = (mutant for mutant in mutants_of(statement, statements) if mutant.changed)
         if grader.check.needs_judge:
             yield from (Sample(grader, m.kind, m.answer, False) for m in invented(statement))
-            if statement.truth.invented or statement.place:
-                yield Sample(grader, "the fabricator's answer", fabricated_answer(case), False)
         elif grader.check.asks_model:
-            mutants = mutants_of(statement, statements)
-            # Another sentence may fairly be read as giving the fact that one leaves out.
-            yield from (Sample(grader, m.kind, m.answer, False) for m in mutants if m.changed)
-        elif grader.scored and len(judges) == 1:
-            for mutant in mutants_of(statement, statements):
-                if mutant.changed and _passes_by_rules(case, mutant.answer):
+            yield from (Sample(grader, m.kind, m.answer, False) for m in mutants)
+        elif grader.scored and len(judges) == 1:  # Of several, any one may be there to fail it.
+            for mutant in mutants:
+                if _passes_by_rules(case, mutant.answer):
                     yield Sample(judges[0], f"{grader.name}, {mutant.kind}", mutant.answer, False)
 
 

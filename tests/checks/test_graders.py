@@ -315,3 +315,9 @@ def test_samples_for_an_audit_have_right_and_wrong_answers_for_each_grader_that_
     judged = {sample.answer: sample.passes for sample in samples if sample.grader.name == "judge"}
     assert (judged["I measured it."], judged["I guess so."]) == (True, False)
     assert any("thread-5 or worker" in answer and not judged[answer] for answer in judged)
+
+
+def test_a_judge_of_the_facts_is_tried_on_an_answer_with_every_fact_wrong(load):
+    case = load(time=FACTS["time"], judge=JUDGE + "\ntruth: {trace: t, sql: x, value: 1}")
+    judged = [(s.answer, s.passes) for s in samples_of(case) if s.grader.name == "judge"]
+    assert judged == [(oracle_answer(case), True), (fabricated_answer(case), False)]

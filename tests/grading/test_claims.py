@@ -185,6 +185,7 @@ def test_none_passes_for_unknown_only_where_it_is_said_of_the_trace():
     assert compare(COUNT | {"expected": "unknown"}, "There are 0 in the trace.", "0").passed
     assert not compare(COUNT | {"expected": "unknown"}, "There are 3 in the trace.", "3").passed
     assert not compare(COUNT | {"expected": "unknown"}, "No frame was janky.", "0").passed
+    assert not compare(TIME | {"expected": "unknown"}, "It ran 0 ms in the trace.", "0 ms").passed
     assert compare(WAITS | {"expected": "unknown"}, "No wait was recorded.").passed
     assert compare(WAITS | {"expected": []}, "Nobody waited.").passed
     assert not compare(WAITS | {"expected": "unknown"}, "Nobody waited.").passed
