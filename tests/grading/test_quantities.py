@@ -118,3 +118,8 @@ def test_a_value_that_is_denied_or_only_a_bound_fails(words):
 @pytest.mark.parametrize("piece", ["k ", "万", "million ", "1/2 ", "and a half ", "not ", "ms "])
 def test_a_word_repeated_without_end_gets_a_verdict(piece):
     assert verdicts(120, f"It took 120 ms. 5 {piece * 1200}", "120 ms") == (True, True)
+
+
+def test_a_change_to_the_app_asks_for_no_direction():
+    ask = "How long is the wait after the change?"
+    assert verdicts(12, "It waits 12 ms less often", "12 ms", ask) == (True, True)

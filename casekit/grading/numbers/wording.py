@@ -10,7 +10,7 @@ _REACH = 60
 _MARKS = r"""[\s*_`"'~≈$]*"""
 _ABOUT = rf"(?:{_MARKS}(?:about|around|roughly|approximately|nearly|almost|an?|大?约))?{_MARKS}"
 _RISE = r"r[io]s(?:es?|en|ing)|gr[eo]w(?:s|n|th|ing)?|increas\w+|up|climb\w*|gain\w*|jump\w*"
-_FALL = r"f[ae]ll(?:s|en|ing)?|shr[aiu]nk\w*|decreas\w+|down|drop\w*|reduc\w+|declin\w+"
+_FALL = r"f[ae]ll(?:s|en|ing)?|shr[aiu]nk\w*|decreas\w+|down|drop\w*(?= by| of)|reduc\w+|declin\w+"
 _MORE = "more|longer|slower|higher|larger|bigger"
 _LESS = "less|fewer|shorter|faster|quicker|lower|smaller"
 
@@ -92,7 +92,8 @@ def denial(text: str, literal: Literal) -> str | None:
 def directions_asked(question: str) -> frozenset[int]:
     """1 where a question asks for a rise or a signed change, -1 for a fall, or both."""
     words = {
-        1: r"gr[eo]w\w*|increas\w+|r[io]se|changed?|delta|(?:much|many) (?:more|longer|slower)",
+        1: r"gr[eo]w\w*|increas\w+|r[io]se|delta|(?:much|many) (?:more|longer|slower)"
+        r"|(?<!the )(?<!this )(?<!our )(?<!my )changed?|change (?:in|of)",
         -1: r"shr[aiu]nk|decreas\w+|f[ae]ll|(?:much|many|or) (?:less|fewer|shorter|faster)",
     }
     return frozenset(s for s, each in words.items() if re.search(rf"(?i)\b(?:{each})\b", question))
