@@ -1,5 +1,6 @@
 #!/bin/sh
-# The main job from end to end, with no key, no sandbox and no network. Usage: demo.sh FOLDER
+# The main job from end to end, with no key, no sandbox and no network.
+# Usage: demo.sh FOLDER [RUNS]
 set -eu
 agent=$(cd "$(dirname "$0")" && pwd)/demo_agent.py
 mkdir -p "$1"
@@ -30,7 +31,7 @@ cat >conditions.json <<'END'
 {
   "prices": {"scripted": {"input": 3, "output": 15}},
   "conditions": {
-    "scripted-detours": {"env": {"STYLE": "wandering"}},
+    "scripted-baseline": {"env": {"STYLE": "wandering"}},
     "scripted-direct": {"env": {"STYLE": "direct"}}
   }
 }
@@ -40,11 +41,11 @@ CASEKIT_ENGINE_DIR=$(python -c 'from casekit.engine import compiled; print(compi
 export CASEKIT_ENGINE_DIR CASEKIT_PASS_ENV=CASEKIT_ENGINE_DIR,PYTHONPATH
 cat <<'END'
 
-Two scripted agents query the traces: one wanders, and one goes straight there.
+Two scripted agents query the traces: the baseline wanders, and the other goes straight there.
 No model is behind them, and their price per token is made up. This takes half a minute.
 END
 step runner run --agent command --agent-command "python agent.py" --judge none --no-sandbox \
-  --runs 30 --out results/demo
+  --runs "${2:-30}" --out results/demo
 
 echo
 grep -m 1 '^\*\*' demo.log | tr -d '*'

@@ -63,3 +63,19 @@ def test_an_edit_changes_its_own_key_and_no_other(suite, before, file, text, key
 def test_a_setting_from_the_environment_is_part_of_the_condition(suite, before, monkeypatch):
     monkeypatch.setenv("MODE", "slow")
     assert all_keys(suite)["condition"] != before["condition"]
+
+
+@pytest.mark.parametrize(
+    "more", [{"tools": ["trace_processor"]}, {"network": "host"}, {"allow": ["127.0.0.1:1"]}]
+)
+def test_tools_and_the_network_are_part_of_the_condition(suite, before, more):
+    write(suite / "conditions.json", json.dumps({"conditions": {"skill": CONDITION | more}}))
+    assert all_keys(suite)["condition"] != before["condition"]
+
+
+def test_a_file_that_the_system_prompt_names_counts_by_its_content(suite, before):
+    condition = {"append_system_prompt": "Read {evals}/tool first."}
+    write(suite / "conditions.json", json.dumps({"conditions": {"skill": condition}}))
+    first = all_keys(suite)["condition"]
+    write(suite / "tool", "two")
+    assert all_keys(suite)["condition"] != first

@@ -74,3 +74,9 @@ def agent(suite, monkeypatch):
     monkeypatch.setattr(runner.trials.schedule, "FIRST_PAUSE", 0.001)
     write_case(suite, "a", says=SAYS_YES)
     return ScriptAgent(suite)
+
+
+def reports(calls=0, **usage):
+    """Shell commands by which a command agent reports its tool calls and its usage."""
+    events = [{"type": "call", "name": "query"}] * calls + [{"type": "usage", **usage}]
+    return "; ".join(f"echo '{json.dumps(event)}' >> $CASEKIT_EVENTS" for event in events)

@@ -15,6 +15,7 @@ def refused(agent, *options):
     ("options", "cases"),
     [
         (["--cases", "[ab]"], "ab"),
+        (["--cases", "a", "--cases", "c"], "ac"),
         (["--tag", "x", "--tag", "y"], "bc"),
         (["--tag", "x", "--exclude-tag", "y"], "b"),
     ],
@@ -31,6 +32,13 @@ def test_cases_are_selected_by_id_and_tag(agent, suite, options, cases):
     ("options", "says"),
     [
         (["--tag", "none-has-it"], "No case matches"),
+        (["--cases", "typo", "--cases", "a"], "No case matches --cases typo"),
+        (["--conditions", "other", "--conditions", "baseline"], "other: no such condition"),
+        (["--until-decided"], "at least two conditions"),
+        (["--until-decided", "--shard", "1/2"], "a shard has only some"),
+        (["--until-decided", "--cost-margin", "10"], "from 0.001 to 0.999"),
+        (["--score-margin", "5%"], "Add --until-decided"),
+        (["--informative"], "Run `runner calibrate`"),
         (["--conditions", "other"], "other: no such condition"),
         (["--shard", "0/2"], "I from 1 to N"),
         (["--max-cost", "nan"], "not a finite number"),

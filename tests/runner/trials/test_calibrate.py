@@ -1,11 +1,13 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from casekit.suite.schema import validator
-from tests.support.model import error, say, verdict
+from tests.support.model import error, say, shell, verdict
 from tests.support.parts import shared
+from tests.support.runs import scores, write_conditions
 from tests.support.suites import run_casekit, run_runner, write, write_case
 
 WANTS_BLUE = "type: regex\npattern: blue"
@@ -211,3 +213,121 @@ def test_cases_that_are_meant_to_pass_are_exempt(suite, tag):
 def test_a_damaged_baseline_is_an_error_that_names_the_file(suite):
     write(write_case(suite, "sky", colour=WANTS_BLUE) / "baseline.json", "<<<<<<< HEAD")
     assert findings() == [("sky", "damaged-baseline")]
+
+
+def hinted(suite, case, hint="Look at the horizon.", more=""):
+    write_case(suite, case, f"Case {case}.", f"hint: {hint}\n{more}", colour=WANTS_BLUE)
+
+
+def ratings(suite):
+    cases = sorted(path.parent.name for path in suite.glob("cases/*/baseline.json"))
+    return {case: evidence(suite, case)[0]["verdict"] for case in cases}
+
+
+def test_guided_trials_tell_the_four_kinds_of_case_apart(suite, lab):
+    # For each case: the calls and the answer without the hint, and with it.
+    plays = {
+        "informative": ((0, "green"), (0, "blue")),
+        "unsolved": ((0, "green"), (0, "green")),
+        "costly": ((5, "blue"), (1, "blue")),
+        "too-easy": ((0, "blue"), (0, "blue")),
+    }
+    for case in plays:
+        hinted(suite, case)
+
+    def route(request):
+        case = next(case for case in plays if f"Case {case}." in request.text)
+        calls, answer = plays[case]["Look at the horizon." in request.text]
+        return shell("true") if request.turn < calls else say(answer)
+
+    lab.model.route = route
+    done = lab.runner("calibrate")
+
+    assert done.returncode == 0, done.stderr
+    assert ratings(suite) == {case: case for case in plays}
+    assert trials(suite) == 2 + 2 + 5 + 5 + 4 * 3
+    assert "with the hint it passed 3 of 3, for 0.2x the tool calls" in done.stdout
+    assert findings() == [("too-easy", "too-easy"), ("unsolved", "unsolved")]
+    assert "too-easy" in lab.runner("calibrate").stdout and trials(suite) == 26
+    assert "no verdict changed" in lab.runner("grade", *suite.glob("results/*")).stdout
+
+    planned = lab.runner("run", "--informative", "--dry-run").stdout
+    assert [case for case in plays if f" {case} " in planned] == ["informative", "costly"]
+    assert lab.runner("run", "--informative", "--model", "other", "--dry-run").returncode == 2
+
+
+@pytest.mark.parametrize("guesses_right", [False, True])
+def test_an_agent_that_cannot_open_the_trace_never_makes_a_case_informative(
+    suite, lab, guesses_right
+):
+    run_casekit("synth", "anr", "--out", "t.pftrace")
+    counts = "type: regex\npattern: 'rows: 1\\b'"
+    frontmatter = "hint: Count the rows of trace_bounds.\nfiles: ['{evals}/t.pftrace']"
+    write_case(suite, "rows", frontmatter=frontmatter, counts=counts)
+    write_conditions(suite, {"baseline": {}, "baseline-tp": {"tools": ["trace_processor"]}})
+    sql = "SELECT 'rows: ' || count(*) AS n FROM trace_bounds"
+
+    def route(request):
+        if "Count the rows" not in request.text:
+            return say("I do not know.")
+        if guesses_right:
+            return say("rows: 1")
+        if request.turn == 0:
+            return shell(f'trace_processor query t.pftrace "{sql}"')
+        return say("rows: 1" if "rows: 1" in request.text else "I cannot open it.")
+
+    lab.model.route = route
+    lab.runner("calibrate", "--conditions", "baseline")
+    assert (ratings(suite), findings()) == ({"rows": "unsolved"}, [("rows", "unsolved")])
+    if not guesses_right:
+        assert "informative  baseline-tp" in lab.runner("calibrate").stdout
+        assert findings() == []
+
+
+def test_a_new_hint_is_measured_without_paying_for_the_baseline_again(suite, scripted):
+    scripted()
+    for number, hint in enumerate(("Look up.", "Look down.")):
+        write_case(suite, "sky", "What colour is the sky?", f"hint: {hint}", colour=WANTS_BLUE)
+        assert findings() == [("sky", "stale")]
+        scripted()
+        assert findings() == [("sky", "unsolved")]
+        assert len(list(suite.glob("results/*/.outdated/*/*/*/run-*"))) == 3 * number
+    assert not list(suite.glob("results/*/*/*/run-*/attempts"))
+
+
+def test_evidence_from_another_conditions_file_holds_until_that_file_changes(suite, scripted):
+    other = write(suite / "other.json", '{"conditions": {"baseline": {"env": {"MODE": "a"}}}}')
+    scripted("--conditions-file", other)
+    assert findings() == [("sky", "never-passed")]
+    write(other, '{"conditions": {"baseline": {"env": {"MODE": "b"}}}}')
+    assert findings() == [("sky", "stale")]
+
+
+def test_timeouts_under_a_shorter_limit_are_no_evidence_under_a_longer_one(suite, agent):
+    calibrate = ("calibrate", *agent.arguments[1:])
+    agent.does("sleep 60")
+    assert "informative" in run_runner(*calibrate, "--timeout", 0.2).stdout
+    assert agent.run("--informative").exit_code == 2
+    agent.does("echo yes")
+    assert "too-easy" in run_runner(*calibrate, "--timeout", 100).stdout
+
+
+def test_evidence_and_trials_of_the_first_release_still_hold(suite):
+    shutil.copytree(Path(__file__).parent / "data/first-release", suite, dirs_exist_ok=True)
+    command = ("--agent", "command", "--agent-command", "echo green", "--no-sandbox")
+
+    assert findings() == findings("--results", "old") == [("sky", "never-passed")]
+    assert "informative" in run_runner("calibrate", *command).stdout
+    assert not (suite / "results").exists()
+    assert run_runner("run", *command, "--informative", "--dry-run").exit_code == 0
+    assert "scores 0.00" in run_runner("report", "old").stdout
+    assert "program was not recorded" in run_runner("run", *command, "--out", "old").stderr
+    write_case(
+        suite,
+        "sky",
+        "What colour is the sky?",
+        "files: [sky.txt]",
+        colour="type: regex\npattern: green",
+    )
+    assert run_runner("grade", "old").exit_code == 0
+    assert scores(suite / "old") == [1, 1]

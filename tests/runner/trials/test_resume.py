@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -10,9 +11,19 @@ from pathlib import Path
 import pytest
 
 from casekit.results.store import writing
+from tests.support.lab import MODELS
 from tests.support.parts import missing_part, shared
-from tests.support.runs import RUNNER, SAYS_YES, read, scores, wait_until, write_conditions
+from tests.support.runs import (
+    RUNNER,
+    SAYS_YES,
+    gradings,
+    read,
+    scores,
+    wait_until,
+    write_conditions,
+)
 from tests.support.suites import run_runner, snapshot, write, write_case
+from tests.support.trials import run_agent
 
 
 def start(agent, *options, sigint=signal.SIG_DFL):
@@ -87,6 +98,71 @@ def test_unlike_trials_are_never_mixed(agent, suite, edited, says):
     assert result.exit_code == 2
     assert says in result.stderr and "trial_key" in result.stderr
     assert snapshot(agent.out) == before
+
+
+@pytest.mark.parametrize("is_script", [True, False])
+def test_another_program_of_the_same_name_on_path_is_not_mixed_in(
+    agent, suite, monkeypatch, is_script
+):
+    def install(says):
+        program = write(suite / "tools/my-agent", f"#!/bin/sh\necho {says}")
+        if not is_script:
+            shutil.copyfile(shutil.which(says), program)
+        program.chmod(0o755)
+
+    monkeypatch.setenv("PATH", f"{suite / 'tools'}:{os.environ['PATH']}")
+    install("true")
+    assert agent.run("--agent-command", "my-agent", "--runs", 1).exit_code == 0
+    install("echo")
+    assert "the agent's program has changed" in agent.run("--agent-command", "my-agent").stderr
+    assert len(scores(agent.out)) == 1
+
+
+def test_another_value_of_a_passed_variable_is_not_mixed_in_unless_it_is_a_secret(
+    agent, monkeypatch
+):
+    monkeypatch.setenv("CASEKIT_PASS_ENV", "MODE,DB_PWD")
+    for runs, mode, password, code in ((1, "a", "one", 0), (2, "a", "two", 0), (3, "b", "two", 2)):
+        monkeypatch.setenv("MODE", mode)
+        monkeypatch.setenv("DB_PWD", password)
+        result = agent.run("--runs", runs)
+        assert result.exit_code == code
+    assert "the agent's $MODE has changed" in result.stderr
+
+
+@pytest.mark.parametrize("cli", MODELS)
+def test_another_version_of_the_cli_is_not_mixed_in(lab, cli):
+    assert run_agent(lab, cli).returncode == run_agent(lab, cli, "--runs", 2).returncode == 0
+    for path in lab.suite.glob("out/*/*/run-*/meta.json"):
+        write(path, json.dumps({**read(path), "cli_version": "0.0.1"}))
+    refused = run_agent(lab, cli, "--runs", 3)
+    assert (refused.returncode, f"trials by {cli} 0.0.1" in refused.stderr) == (2, True)
+
+
+def test_a_renamed_case_keeps_its_trials_and_counts_once(agent, suite):
+    agent.run("--runs", 2)
+    (suite / "cases/a").rename(suite / "cases/b")
+    assert "1 trial to run of 3" in agent.run("--dry-run").stdout
+    assert agent.run().exit_code == 0
+    assert list(gradings(agent.out)) == [f"baseline/b/run-{run}" for run in range(3)]
+    config = read(agent.out / "run_config.json")
+    assert (config["cases"], config["planned"]) == (["b"], {"baseline": {"b": 3}})
+    assert len(agent.prompts) == 3
+
+
+def test_an_editors_swap_file_in_an_asset_stops_nothing(agent, suite):
+    write(suite / "bin/tool", "tool")
+    write_conditions(suite, {"tool": {"path": ["bin"]}})
+    agent.does(f"date +%N > {suite}/bin/.tool.swp; echo yes")
+    assert agent.run("--jobs", 1).exit_code == agent.run("--runs", 4).exit_code == 0
+    assert scores(agent.out) == [1] * 4
+
+
+def test_the_agents_of_a_background_job_can_be_interrupted(agent):
+    agent.does("trap 'echo yes' INT; kill -INT $$")
+    with start(agent, "--runs", "1", sigint=signal.SIG_IGN) as process:
+        process.communicate()
+    assert scores(agent.out) == [1]
 
 
 def test_a_limit_that_no_trial_came_near_can_be_changed(agent):

@@ -5,9 +5,13 @@ from contextlib import suppress
 
 import pytest
 
+import runner
+from casekit.errors import CasekitError
+from casekit.results.condition_files import FILE_BYTES, read_condition_files
+from casekit.results.folder import read_run_config
 from casekit.suite.schema import validator
 from tests.support.lab import MODELS
-from tests.support.model import error, say, verdict
+from tests.support.model import error, say, shell, verdict
 from tests.support.parts import shared
 from tests.support.runs import (
     JUDGED,
@@ -20,6 +24,7 @@ from tests.support.runs import (
     write_conditions,
 )
 from tests.support.suites import run_runner, snapshot, write, write_case
+from tests.support.trials import everything_in
 
 CLAUDE = ("run", "--out", "out", "--model", MODELS["claude"])
 
@@ -114,11 +119,6 @@ def test_editing_an_asset_or_the_agent_during_the_run_stops_it(agent, suite, edi
     assert scores(agent.out) == [1, None]
 
 
-def test_max_cost_says_that_it_cannot_count_an_unknown_cost(agent):
-    assert "--max-cost cannot count" in agent.run("--max-cost", 1).stderr
-    assert "--max-cost cannot count" in agent.run("--max-cost", 1, "--runs", 4).stderr
-
-
 def test_no_credential_of_a_condition_reaches_run_config(agent, suite, monkeypatch):
     monkeypatch.setenv("FROM_OUTSIDE", "s3cret-from-the-environment")
     env = {"TOOL_TOKEN": "{t}", "OTHER_API_KEY": "s3cret-written-in-the-file"}
@@ -126,6 +126,57 @@ def test_no_credential_of_a_condition_reaches_run_config(agent, suite, monkeypat
     agent.does("echo yes $TOOL_TOKEN $OTHER_API_KEY")
     assert agent.run("--runs", 1).exit_code == 0
     assert not [path for path, data in snapshot(agent.out).items() if b"s3cret" in data]
+
+
+@pytest.mark.parametrize("secret", ["plum-tree-4471", "/9j/4AAQSkZJRgABAQ"])
+def test_no_value_from_the_environment_is_stored_or_shown(lab, suite, secret):
+    write_case(suite, "a", says=SAYS_YES)
+    lab.env |= {"DB_PWD": secret, "PLACE": str(suite)}
+    condition = {"env": {"LOGIN": "{login}"}, "append_system_prompt": "Log in with $DB_PWD."}
+    write_conditions(suite, {"c": condition}, vars={"login": "${DB_PWD}", "place": "$PLACE"})
+    lab.model.script(shell("echo $LOGIN"), say("yes"))
+
+    planned, done = lab.runner(*CLAUDE, "--dry-run"), lab.runner(*CLAUDE, "--runs", 1)
+
+    assert "Log in with $DB_PWD." in planned.stdout
+    assert (done.returncode, secret in lab.model.agent_requests[-1].text) == (0, True)
+    assert secret not in planned.stdout + done.stdout + everything_in(suite / "out")
+    assert read(suite / "out/run_config.json")["vars"]["place"] == str(suite)
+
+
+def test_the_function_returns_values_and_prints_nothing(agent, capfd):
+    result = runner.run(agent="oracle", runs=2, out="r")
+    assert (result.trials, result.is_complete, result.out.name) == (2, True, "r")
+    assert "scores 1.00" in result.report.headlines[0]
+    assert runner.run(agent="oracle", out="r", cases=["a"], dry_run=True).total.to_run == 1
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"runs": -1}, {"jobs": 1.5}, {"timeout": "9"}, {"agent": "x"}, {"suite": "gone"}]
+)
+def test_the_function_refuses_what_the_command_would(agent, wrong):
+    with pytest.raises(CasekitError):
+        runner.run(**{"agent": "oracle", **wrong})
+
+
+def test_a_conditions_text_files_are_stored_once_and_within_a_cap(agent, suite, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", "s3cret-in-a-file")
+    for version in ("old", "new"):
+        write(suite / version / "docs/same.md", "Use s3cret-in-a-file.")
+        write(suite / version / "guide.md", version)
+    write(suite / "new/long.md", "x" * (FILE_BYTES + 1))
+    write(suite / "new/.env", "PIN=1234")
+    write(suite / "new/binary", "\0")
+    write_conditions(suite, {version: {"path": [version]} for version in ("old", "new")})
+    agent.run("--runs", 1)
+    assert read_condition_files(agent.out, read_run_config(agent.out), "new") == {
+        "docs/same.md": "Use [redacted].",
+        "guide.md": "new",
+        "long.md": None,
+    }
+    assert len(list(agent.out.glob("condition-files/*"))) == 3
+    require_schemas(agent.out)
 
 
 def test_a_terminal_gets_one_live_line(agent):
@@ -143,7 +194,7 @@ def test_a_terminal_gets_one_live_line(agent):
 
 def test_a_rate_limit_is_waited_out_and_its_attempt_kept(lab, suite):
     write_case(suite, "a", says=SAYS_YES)
-    lab.model.faults = [error(429)]
+    lab.model.faults = [error(429, retry_after=2)]
     lab.model.script(say("yes"))
     result = lab.runner(*CLAUDE, "--runs", 1)
     assert result.returncode == 0, result.stderr

@@ -1,6 +1,7 @@
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -126,3 +127,26 @@ def test_a_source_is_asked_again_after_each_result_and_gets_stored_ones_for_free
     schedule(work, None, source=source)
     assert source.seen == (0, 1, 2, 3, 4)
     assert work.tries == {2: 1, 4: 1}
+
+
+@pytest.mark.parametrize("then", [Action.RETRY, Action.SLOW_DOWN])
+def test_nothing_is_tried_again_before_the_service_allows(then):
+    launched = []
+
+    class Refused(Scripted):
+        def advance(self, trial):
+            launched.append(time.monotonic())
+            return replace(super().advance(trial), retry_after=0.3)
+
+    schedule(Refused(lambda run, own, _: then if own == 1 else Action.NOTHING), 1)
+    assert launched[1] - launched[0] >= 0.3
+
+
+def test_a_wait_of_hours_ends_the_run_so_that_it_can_be_resumed():
+    class Refused(Scripted):
+        def advance(self, trial):
+            return replace(super().advance(trial), retry_after=7200)
+
+    work = Refused(lambda *_: Action.SLOW_DOWN)
+    fault = schedule(work, 9, jobs=1).fault
+    assert (fault.exit_code, "7,200 s" in fault.message, work.tries.total()) == (1, True, 1)
