@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from casekit.results.store import writing
-from tests.support.lab import MODELS
 from tests.support.parts import missing_part, shared
 from tests.support.runs import (
     RUNNER,
@@ -130,7 +129,7 @@ def test_another_value_of_a_passed_variable_is_not_mixed_in_unless_it_is_a_secre
     assert "the agent's $MODE has changed" in result.stderr
 
 
-@pytest.mark.parametrize("cli", MODELS)
+@pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_another_version_of_the_cli_is_not_mixed_in(lab, cli):
     assert run_agent(lab, cli).returncode == run_agent(lab, cli, "--runs", 2).returncode == 0
     for path in lab.suite.glob("out/*/*/run-*/meta.json"):

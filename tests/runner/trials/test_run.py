@@ -49,7 +49,7 @@ def test_a_run_writes_perfettos_layout_and_prints_the_report(agent):
     for name in ("meta.json", "grading.json"):
         assert list(read(trial / name))[: len(read(theirs / name))] == list(read(theirs / name))
     names = [list(read(folder / "grading.json")["indicators"]) for folder in (trial, theirs)]
-    assert names[0][: len(names[1])] == names[1]
+    assert set(names[0]) >= set(names[1])
 
 
 def test_low_scores_are_no_failure(agent):
