@@ -8,6 +8,7 @@ this file imports only the standard library.
 import _thread
 import atexit
 import fcntl
+import io
 import marshal
 import os
 import signal
@@ -18,7 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-MOST_SOCKETS = 250
+_MOST_SOCKETS = 250
 """One message on a Unix socket carries no more."""
 
 _LENGTH = struct.Struct("I")
@@ -36,13 +37,14 @@ class _Helper:
 
     def listen(self, pid: int, addresses: Sequence[tuple[str, int]]) -> list[socket.socket]:
         """Listen on each IP address and port in the network of process `pid`. Raises OSError."""
-        namespace = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
-        try:
-            with self._lock:
-                reply = _receive(self._send(("listen", [*map(tuple, addresses)]), [namespace]))
-        finally:
-            os.close(namespace)
-        error, descriptors = reply or ("the helper process has ended", [])
+        # A socket for each reply, so that an interrupted call leaves none for the next to read.
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, io.FileIO(f"/proc/{pid}/ns/net") as namespace, self._lock:
+                message = ("listen", [*map(tuple, addresses)])
+                self._send(message, [namespace.fileno(), theirs.fileno()])
+            reply = _receive(ours)
+        error, descriptors = reply or ("the helper process did not answer", [])
         listeners = [socket.socket(fileno=descriptor) for descriptor in descriptors]
         if len(listeners) == len(addresses):
             return listeners
@@ -63,7 +65,7 @@ class _Helper:
                 del self._groups[group]
                 self._send(("forget", group))
 
-    def _send(self, message: object, descriptors: Sequence[int] = ()) -> socket.socket:
+    def _send(self, message: object, descriptors: Sequence[int] = ()) -> None:
         if self._socket:
             with suppress(ConnectionError):  # It was killed, so another takes over.
                 return _send(self._socket, message, descriptors)
@@ -121,18 +123,17 @@ def kill_by_home(home: str, among: Iterable[tuple[str, int]]) -> None:
                 os.kill(int(pid), signal.SIGKILL)
 
 
-def _send(peer: socket.socket, message: Any, descriptors: Sequence[int] = ()) -> socket.socket:
+def _send(peer: socket.socket, message: Any, descriptors: Sequence[int] = ()) -> None:
     data = marshal.dumps(message)
     data = _LENGTH.pack(len(data)) + data
     sent = socket.send_fds(peer, [data], descriptors) if descriptors else 0
     if sent < len(data):
         peer.sendall(data[sent:])
-    return peer
 
 
 def _receive(peer: socket.socket) -> tuple[Any, list[int]] | None:
     """The next message with its file descriptors, or None when the peer has gone."""
-    length, descriptors, _, _ = socket.recv_fds(peer, _LENGTH.size, MOST_SOCKETS)
+    length, descriptors, _, _ = socket.recv_fds(peer, _LENGTH.size, _MOST_SOCKETS)
     if not length:
         return None
     return marshal.loads(peer.recv(_LENGTH.unpack(length)[0], socket.MSG_WAITALL)), descriptors
@@ -147,8 +148,9 @@ def _serve(runner: socket.socket) -> None:
                     groups[group] = home
                 case ("forget", group), _:
                     groups.pop(group, None)
-                case ("listen", addresses), [namespace]:
-                    _send_listeners(runner, namespace, addresses)
+                case ("listen", addresses), [namespace, reply]:
+                    with socket.socket(fileno=reply) as peer, suppress(OSError):
+                        _send_listeners(peer, namespace, addresses)
                     os.close(namespace)
     finally:
         for group, home in groups.items():
@@ -163,14 +165,8 @@ def _send_listeners(
     import ctypes
 
     setns = ctypes.CDLL(None, use_errno=True).setns
-    try:
-        child = os.fork()
-    except OSError as error:
-        _send(runner, str(error))
-        return
-    if child:
-        if os.waitpid(child, 0)[1]:
-            _send(runner, "the helper process failed")
+    if child := os.fork():
+        os.waitpid(child, 0)
         return
     try:
         # An ordinary user may join the network only from the user namespace that owns it.
@@ -180,12 +176,10 @@ def _send_listeners(
             raise OSError(f"cannot join it: {os.strerror(ctypes.get_errno())}")
         listeners = [_listener(*address) for address in addresses]
         _send(runner, "", [listener.fileno() for listener in listeners])
-        os._exit(0)
     except OSError as error:
         _send(runner, str(error))
-        os._exit(0)
     finally:
-        os._exit(1)
+        os._exit(0)
 
 
 def _listener(ip: str, port: int) -> socket.socket:

@@ -17,9 +17,8 @@ from casekit.files import write_atomic
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import private_values
 from runner.sandbox import bubblewrap, process, seatbelt
-from runner.sandbox.access import Access, extra_names, matching
+from runner.sandbox.access import Access, LoginCopies, extra_names, matching
 from runner.sandbox.helper import HELPER
-from runner.sandbox.logins import LoginCopies
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox, view
 from runner.sandbox.redact import Redactor, secrets_in_file, secrets_in_variables
 from runner.sandbox.scratch import DiskWatch, Scratch, new_scratch

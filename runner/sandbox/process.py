@@ -62,7 +62,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Waits:
-    """In seconds, up to when a program ended or its time ran out."""
+    """How long a program waited, in seconds, until it ended or its time ran out."""
 
     quiet: float
     """Since it last wrote to standard output."""
@@ -159,7 +159,7 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
 
 
 class _Pipes:
-    """Output stays in memory, so that none of it is on a disk before it is redacted."""
+    """Collects a program's output in memory, so that none is on a disk before it is redacted."""
 
     def __init__(self, process: subprocess.Popen[bytes], stopwatch: _Stopwatch) -> None:
         self._process, self._stopwatch = process, stopwatch
@@ -181,7 +181,7 @@ class _Pipes:
         return self._total > STDOUT_BYTES
 
     def read(self, seconds: float) -> None:
-        """Until the time is up, there is too much, or the program has closed both and ended."""
+        """Read until the time is up, there is too much, or the program has ended."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0 and not self.overflowed:
             if not self._selector.get_map():

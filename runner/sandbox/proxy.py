@@ -7,7 +7,7 @@ import socket
 import ssl
 import struct
 import threading
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache, partial
 from typing import Any
@@ -97,7 +97,7 @@ class _Peer:
 
 
 class Proxy:
-    """Serves one trial, and records what it asked for and what went wrong."""
+    """Serves one trial, and records the hosts that it asked for and what went wrong."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -270,21 +270,27 @@ class Proxy:
 
     async def _checked(self, target: Address) -> list[Address]:
         """Resolve a host that the user has not named, and keep the addresses that are allowed."""
-        found = []
         if self.network.public:  # Otherwise not even its name leaves the machine.
-            try:
-                entries = await asyncio.get_running_loop().getaddrinfo(
-                    *target, type=socket.SOCK_STREAM
-                )
-            except OSError as error:
-                self._check_resources(error)
+            if not (found := await self._resolved(target)):
                 _record(self.refused, target)
-                raise _Failure(502, f"Could not resolve {target.host}: {error}") from error
-            found = [Address(str(entry[4][0]), target.port) for entry in entries]
-        if allowed := [at for at in found if is_public(at.host) and not _is_this_machine(at)]:
-            return allowed
+                raise _Failure(502, f"Could not resolve {target.host}.")
+            # The user's proxy would fetch anything for whoever can talk to it.
+            for proxy in filter(None, set(self.network.user_proxies.values())):
+                if proxy.address.port == target.port:
+                    closed = await self._resolved(proxy.address)
+                    found = [address for address in found if address not in closed]
+            if allowed := [at for at in found if is_public(at.host) and not _is_this_machine(at)]:
+                return allowed
         _record(self.refused, target)
         raise _Failure(403, f"Access to {target} is not permitted from this network.")
+
+    async def _resolved(self, target: Address) -> list[Address]:
+        try:
+            entries = await asyncio.get_running_loop().getaddrinfo(*target, type=socket.SOCK_STREAM)
+        except OSError as error:
+            self._check_resources(error)
+            return []
+        return [Address(str(entry[4][0]), target.port) for entry in entries]
 
     def _unreachable(self, target: Address, problem: str) -> _Failure:
         """Record a fault, which stands unless `target` is reached later."""
@@ -371,7 +377,7 @@ def _end_to_end(message: h11.Request | h11.Response) -> _Headers:
     """A message's headers, without those that concern only one connection."""
     is_chunked = any(name == b"transfer-encoding" for name, _ in message.headers)
     dropped = _ONE_HOP | {b"content-length"} if is_chunked else _ONE_HOP
-    pairs: Iterable[tuple[bytes, bytes]] = message.headers.raw_items()
+    pairs = message.headers.raw_items()
     return [(name, value) for name, value in pairs if name.lower() not in dropped]
 
 

@@ -41,7 +41,7 @@ def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
 
 
 def secrets_in_file(text: str) -> Iterator[str]:
-    """Login files are JSON, INI, TOML, PEM or a bare token."""
+    """The credentials in a login file, which is JSON, INI, TOML, PEM or a bare token."""
     if re.fullmatch(r"[\w.+/=-]+", text.strip()):
         yield text.strip()
     is_bundle = "\n-----END CERTIFICATE" in text

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from casekit.errors import CasekitError
@@ -22,19 +23,19 @@ _NO_SPACE = (b"No space left on device", b"ENOSPC", b"database or disk is full")
 class Scratch:
     root: Path
 
-    @property
+    @cached_property
     def workspace(self) -> Path:
         return self.root / "workspace"
 
-    @property
+    @cached_property
     def home(self) -> Path:
         return self.root / "user"  # A path with /home/ in it would count as a look at the user's.
 
-    @property
+    @cached_property
     def temp(self) -> Path:
         return self.root / "tmp"
 
-    @property
+    @cached_property
     def folders(self) -> tuple[Path, ...]:
         return self.workspace, self.home, self.temp
 

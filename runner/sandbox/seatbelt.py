@@ -23,7 +23,7 @@ def wrapper(
 
 
 def profile(view: View, scratch: Scratch) -> str:
-    """The last rule that matches decides, so deeper paths come later."""
+    """The rules for `sandbox-exec`. The last that matches decides, so deeper paths come later."""
     reading = dict.fromkeys((*map(Path, _USERS_FOLDERS), *view.hidden), "deny")
     reading |= {Path(os.path.realpath(path)): "allow" for path in view.shown}
     rules = ["(version 1)", "(allow default)", "(deny file-write*)"]

@@ -79,7 +79,7 @@ def _inputs(files: Sequence[InputFile], workspace: Path) -> Iterator[tuple[int, 
 
 
 def _clone(source: Path, place: Path) -> bool:
-    """Leaves a copy-on-write clone where the file system has them, and else an empty file."""
+    """Make a copy-on-write clone where the file system has them, and else an empty file."""
     with source.open("rb") as original, place.open("wb") as clone:
         try:
             return sys.platform == "linux" and not fcntl.ioctl(clone, _FICLONE, original.fileno())

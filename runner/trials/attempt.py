@@ -1,10 +1,13 @@
 """One attempt at a trial: stage a workspace, run the agent, and keep what it did."""
 
+import errno
 import json
+import os
 import re
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,15 +26,18 @@ from runner.agents.session import Session
 from runner.outcome import RULES, Ending
 from runner.planning.spec import AttemptSpec, require_files
 from runner.planning.tools import supplied
+from runner.sandbox.access import extra_names, matching
 from runner.sandbox.instance import Job, SandboxInstance, open_sandbox
 from runner.sandbox.process import STDOUT_BYTES, Finished
-from runner.sandbox.redact import MARK, Redactor, secrets_in_variables
+from runner.sandbox.redact import MARK, SHORTEST_PRIVATE, Redactor, secrets_in_variables
 from runner.sandbox.scratch import new_scratch
 from runner.sandbox.workspace import Staged, keep, stage
 from runner.scoring.ending import Reach, decide_ending
 
 RETRYING_SHARE = 0.1
 SILENT_SHARE = 0.5
+
+_MAKE_SPACE = "free some space in the temp folder, or set EVAL_WORKSPACE_ROOT to another"
 
 
 @dataclass(frozen=True)
@@ -80,13 +86,18 @@ def run_attempt(
         condition, tool_files = supplied(spec.condition)
     except Missing as error:
         storing()
-        _store_without_process(spec, folder, b"", error.message)
-        session = Session(ending=Ending.MISSING, detail=error.message, cost_usd=0)
-        return Attempt(session, session.ending, session.detail, exit_code=None)
-    with open_sandbox(spec.sandbox, spec.access(), condition) as instance:
-        staged = stage(spec.case.files, instance.scratch.workspace, instance.can_share_inputs)
-        launch = agent.launch(spec.request, instance.access, instance.scratch.home)
-        instance.add_home_files({**launch.home_files, **tool_files})
+        return _not_started(spec, folder, Ending.MISSING, error.message)
+    with ExitStack() as stack:
+        try:
+            instance = stack.enter_context(open_sandbox(spec.sandbox, spec.access(), condition))
+            staged = stage(spec.case.files, instance.scratch.workspace, instance.can_share_inputs)
+            launch = agent.launch(spec.request, instance.access, instance.scratch.home)
+            instance.add_home_files({**launch.home_files, **tool_files})
+        except OSError as error:
+            if os.strerror(errno.ENOSPC) not in str(error):  # copytree's errors have no errno.
+                raise
+            storing()
+            return _not_started(spec, folder, Ending.DISK_FULL, _MAKE_SPACE)
         job = Job(
             argv=(*program.argv, *launch.arguments),
             timeout=spec.timeout,
@@ -101,6 +112,12 @@ def run_attempt(
         storing()
         stdout = agent.transcript(finished.stdout, instance.scratch.home, program)
         return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder.resolve())
+
+
+def _not_started(spec: AttemptSpec, folder: Path, ending: Ending, detail: str) -> Attempt:
+    _store_without_process(spec, folder, b"", detail)
+    session = Session(ending=ending, detail=detail, cost_usd=0)
+    return Attempt(session, ending, detail, exit_code=None)
 
 
 def _keep(
@@ -148,8 +165,7 @@ def _observed(
 ) -> tuple[Ending, str] | None:
     """An ending that the transcript does not show."""
     if instance.disk.was_full(done.stdout, done.stderr):
-        where = instance.scratch.root.parent
-        return Ending.DISK_FULL, f"free some space at {where}, or set EVAL_WORKSPACE_ROOT"
+        return Ending.DISK_FULL, _MAKE_SPACE
     fault = instance.proxy and instance.proxy.fault
     if session.ending is Ending.TIME and done.runaway:
         return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
@@ -181,8 +197,9 @@ def unless_redacted(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attemp
     """Take the score from an attempt, if a verdict would differ with a redacted value put back."""
     if not _is_scored(attempt.ending) or not spec.case.graders:
         return attempt
-    values = {*spec.values(), *secrets_in_variables(spec.condition.env)}
-    if not values:
+    given = {**spec.condition.env, **matching(os.environ, tuple(extra_names(os.environ)))}
+    values = {*spec.private_values(), *secrets_in_variables(given)}
+    if not (values := {value for value in values if len(value) >= SHORTEST_PRIVATE}):
         return attempt
     stored = Work(attempt.session.transcript, folder / "workspace", spec.case.prompt)
     graders = [g for g in spec.case.graders if g.scored and not g.check.needs_judge]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runner.agents import load_agent
-from runner.sandbox.logins import LoginCopies
+from runner.sandbox.access import LoginCopies
 from tests.support.lab import KEY, MODELS
 from tests.support.suites import write
 from tests.support.trials import everything_in, look, run_agent, stored

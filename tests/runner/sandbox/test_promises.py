@@ -375,6 +375,17 @@ def test_a_small_disk_is_a_fault_only_if_it_was_full_however_briefly(lab, script
     assert stored(lab).grading["score"] == score
 
 
+def test_an_input_that_does_not_fit_on_the_disk_is_a_fault_of_its_trial_only(lab):
+    case = write_case(lab.suite, "ask", frontmatter="files: [big.gz]", done=SAYS_DONE)
+    (case / "big.gz").write_bytes(bytes(17 << 20))
+    write_case(lab.suite, "small", done=SAYS_DONE)
+
+    run_on_a_small_disk(lab, "command", "--agent-command", "echo done", "--jobs", 1)
+
+    assert stored(lab).meta["ending"] == "disk_full"
+    assert stored(lab, case="small").grading["score"] == 1
+
+
 @pytest.mark.parametrize("bwrap", [None, "echo 'bwrap: No permissions' >&2; exit 1"])
 def test_where_no_sandbox_can_be_made_the_run_stops_and_says_how_to_get_one(lab, bwrap):
     lab.env["PATH"] = str(lab.bin)

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.sandbox import proxy
+from runner.sandbox.helper import HELPER
 from runner.sandbox.network import Network
 from tests.support.lab import MODELS
 from tests.support.model import say, shell
@@ -186,6 +187,36 @@ def test_an_allowed_address_is_reached_with_and_without_the_proxy(lab, serve):
 
     assert (said.split(), other.requests) == (["200"] * 6 + ["403"], [])
     assert stored(lab).meta["hosts"][:3] == allow
+
+
+def test_localhost_and_ipv6_addresses_can_be_allowed(lab, serve):
+    try:
+        allow = [f"[{ip}]:{serve(ip).port}" for ip in ("::1", "fd00::5")]
+    except OSError:
+        pytest.skip("this kernel has no IPv6")
+    allow.append(f"localhost:{serve('127.0.0.1').port}")
+    write_conditions(lab.suite, baseline={"allow": allow})
+    fetches = [f"{STATUS} --noproxy '{hosts}' http://{at}" for at in allow for hosts in ("", "*")]
+
+    assert answer(lab, ";".join(fetches)).split() == ["200"] * 6
+
+
+def test_a_users_proxy_at_a_public_address_cannot_be_talked_to_directly(lab, serve):
+    theirs = serve()
+    lab.env["HTTP_PROXY"] = f"proxy.test:{theirs.port}"
+
+    said = answer(lab, f"{STATUS} {PUBLIC}:{theirs.port}", hosts=f"{PUBLIC} proxy.test")
+
+    assert (said, theirs.requests) == ("403", [])
+
+
+def test_a_killed_helper_process_is_replaced(lab):
+    lab.listen().close()
+    HELPER._process.kill()
+    HELPER._process.wait()
+
+    with lab.listen() as listener:
+        assert listener.getsockname()[1]
 
 
 def test_plain_http_streams_keeps_alive_uploads_and_shows_a_cut(lab, serve):
