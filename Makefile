@@ -16,6 +16,7 @@ lint: $(VENV)/.development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: $(VENV)/.development
 	$(BIN)/python -m scripts.generate_docs

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import platformdirs
 import pytest
@@ -8,6 +9,9 @@ from tests.support.lab import lab
 from tests.support.runs import agent
 
 __all__ = ["agent", "lab"]
+
+# A background job ignores SIGINT, and so would every program that a test means to interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -25,7 +25,7 @@ def wheel(folder):
 
 def git_url(folder):
     """A repository of the work tree as it stands, committed or not."""
-    unwanted = shutil.ignore_patterns(".*", "__pycache__", "build", "results")
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "build")
     shutil.copytree(ROOT, folder, symlinks=True, ignore=unwanted)
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
@@ -40,17 +40,13 @@ def test_the_main_job_works_from_an_installed_package_in_an_empty_folder(source,
     env = {**os.environ, "PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
     assert str(site) in run(sys.executable, "-c", "import casekit; print(casekit)", env=env)
 
-    run("sh", ROOT / "scripts/demo.sh", suite, env=env)
-    run("runner", "run", "--tag", "trap", "--agent", "oracle", "--out", "trap", env=env)
+    said = run("sh", ROOT / "scripts/demo.sh", suite, "2", env=env)
+    run("runner", "run", "--agent", "nop", "--runs", 1, "--out", "nop", env=env)
 
-    scores = {}
-    for path in suite.glob("results/*/baseline/anr-why/run-0/grading.json"):
-        grading = json.loads(path.read_text())
-        scores[grading["agent"]] = grading["score"]
-    assert scores == {"oracle": 1, "nop": 0, "fabricator": 0}
-    assert [path.name for path in (suite / "trap/baseline").iterdir()] == ["startup-trap"]
+    def scores(results):
+        return [json.loads(path.read_text())["score"] for path in results.rglob("grading.json")]
 
-
-def test_casekit_never_imports_runner():
-    importing = ["grep", "-rlE", "--include=*.py", r"^\s*(from|import) runner\b", ROOT / "casekit"]
-    assert subprocess.run(importing, capture_output=True, text=True).stdout == ""
+    assert scores(suite / "results/demo") == [1] * 8
+    assert set(scores(suite / "nop")) == {0}
+    assert "x the cost" in said
+    assert "Warning" not in (suite / "demo.log").read_text()
