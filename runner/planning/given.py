@@ -40,7 +40,14 @@ _DID_NOT_START = re.compile(
 
 def require_plugins(agent: Agent, condition: Condition) -> None:
     """Refuse a plugin in which the agent would find nothing, without starting the agent."""
+    by_name = skills(condition)
     for plugin in condition.plugin_dirs:
+        replaced = set(skill_folders(plugin)) - set(by_name.values())
+        if replaced and agent.name != "claude":  # Claude Code puts the plugin's name in front.
+            raise CasekitError(
+                f"Condition {condition.name}: another skill has the name of {min(replaced)}, and "
+                f"{agent.name} would get only one of them. Rename it."
+            )
         if not skill_folders(plugin) and not (agent.name == "claude" and _has_more(plugin)):
             raise CasekitError(
                 f"Condition {condition.name}: {plugin} holds no SKILL.md and no "
@@ -73,7 +80,7 @@ class _Skill:
         is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
         text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace").replace("\r\n", "\n")
         found = _FRONTMATTER.match(text)
-        head, body = (found[1], text[found.end() :]) if found else ("", text)
+        head = found[1] if found else ""
         try:
             keys, invalid = dict(yaml.safe_load(head) or {}), None
         except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
@@ -82,19 +89,17 @@ class _Skill:
         lacking = [key for key in ("name", "description") if not keys.get(key)]
         flaws = {
             "It is empty.": not text.strip(),
-            "Save it as UTF-8, not UTF-16.": is_wide,
+            "Save it as UTF-8.": is_wide or "\ufffd" in text,
             "Remove the blank space before its first `---`.": found and text[0] != "-",
             "It needs frontmatter between two lines of `---`.": not found,
             f"Its frontmatter is not valid YAML: {invalid}. Quote the whole value.": invalid,
             f"Its frontmatter needs `{'` and `'.join(lacking)}`.": lacking,
             "Save it without a byte order mark.": data.startswith(b"\xef\xbb\xbf"),
         }
-        # Claude Code describes a skill by its first line where nothing else does.
-        first_line = "" if text.lstrip().startswith("---") and not found else body.strip()
         return cls(
             file,
             name=str(keys.get("name") or file.parent.name),
-            description=str(keys.get("description") or first_line.partition("\n")[0]),
+            description=str(keys.get("description") or ""),
             is_manual=str(keys.get("disable-model-invocation")).lower() in ("true", "yes"),
             flaw=next((flaw for flaw, applies in flaws.items() if applies), None),
         )
