@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,7 @@ _HERE_DOCUMENT = re.compile(
     r"<<-? *(['\"]?)(\w+)\1([^\n]*)(?:\n.*?(?:^\s*\2$|\Z))?", re.DOTALL | re.MULTILINE
 )
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*+"|(?<!\S)#[^\n]*""", re.DOTALL)
-_SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)")
+_SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
 _PROCESS_ID = re.compile(r"cat \S*pid\S*\s*$")
 _SEPARATOR = re.compile(r"[;|\n()]|(?<!>)&(?!>)")
 
@@ -42,6 +42,9 @@ class ToolCall:
     output: str = ""
     is_error: bool = False
     by_subagent: bool = False
+    started: float | None = field(default=None, compare=False)
+    """In seconds since the epoch, where the CLI tells."""
+    ended: float | None = field(default=None, compare=False)
 
     @cached_property
     def input_text(self) -> str:
@@ -145,13 +148,16 @@ def _only_reads(call: ToolCall) -> bool:
 def _simple_commands(call: ToolCall) -> list[str]:
     """A shell call's commands, with quoted text left out except for the commands inside it."""
 
-    def unquoted(found: re.Match[str]) -> str:
-        if found[0].startswith("#"):
-            return ""
-        inside.extend(_SUBSTITUTION.findall(found[0]) if found[0].startswith('"') else ())
+    def taken_out(found: re.Match[str]) -> str:
+        inside.append(found[1] or found[2] or "")
         return "_"
+
+    def unquoted(found: re.Match[str]) -> str:
+        if found[0].startswith('"'):
+            _SUBSTITUTION.sub(taken_out, found[0].replace("\\`", ""))
+        return "" if found[0].startswith("#") else "_"
 
     inside: list[str] = []
     script = _HERE_DOCUMENT.sub(r"<<\3", str(call.input.get("command", "")).replace("\\\n", " "))
-    script = _QUOTED.sub(unquoted, script)
+    script = _SUBSTITUTION.sub(taken_out, _QUOTED.sub(unquoted, script))
     return [part.strip() for part in _SEPARATOR.split(";".join((script, *inside))) if part.strip()]

@@ -2,8 +2,6 @@
 
 import re
 import sys
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +28,7 @@ from runner.agents.base import (
     user_settings,
     with_interpreter,
 )
-from runner.agents.session import Output, Session, events, with_skill_reads
+from runner.agents.session import Output, Session, events, seconds, with_skill_reads
 from runner.outcome import RULES, Ending
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set, gcloud_logins
 
@@ -76,6 +74,7 @@ _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _SYNTHETIC = "<synthetic>"
 """The model of a message that the CLI wrote itself, such as the text of an API error."""
 
+_UNASKED = "bypassPermissions"
 _SUBAGENT_FAILED = "Agent terminated early due to an API error"
 
 _LIMITS = {"error_max_turns": Ending.TURNS, "error_max_budget_usd": Ending.BUDGET}
@@ -195,6 +194,8 @@ class Event(msgspec.Struct, gc=False):
     summary: str | None = None
     status: str | None = None
     timestamp: str | None = None
+    permission_mode: str | None = msgspec.field(name="permissionMode", default=None)
+    permission_denials: list[Any] = []
     original_model: str | None = None
     fallback_model: str | None = None
     is_error: bool = False
@@ -255,7 +256,7 @@ def _read(output: Output) -> Session:
 
 def _conversation(stream: list[Event]) -> tuple[list[Step], list[str]]:
     """The main agent's texts with all calls (subagents' too), and the model of each main reply."""
-    steps: list[str | tuple[_Block, bool]] = []
+    steps: list[str | tuple[_Block, Event]] = []
     models, results = [], {}
     for event in stream:
         message = event.message
@@ -267,9 +268,9 @@ def _conversation(stream: list[Event]) -> tuple[list[Step], list[str]]:
             models.append(message.model or "")
         for block in message.content:
             if block.type == "tool_use":
-                steps.append((block, not main))
+                steps.append((block, event))
             elif block.type == "tool_result":
-                results[block.tool_use_id] = block
+                results[block.tool_use_id] = block, event
             elif speaks and block.type == "text":
                 steps.append(block.text)
     return [s if isinstance(s, str) else _call(*s, results.get(s[0].id)) for s in steps], models
@@ -278,10 +279,9 @@ def _conversation(stream: list[Event]) -> tuple[list[Step], list[str]]:
 def _retry_after(stream: list[Event]) -> float | None:
     """The time until a subscription's limit ends, or else the pause before an unfinished retry."""
     limit = next((e.rate_limit_info for e in reversed(stream) if e.rate_limit_info), {})
-    if limit.get("status") == "rejected":
-        now = next((event.timestamp for event in reversed(stream) if event.timestamp), "")
-        with suppress(KeyError, TypeError, ValueError):
-            return max(0, float(limit["resetsAt"]) - datetime.fromisoformat(now).timestamp())
+    if limit.get("status") == "rejected" and isinstance(limit.get("resetsAt"), int | float):
+        now = seconds(next((e.timestamp for e in reversed(stream) if e.timestamp), None))
+        return now and max(0, float(limit["resetsAt"]) - now)
     for event in reversed(stream):
         if event.subtype == "api_retry":
             return event.retry_delay_ms / 1000
@@ -298,13 +298,21 @@ def _tool_running(stream: list[Event]) -> bool:
     return bool(started - {block.tool_use_id for block in blocks})
 
 
-def _call(use: _Block, by_subagent: bool, result: _Block | None) -> ToolCall:
+def _call(use: _Block, asked: Event, answer: tuple[_Block, Event] | None) -> ToolCall:
     arguments = use.input if isinstance(use.input, dict) else {}
-    result = result or _Block()
+    result, answered = answer or (_Block(), Event())
     text = result.content
     if isinstance(text, list):
         text = "\n".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
-    return ToolCall(use.name, arguments, str(text or ""), bool(result.is_error), by_subagent)
+    return ToolCall(
+        use.name,
+        arguments,
+        str(text or ""),
+        bool(result.is_error),
+        by_subagent=asked.parent_tool_use_id is not None,
+        started=seconds(asked.timestamp),
+        ended=seconds(answered.timestamp),
+    )
 
 
 def _ending(stream: list[Event], last: Event, output: Output, models: list[str]) -> faults.Fault:
@@ -319,6 +327,9 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
             return ending, detail
     if switch:
         return Ending.MODEL_SWITCH, f"from {switch.original_model} to {switch.fallback_model}"
+    mode = next((event.permission_mode for event in stream if event.permission_mode), _UNASKED)
+    if last.permission_denials and mode != _UNASKED:  # A policy or a variable overrode the flag.
+        return Ending.BROKEN_SHELL, f"its tools needed approval, in the permission mode {mode}"
     if last.subtype in _LIMITS:
         return _LIMITS[last.subtype], ""
     if output.timed_out:

@@ -3,8 +3,10 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ from runner.agents.base import (
 from runner.agents.session import FACTS, Output, Session, events, with_skill_reads
 from runner.outcome import Ending
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set
+from runner.sandbox.process import STDOUT_BYTES
 from runner.sandbox.workspace import read_regular
 
 _HEADLESS = (
@@ -129,10 +132,13 @@ class Codex(Agent):
         )
 
     def transcript(self, stdout: bytes, home: Path, program: Program) -> bytes:
-        """No event names the model or the version, but the session's own log does."""
+        """Add what only the logs tell: the version, the model, and all that subagents did."""
         logs = sorted(home.glob(".codex/sessions/*/*/*/*.jsonl"))
-        log = read_regular(logs[0], 1 << 20) if logs else None
-        return _facts(log) + stdout if log else stdout
+        if not logs:
+            return stdout
+        facts = _facts(read_regular(logs[0], 1 << 20) or b"")
+        subagents = [_subagent(read_regular(log, STDOUT_BYTES) or b"") for log in logs[1:]]
+        return msgspec.json.encode({**facts, "subagents": subagents}) + b"\n" + stdout
 
     def read(self, output: Output) -> Session:
         return _read(output)
@@ -175,66 +181,105 @@ class _Item(msgspec.Struct, gc=False):
     server: str = ""
     tool: str = ""
     arguments: Any = None
-    agents_states: dict[str, dict[str, Any]] = {}
 
 
-class _Facts(msgspec.Struct, gc=False):
-    cli_version: str | None = None
-    model: str | None = None
+class _Subagent(msgspec.Struct, gc=False):
+    commands: list[tuple[str, str, bool]] = []
+    """Each with its output, and whether it failed."""
+    usage: dict[str, int] = {}
+    error: str | None = None
 
 
-class _Event(_Facts, gc=False):
+class _Event(msgspec.Struct, gc=False):
     type: str = ""
     item: _Item | None = None
     message: str = ""
     error: dict[str, Any] | None = None
     usage: dict[str, Any] = {}
+    cli_version: str | None = None
+    model: str | None = None
+    subagents: list[_Subagent] = []
+
+
+class _Entry(msgspec.Struct, gc=False):
+    type: str = ""
+    id: str | None = None
+    thread_id: str | None = None
+    cli_version: str | None = None
+    model: str | None = None
+    item: dict[str, Any] = {}
+    info: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
 
 
 class _Logged(msgspec.Struct):
-    payload: _Facts
+    payload: _Entry
 
 
 _DECODER = msgspec.json.Decoder(_Event)
 _LOG_DECODER = msgspec.json.Decoder(_Logged)
 
 
-def _facts(log: bytes) -> bytes:
-    """An event with the version and the model that a session's log names."""
+def _facts(log: bytes) -> dict[str, str | None]:
     entries = [entry.payload for entry in events(log, _LOG_DECODER)]
     version = next((entry.cli_version for entry in entries if entry.cli_version), None)
     model = next((entry.model for entry in entries if entry.model), None)
-    return msgspec.json.encode({"type": FACTS, "cli_version": version, "model": model}) + b"\n"
+    return {"type": FACTS, "cli_version": version, "model": model}
+
+
+def _subagent(log: bytes) -> _Subagent:
+    """Read a subagent's log, which may begin with a copy of its parent's."""
+    entries = [entry.payload for entry in events(log, _LOG_DECODER)]
+    own = list(dropwhile(lambda entry: entry.thread_id != entries[0].id, entries))
+    usage: Counter[str] = Counter()
+    for entry in own:
+        counts = (entry.info or {}).get("last_token_usage") or {}
+        usage.update({kind: count for kind, count in counts.items() if isinstance(count, int)})
+    commands = [
+        (str(argv[-1]), str(item.get("aggregated_output", "")), item.get("status") == "failed")
+        for item in (entry.item for entry in own)
+        if item.get("type") == "CommandExecution" and (argv := item.get("command"))
+    ]
+    errors = (e.error.get("message") for e in own if e.type == "task_complete" and e.error)
+    return _Subagent(commands, dict(usage), next(errors, None))
 
 
 def _read(output: Output) -> Session:
     stream = list(events(output.stdout, _DECODER))
     items = _items(stream)
-    steps = (step for item in items for step in _steps(item))
+    known = next((event for event in stream if event.type == FACTS), _Event())
+    delegated = (
+        ToolCall("Bash", {"command": command}, text, failed, by_subagent=True)
+        for subagent in known.subagents
+        for command, text, failed in subagent.commands
+    )
+    steps = chain(delegated, *map(_steps, items))
     transcript = Transcript.of_steps(with_skill_reads(steps))
     ending, detail = _ending(stream, items, output)
     if ending is Ending.ANSWERED and not any(item.command for item in items):
         ending, detail = _refused(output.stderr) or (ending, detail)
     usage = next((event.usage for event in reversed(stream) if event.usage), {})
-    known = next((event for event in stream if event.type == FACTS), _Facts())
+    used = [usage, *(subagent.usage for subagent in known.subagents)]
+
+    def tokens(kind: str) -> int | None:
+        return sum(counts.get(kind) or 0 for counts in used) if usage else None
+
     retried = any(event.message.startswith("Reconnecting") for event in stream)
     session = Session(
         transcript=transcript,
         ending=ending,
         detail=detail,
         turns=sum(item.type not in ("error", "reasoning") for item in items),
-        input_tokens=usage.get("input_tokens"),
-        cached_input_tokens=usage.get("cached_input_tokens"),
-        cache_write_tokens=usage.get("cache_write_input_tokens", 0 if usage else None),
-        output_tokens=usage.get("output_tokens"),
+        input_tokens=tokens("input_tokens"),
+        cached_input_tokens=tokens("cached_input_tokens"),
+        cache_write_tokens=tokens("cache_write_input_tokens"),
+        output_tokens=tokens("output_tokens"),
         api_wait_s=None if retried else 0,  # It does not say for how long it pauses.
         cli_version=known.cli_version,
         model=known.model if transcript.steps else None,
         awaiting_model=not any(item.status == "in_progress" for item in items),
     )
-    states = (state for item in items for state in item.agents_states.values())
-    failed = (str(state.get("message")) for state in states if state.get("status") == "errored")
-    return faults.checked(session, failed)
+    return faults.checked(session, filter(None, (each.error for each in known.subagents)))
 
 
 def _items(stream: list[_Event]) -> list[_Item]:
@@ -256,7 +301,7 @@ def _steps(item: _Item) -> Iterator[Step]:
     if item.type == "agent_message":
         yield item.text
     elif item.type == "collab_tool_call" and item.tool != "close_agent":
-        yield replace(call, name="Agent" if item.tool == "spawn_agent" else item.tool)
+        yield replace(call, name="Agent", input={"action": item.tool})
     elif item.type == "command_execution":
         yield ToolCall("Bash", {"command": _unwrapped(item.command)}, call.output, call.is_error)
     elif item.type == "file_change":

@@ -190,13 +190,15 @@ def _failed_download(calls: Iterable[ToolCall]) -> Fault | None:
             found = _NETWORK_FAILED.search(output)
         if found:
             failure = (_NETWORK_FAILED.search(output) or found)[0]
-        elif official or _ran_a_query(command, call):
+        elif official or _has_the_tool(command, call):
             return None
     return (Ending.DOWNLOAD, failure) if failure else None
 
 
-def _ran_a_query(command: str, call: ToolCall) -> bool:
+def _has_the_tool(command: str, call: ToolCall) -> bool:
     asked = _QUERIES.search(command) and _HAS_SQL.search(command)
+    if call.output.startswith("Perfetto v"):
+        return True
     return bool(asked and call.output.strip()) and not _HAS_NO_TOOL.search(call.output)
 
 

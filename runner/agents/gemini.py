@@ -29,7 +29,7 @@ from runner.agents.base import (
     user_settings,
     with_interpreter,
 )
-from runner.agents.session import FACTS, Output, Session, events, with_skill_reads
+from runner.agents.session import FACTS, Output, Session, events, seconds, with_skill_reads
 from runner.outcome import RULES, Ending
 from runner.sandbox.access import Access, allowed, existing, first_set, gcloud_logins
 from runner.sandbox.process import STDOUT_BYTES
@@ -59,6 +59,7 @@ _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "replace": ("Edit", {}),
     "glob": ("Glob", {"dir_path": "path"}),
     "grep_search": ("Grep", {"dir_path": "path"}),
+    "invoke_agent": ("Agent", {}),
     "web_fetch": ("WebFetch", {}),
     "google_web_search": ("WebSearch", {}),
 }
@@ -69,6 +70,9 @@ _NO_LOGIN_EXIT_CODE = 41
 _URL = re.compile(r"https?://[^\s\"'<>]+")
 _RETRY = re.compile(r"Attempt \d+ failed.*")
 _PAUSE = re.compile(r"Retrying after (\d+)ms")
+_SUBAGENT_FAILED = re.compile(
+    r"(?m)^Subagent '.*?' failed: (\w*(?:Api|Quota|Gaxios|ModelNotFound)Error.*|.*fetch failed.*)"
+)
 _SAID_NOTHING = re.compile(r"model returned (an empty|reasoning)|(malformed|unexpected) \w+ call")
 _SHELL_FAILED = "Command exited with code: "
 
@@ -159,6 +163,7 @@ class _Event(msgspec.Struct, gc=False):
     role: str = ""
     content: str = ""
     message: str = ""
+    timestamp: str | None = None
     tool_name: str = ""
     tool_id: str = ""
     parameters: dict[str, Any] | None = None
@@ -229,7 +234,7 @@ def _read(output: Output) -> Session:
         model=next(reversed(facts.models or busy), None),
         awaiting_model=all(use.tool_id in results for use in uses),
     )
-    return faults.checked(session)
+    return faults.checked(session, _SUBAGENT_FAILED.findall(output.stderr))
 
 
 def _steps(stream: list[_Event], results: dict[str, _Event]) -> Iterator[Step]:
@@ -256,7 +261,8 @@ def _call(use: _Event, result: _Event) -> ToolCall:
         arguments = {"url": url[0], **arguments}
     text = result.output or str((result.error or {}).get("message", ""))
     failed = result.status == "error" or text.startswith(_SHELL_FAILED)
-    return ToolCall(name, arguments, text, failed)
+    started, ended = seconds(use.timestamp), seconds(result.timestamp)
+    return ToolCall(name, arguments, text, failed, started=started, ended=ended)
 
 
 def _ending(stream: list[_Event], result: _Event, output: Output, replied: bool) -> faults.Fault:

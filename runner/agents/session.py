@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TypeVar
 
 import msgspec
@@ -73,6 +74,14 @@ def events(stdout: bytes, decoder: msgspec.json.Decoder[Event]) -> Iterator[Even
                 yield decoder.decode(line)
             except (msgspec.DecodeError, RecursionError):
                 continue
+
+
+def seconds(timestamp: str | None) -> float | None:
+    """Return an event's time in seconds since the epoch, if it has one."""
+    try:
+        return datetime.fromisoformat(timestamp).timestamp() if timestamp else None
+    except ValueError:
+        return None
 
 
 _SKILL_FILE = re.compile(r"/skills/([\w.-]+)(?:/|['\"]? *(?:&&|;)[^;&|]* )SKILL\.md")

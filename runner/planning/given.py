@@ -208,7 +208,7 @@ def check_tools(condition: Condition, sandbox: Sandbox) -> list[str]:
     condition, home_files = supplied(condition)
     tools = list(_tools(condition))
     if not tools:
-        return []
+        return _download_notes(condition)
     with open_sandbox(sandbox, Access({}), condition) as instance:
         instance.add_home_files(home_files)
         for tool in tools:

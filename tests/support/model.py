@@ -40,9 +40,10 @@ def call(tool, **arguments):
     return Step(tool=tool, input=arguments)
 
 
-def error(status, message=None, **headers):
+def error(status, message=None, fields=None, **headers):
+    """`fields` go into the error's object, beside its message."""
     named = {name.replace("_", "-"): str(value) for name, value in headers.items()}
-    return Step(message or f"scripted error {status}", status=status, headers=named)
+    return Step(message or f"scripted error {status}", input=fields, status=status, headers=named)
 
 
 def cut_off(text):

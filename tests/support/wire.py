@@ -26,7 +26,8 @@ _STOPS = {
 def failure(api, step):
     kind, google = _ERRORS.get(step.status, ("api_error", "INTERNAL"))
     detail = {"code": step.status, "status": google} if api == "gemini" else {"type": kind}
-    return json.dumps({"type": "error", "error": {**detail, "message": step.text}}).encode()
+    body = {**detail, "message": step.text, **(step.input or {})}
+    return json.dumps({"type": "error", "error": body}).encode()
 
 
 def reply(request, step):
@@ -95,7 +96,8 @@ def _responses(body, step):
     message = {"type": "message", "id": _new_id(), "role": "assistant", "content": content}
     items = [message] if step.text or not name else []
     if name:
-        named = {"call_id": _new_id(), "name": name}
+        namespace, _, name = name.rpartition(".")
+        named = {"call_id": _new_id(), "name": name, "namespace": namespace or None}
         if "input" in arguments:
             items.append({"type": "custom_tool_call", **named, **arguments})
         else:

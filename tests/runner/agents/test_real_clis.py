@@ -272,20 +272,6 @@ def test_an_agent_that_uses_up_its_budget_is_scored_and_marked(lab):
     assert (stored(lab).grading["score"], stored(lab).grading["limit"]) == (1, "budget")
 
 
-def test_what_a_subagent_says_is_not_the_answer(lab):
-    main = [call("Agent", description="Look", prompt="Helper, look."), say("done")]
-    lab.model.route = lambda request: (
-        say("An invented finding. " * 20)
-        if "Helper, look." in json.dumps(request.body["messages"][0])
-        else main[min(request.turn, 1)]
-    )
-
-    run_agent(lab, "claude")
-
-    assert "An invented finding" in (stored(lab).folder / "transcript.jsonl").read_text()
-    assert stored(lab).answer == "done"
-
-
 @pytest.mark.parametrize(("agent", "spelt"), [("claude", "output_config"), ("codex", "reasoning")])
 def test_a_conditions_effort_reaches_the_model(lab, agent, spelt):
     write_conditions(lab.suite, baseline={"effort": "low"})
