@@ -9,6 +9,7 @@ from casekit.files import write_atomic
 from casekit.hashing import tree_entries
 from casekit.results.records import RunConfig
 from casekit.suite.conditions import Condition
+from casekit.suite.secrets import is_credential
 
 FOLDER = "condition-files"
 SYSTEM_PROMPT = "append_system_prompt"
@@ -62,14 +63,18 @@ def _texts(condition: Condition) -> Iterator[tuple[str, str | None]]:
 def _files(condition: Condition) -> dict[str, Path]:
     """Names start inside each asset, so that a moved or renamed copy has the same ones.
 
-    Hidden files are left out, since that is where credentials are kept.
+    Whatever may hold a credential is left out: hidden files, files that are named like one, and
+    all but Markdown among the files that `env` or the system prompt names.
     """
     files: dict[str, Path] = {}
     for asset in dict.fromkeys(condition.assets):
         root = asset if asset.is_dir() else asset.parent
         for file in filter(Path.is_file, tree_entries(asset) if asset.is_dir() else [asset]):
             relative = file.relative_to(root)
-            if not any(part.startswith(".") for part in relative.parts):
+            is_hidden = any(part.startswith(".") for part in relative.parts)
+            is_given = asset in (*condition.path, *condition.plugin_dirs)
+            is_login = is_credential(file.stem) or file.suffix in (".key", ".pem")
+            if not is_hidden and (file.suffix == ".md" or (is_given and not is_login)):
                 name = relative.as_posix()
                 files[f"{root.name}/{name}" if name in files else name] = file
     return files

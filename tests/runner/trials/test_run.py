@@ -167,6 +167,7 @@ def test_a_conditions_text_files_are_stored_once_and_within_a_cap(agent, suite, 
         write(suite / version / "guide.md", version)
     write(suite / "new/long.md", "x" * (FILE_BYTES + 1))
     write(suite / "new/.env", "PIN=1234")
+    write(suite / "new/credentials.json", "{}")
     write(suite / "new/binary", "\0")
     write_conditions(suite, {version: {"path": [version]} for version in ("old", "new")})
     agent.run("--runs", 1)
