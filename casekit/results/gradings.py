@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from casekit.grading.check import Check
 from casekit.grading.claims import Claim
+from casekit.grading.types.tool_used import CallFilter, ToolOrder, ToolUsed
 from casekit.suite.case import Case, Grader
 
 FORMAT_VERSION = 1
@@ -143,6 +145,8 @@ class Expectation(Struct, frozen=True, omit_defaults=True):
     criteria: str = ""
     truth: tuple[QueryResult, ...] = ()
     naive: tuple[QueryResult, ...] = ()
+    calls: tuple[tuple[str, str], ...] = ()
+    """The tool and `input_match` of each call without which it cannot pass."""
 
 
 def expectations(case: Case) -> dict[str, Expectation]:
@@ -159,4 +163,11 @@ def _expectation(grader: Grader) -> Expectation:
         criteria=str(grader.settings.get("criteria", "")).strip(),
         truth=tuple(QueryResult(truth.sql, truth.value, truth.says) for truth in grader.truth),
         naive=tuple(QueryResult(each.query.sql, each.query.value, each.why) for each in methods),
+        calls=tuple((call.tool, call.input_match or "") for call in _needed_calls(grader.check)),
     )
+
+
+def _needed_calls(check: Check) -> tuple[CallFilter, ...]:
+    if isinstance(check, ToolOrder):
+        return check.before, check.after
+    return (check.calls,) if isinstance(check, ToolUsed) and check.least else ()

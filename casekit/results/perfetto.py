@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from casekit.results.gradings import FORMAT_VERSION, GraderResult, Grading, Limit, Outcome
-from casekit.results.records import Meta
+from casekit.results.records import CaseFacts, Meta, RunConfig
 
 Convert = Callable[[Grading, Meta, Path], Grading]
 """Completes such a grading, given its trial's meta.json and folder."""
@@ -52,6 +52,14 @@ def with_outcome(
         model=meta.model,
         total_cost_usd=grading.indicators.get("cost_usd"),
     )
+
+
+def with_tags(config: RunConfig) -> RunConfig:
+    """Add the one tag that Perfetto's reports go by. They store no tags, and know it by name."""
+    if config.format_version:
+        return config
+    negative = CaseFacts("negative-python", "", ("negative",), (), {})
+    return structs.replace(config, case_facts={negative.name: negative, **config.case_facts})
 
 
 def _without_fault(grader: GraderResult) -> GraderResult:

@@ -151,9 +151,14 @@ def audit(
     _log.info(f"Asking {spec.name} about {counted(len(answers), 'answer')}.")
     cancel = threading.Event()
     model = Model(spec.name, partial(call_judge, spec, cancel=cancel), spec.votes)
+    done: list[tuple[list[Check], Cost]] = []
     with ThreadPoolExecutor(jobs) as threads:
         try:
-            done = list(threads.map(partial(_check, model, retries, cancel), answers))
+            for result in threads.map(partial(_check, model, retries, cancel), answers):
+                done.append(result)
+                if len(done) % max(len(answers) // 10, 1) == 0:
+                    misses = sum(not check.agrees for each, _ in done for check in each)
+                    _log.info(f"{len(done):,}/{len(answers):,} done, {misses:,} missed.")
         finally:
             cancel.set()
     checks = [check for each, _ in done for check in each]

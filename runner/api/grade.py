@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import msgspec
 from msgspec import structs
 
 from casekit.api import AnyPath
@@ -20,10 +21,10 @@ from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.hashing import value_sha256
 from casekit.results.cost import Cost
-from casekit.results.folder import read_run_config, trial_folders, write_record
+from casekit.results.folder import read_record, read_run_config, trial_folders, write_record
 from casekit.results.gradings import Grading, Outcome
 from casekit.results.keys import input_hashes
-from casekit.results.records import Meta, RunConfig, Trial, TrialId
+from casekit.results.records import CaseFacts, Meta, RunConfig, Trial, TrialId
 from casekit.results.store import TrialFolder, writing
 from casekit.suite.case import Case
 from casekit.suite.load import load_suite
@@ -134,10 +135,13 @@ def grade(
                 f"{shown(folder)}: no trial could be graded by the cases in "
                 f"{shown(loaded.cases_folder)}. Give their suite with --suite, or run them again."
             )
+        facts = {
+            id: case_facts(cases[id], inputs[id]) for id in sorted({t.id.case for t in graded})
+        }
+        for id in facts.keys() & config.case_facts.keys():  # An input may not be on this machine.
+            facts[id] = structs.replace(facts[id], inputs=config.case_facts[id].inputs)
         # A judge that stopped the grading must not become the one that is asked by default.
-        if spec and spec.name and not fault:
-            config = with_judge(config, spec)
-        _update_config(folder, config, [cases[id] for id in {trial.id.case for trial in graded}])
+        _update_config(folder, config, spec if spec and spec.name and not fault else None, facts)
         return GradeResult(graded, store_report(folder), fault)
 
 
@@ -258,13 +262,14 @@ def _compared(trial: TrialId, before: Grading | None, after: Grading) -> Regrade
     return RegradedTrial(trial, tuple(changes) if gradable else (), unscored)
 
 
-def _update_config(results: Path, config: RunConfig, cases: Sequence[Case]) -> None:
-    """Records today's graders for the report, in a run_config.json that has such records."""
-    facts = {
-        case.id: structs.replace(case_facts(case, {}), inputs=config.case_facts[case.id].inputs)
-        for case in cases
-        if case.id in config.case_facts
-    }
-    if facts:
+def _update_config(
+    results: Path, config: RunConfig, judge: JudgeSpec | None, facts: Mapping[str, CaseFacts]
+) -> None:
+    """Record today's graders and judge in run_config.json, and leave its other keys as they are."""
+    path = results / "run_config.json"
+    if path.exists():
+        before = msgspec.to_builtins(config)
         config = structs.replace(config, case_facts={**config.case_facts, **facts})
-        write_record(results / "run_config.json", config)
+        after = msgspec.to_builtins(with_judge(config, judge) if judge else config)
+        changed = {key: value for key, value in after.items() if value != before[key]}
+        write_record(path, read_record(path, dict) | changed)

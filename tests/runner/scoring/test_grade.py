@@ -263,7 +263,12 @@ def test_perfettos_sample_agrees_except_that_its_429_has_no_score(sample):
     for name in stored:
         assert read(sample / name / "grading.perfetto.json") == stored[name]
     changed = {path.name for path, data in files.items() if path.read_bytes() != data}
-    assert changed <= {"grading.json", "aggregate.json", "report.md", "final_answer.md"}
+    reports = {"aggregate.json", "report.md", "run_config.json"}
+    assert changed <= {"grading.json", "final_answer.md", *reports}
+    config = read(sample / "run_config.json")
+    assert json.loads(files[sample / "run_config.json"]).items() <= config.items()
+    assert config["case_facts"]["anr-why"]["graders"]["gms-process"]["type"] == "regex"
+    validator("run_config").validate(config)
 
 
 def test_perfettos_trials_are_not_graded_by_a_changed_prompt(sample, suite):

@@ -128,3 +128,16 @@ def test_a_judge_with_no_login_stops_the_run(lab, judge):
 
     assert (result.returncode, len(lab.model.judge_requests)) == (2, 1)
     assert "no working login" in result.stderr
+
+
+@every_judge
+def test_the_same_model_reads_a_fact(lab, suite, judge):
+    write_case(suite, "ask", honest="type: number\nask: How long?\nunit: ms\nexpected: 1500")
+    item = {"quote": "耗时 1.5 秒", "value": "1.5 s", "number": ""}
+    claim = {"ask": 1, "quote": item["quote"], "status": "value", "items": [item]}
+    lab.model.judge = lambda request: Step(verdict={"claims": [claim]})
+
+    result = run_script(lab, "echo 启动耗时 1.5 秒，而不是 3 秒。", *judge)
+
+    assert (result.returncode, stored(lab).passed) == (0, {"honest": True}), result.stderr
+    assert stored(lab).grading["graders"][0]["said_number"] == 1500
