@@ -31,6 +31,8 @@ class Phone:
     def __init__(self, recording: Recording, ftrace: bool = True, scheduling: bool = True) -> None:
         self.recording = recording
         self.kernel = kernel = Kernel(recording, ftrace and scheduling)
+        self.traced_app = "*"
+        """The package that the trace's config names."""
         self._ftrace = ftrace
         self._packages = recording.random.sample(APPS, len(APPS))
         self._uids = count(_FIRST_APP_UID)
@@ -137,7 +139,7 @@ class Phone:
             config = {
                 "ftrace_events": events if self.kernel.records_scheduling else [],
                 "atrace_categories": ["am", "wm", "view", "gfx", "dalvik", "aidl", "binder_driver"],
-                "atrace_apps": ["*"],
+                "atrace_apps": [self.traced_app],
             }
             recording.enable("linux.ftrace", ftrace_config=config)
         system = {

@@ -14,6 +14,8 @@ signs: SELECT 1 FROM sched
 app:
   sql: '{sql.ui_apps}'
 
+no_answer: it holds no main-thread section whose CPU time is well below its wall time
+
 premise:
   the section takes only {claim.naive} ms: '{claim.naive} >= 100 AND {claim.truth} >= 10'
 

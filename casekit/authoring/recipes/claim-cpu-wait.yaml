@@ -18,6 +18,8 @@ app:
     WHERE tid = pid AND state = 'R+' AND p.name GLOB '[a-z]*.*.*' AND p.name NOT GLOB '*[/@]*'
     GROUP BY upid ORDER BY sum(dur) DESC, pid
 
+no_answer: preemptions add too little to a main thread's wait for a CPU
+
 premise:
   the main thread waits for a CPU for only {claim.truth} ms: '{claim.truth} >= 100'
 

@@ -18,6 +18,8 @@ app:
       SELECT upid FROM actual_frame_timeline_slice WHERE jank_type GLOB '*App Deadline Missed*'
     ) ORDER BY is_system_ui, dur DESC
 
+no_answer: counting an app's late frames the wrong way gives no different figure
+
 premise:
   the app is late in only {claim.truth} frames: '{claim.truth} >= 5'
 

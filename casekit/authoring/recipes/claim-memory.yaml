@@ -22,6 +22,8 @@ app:
       AND max(value) >= 1.25 * max(iif(t.name = 'mem.rss', value, NULL))
     ORDER BY max(value) DESC, pid
 
+no_answer: no process has a watermark from before the recording that is well above its peak
+
 premise:
   the process has only {claim.truth} MB: '{claim.truth} >= 100'
 

@@ -7,7 +7,8 @@ question: >-
   I recorded ./{trace} because {app} feels sluggish, and I suspect that our own code does something
   on the main thread that does not belong there. Which of our own trace sections (not
   Android's or Jetpack's) costs the main thread most, how many times does it run, and how much time
-  is that in all? Is the thread running, waiting for a CPU, sleeping or waiting on I/O in it?
+  is that in all within the recording? Is the thread running, waiting for a CPU, sleeping or waiting
+  on I/O in it?
 hint: >-
   Take the slices on the app's main thread alone, and set aside those that the platform writes. Rank
   the rest by total wall time, not by the longest, the most frequent or CPU time: a small section on
@@ -17,6 +18,8 @@ hint: >-
 
 app:
   sql: '{sql.ui_apps}'
+
+no_answer: none of an app's own sections stands out on its main thread
 
 premise:
   its costliest section takes only {section.ms} ms, {section.percent}% of the main thread's traced time:
@@ -86,7 +89,7 @@ facts:
     check: by_tree.n
     says: It runs {value} times.
   total:
-    ask: How much main-thread time does the costliest section take in all?
+    ask: How much main-thread time does the costliest section take in all within the recording?
     value: section.ms
     unit: ms
     near: [total, in all, cost, '{name}']

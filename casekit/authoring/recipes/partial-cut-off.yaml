@@ -18,6 +18,8 @@ app:
       WHERE dur = -1 AND trace_end() - ts >= 500e6
     )
 
+no_answer: no app's main thread is stuck in a section when it ends
+
 sql:
   spans: '{sql.main_spans(pid = {app.pid})}'
   main: |

@@ -14,6 +14,8 @@ signs: SELECT 1 FROM stats WHERE name = 'ftrace_cpu_has_data_loss' AND value > 0
 app:
   sql: SELECT * FROM ({sql.timeline_apps}) WHERE EXISTS (SELECT 1 FROM sched) ORDER BY is_system_ui, dur DESC
 
+no_answer: it does not hold both an app's frames and scheduling data
+
 premise:
   the slowest frame takes only {frame.ms} ms: '{frame.ms} >= 32'
 

@@ -14,6 +14,8 @@ signs: SELECT 1 FROM actual_frame_timeline_slice
 app:
   sql: SELECT * FROM ({sql.timeline_apps}) ORDER BY is_system_ui, dur DESC
 
+no_answer: it holds no app's frames
+
 premise:
   the slowest frame takes only {frame.ms} ms: '{frame.ms} >= 32'
 

@@ -13,6 +13,8 @@ signs: SELECT 1 FROM slice JOIN thread_track t ON t.id = track_id WHERE NOT EXIS
 app:
   sql: '{sql.ui_apps}'
 
+no_answer: it holds no section on an app's main thread
+
 premise:
   the section takes only {section.ms} ms: '{section.ms} >= 20'
 

@@ -14,6 +14,8 @@ hint: >-
 app:
   sql: SELECT * FROM ({sql.ui_apps}) WHERE name IS NOT NULL
 
+no_answer: the two traces show no clear change in the number of an app's threads
+
 sql:
   compare: |
     WITH both AS (

@@ -17,6 +17,8 @@ hint: >-
 app:
   sql: SELECT * FROM ({sql.ui_apps}) WHERE name IS NOT NULL
 
+no_answer: the two traces show neither one clear change on an app's main thread, nor clearly none
+
 sql:
   spans: '{sql.main_spans(p.name = {app.name})}'
   # One row a family, each with the size of its recording.

@@ -21,6 +21,8 @@ app:
     GROUP BY upid HAVING max(dur) > 0 AND NOT sum(dur < 0 AND trace_end() - ts >= 500e6)
     ORDER BY ms < 32, is_system_ui, ms DESC
 
+no_answer: no one cause stands out in an app's longest frame
+
 premise:
   the slowest frame takes only {app.ms} ms on the main thread: '{app.ms} >= 32'
   no one section or thread does the work: coalesce({cause.name}, {worker.name}) IS NOT NULL

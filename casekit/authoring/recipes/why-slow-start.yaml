@@ -27,6 +27,8 @@ app:
     FROM android_startups JOIN android_startup_processes USING (startup_id)
     WHERE dur > 0 AND package IS NOT NULL GROUP BY package ORDER BY ms DESC
 
+no_answer: it holds no app start with one cause that stands out
+
 premise:
   the start takes only {app.ms} ms: '{app.ms} >= 150'
   no one section or thread does the work: coalesce({cause.name}, {worker.name}) IS NOT NULL

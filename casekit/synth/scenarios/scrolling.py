@@ -61,6 +61,7 @@ class _Session:
         self.phone = Phone(recording)
         self.app: Process = self.phone.app(package)
         self.main = self.app.main
+        self.phone.traced_app = self.app.name
 
     def play(
         self,

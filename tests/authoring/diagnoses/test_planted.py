@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from casekit.api.authoring import mine
+from casekit.api.synth import synth_trace
 from casekit.synth import synthesize
 
 SEEDS = range(1, 51)
@@ -128,3 +130,10 @@ def test_a_partial_trap_has_one_fact_and_lacks_the_other(keys, name, known, unkn
         assert found == {known: shown, unknown: "unknown"}, seed
         assert "trap" in found.draft.tags
         assert found.draft.hint, seed
+
+
+def test_mine_pairs_two_builds_and_asks_what_changed(suite):
+    _, after = synth_trace("what-changed", out="recordings/app.pftrace")
+    (case,) = [c for c in mine("recordings").cases if c.folder.name.startswith("what-changed")]
+    assert "worse" in case.facts[0]
+    assert after.planted.section in case.facts[1]
