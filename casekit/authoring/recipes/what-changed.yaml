@@ -26,7 +26,8 @@ sql:
     sized AS (
       SELECT *, (SELECT count(*) FROM runs WHERE family IN ('Choreographer#doFrame', 'Choreographer#doFrame *')) AS frames,
         (SELECT max(until) - min(ts) FROM spans) AS length,
-        (SELECT sum(until - ts) FROM spans WHERE depth = 0) AS busy
+        (SELECT sum(until - ts) FROM spans WHERE depth = 0) AS busy,
+        (SELECT sum(dur) FROM sched WHERE utid IN (SELECT utid FROM spans)) AS cpu
       FROM families
     )
   medians: |
@@ -40,7 +41,7 @@ sql:
   both: |
     sizes AS MATERIALIZED (
       SELECT b.frames AS frames1, a.frames AS frames2, b.length AS length1, a.length AS length2,
-        min(a.busy, b.busy) AS busy
+        min(a.busy, b.busy) AS busy, 1.0 * a.cpu / a.busy * b.busy / b.cpu AS cpu_factor
       FROM (SELECT * FROM before LIMIT 1) b, (SELECT * FROM after LIMIT 1) a
     ), both AS MATERIALIZED (
       SELECT family, iif(min(name) = max(name), min(name), family) AS name, min(depth) AS depth,
@@ -101,7 +102,8 @@ queries:
       )
       UNION ALL
       SELECT 'unchanged', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sizes
-      WHERE busy >= 50e6
+      -- Work outside any section shows only as CPU time.
+      WHERE busy >= 50e6 AND coalesce(cpu_factor, 1) BETWEEN 1 / 1.15 AND 1.15
         AND NOT EXISTS (SELECT 1 FROM changes WHERE factor > 1.15 AND abs(gain) >= max(5e6, busy / 50))
   # By medians, with what recurs counted per frame. One outlier that moves a mean fails this check.
   by_medians:

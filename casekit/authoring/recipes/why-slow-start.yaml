@@ -185,7 +185,12 @@ facts:
     value: cause.name
     form: slice
     rivals: others.name
-    also: '{method}'
+    aliases:
+      'AIDL::*': ['{method}']
+      bindApplication: [Application.onCreate]
+      makeApplication: [Application.onCreate]
+      'performCreate:*': [performCreate, onCreate]
+      'performResume:*': [performResume, onResume]
     check: by_timing.name
     naive:
       stopped at the outermost phase: phase.name

@@ -154,6 +154,14 @@ def test_a_new_section_around_old_work_is_no_change_for_the_worse(keys):
         keys("what-changed", before, after)
 
 
+def test_new_work_outside_any_section_is_not_taken_for_no_change(keys):
+    before = scroll(lambda *_: None)
+    after = scroll(lambda *_: None, then=lambda _, main: main.run(200 * MS))
+    assert keys("what-changed", before, scroll(lambda *_: None, 60)) == {"direction": "unchanged"}
+    with pytest.raises(Refusal, match="neither one clear change"):
+        keys("what-changed", before, after)
+
+
 def test_one_outlier_is_not_taken_for_a_slower_section(keys):
     before = scroll(lambda main, _: main.work("bindRows", 2 * MS))
     after = scroll(lambda main, index: main.work("bindRows", (200 if index == 7 else 2) * MS))
