@@ -32,7 +32,7 @@ def write_run_config(
     written = {name: _without_secrets(c.raw, redact) for name, c in conditions.items()}
     values = {name: redact.text(_storable(name, variables)) for name in variables.values}
     hidden = (*earlier.hidden.get("subtrees", ()), *map(str, plan.sandbox.hidden))
-    gone = _gone(plan, earlier)
+    gone = _gone(plan, earlier, facts)
     config = RunConfig(
         agent=settings.agent,
         model=plan.model,
@@ -53,10 +53,14 @@ def write_run_config(
     write_record(plan.out / "run_config.json", with_judge(config, plan.judge))
 
 
-def _gone(plan: Plan, earlier: RunConfig) -> set[str]:
-    """Cases of earlier runs that have left the suite and have no trials, as after a renaming."""
+def _gone(plan: Plan, earlier: RunConfig, facts: Mapping[str, CaseFacts]) -> set[str]:
+    """Cases of earlier runs that have left the suite, and were renamed or have no trials."""
     gone = set(earlier.cases) - {folder.name for folder in plan.suite.case_folders()}
-    return gone and gone - {case for _, case, _, _ in trial_folders(plan.out)}
+    if not gone:
+        return gone
+    asked = {(each.prompt, each.inputs) for each in facts.values()}
+    renamed = {c for c, each in earlier.case_facts.items() if (each.prompt, each.inputs) in asked}
+    return gone - ({case for _, case, _, _ in trial_folders(plan.out)} - renamed)
 
 
 def _planned(

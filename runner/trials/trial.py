@@ -103,7 +103,7 @@ class Trials:
         )
 
     def _edited(self, task: Task) -> bool:
-        """Whether a file behind the task's keys has changed, as when its author works on."""
+        """Whether a file behind the task's keys has changed since the run was planned."""
         if self.is_control:
             return False
         spec, place = task.spec, (task.spec.condition.name, task.case.id)

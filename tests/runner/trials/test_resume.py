@@ -149,6 +149,13 @@ def test_a_renamed_case_keeps_its_trials_and_counts_once(agent, suite):
     assert len(agent.prompts) == 3
 
 
+def test_a_case_with_trials_under_its_old_and_its_new_name_counts_once(agent, suite):
+    write_case(suite, "b", says=SAYS_YES)
+    agent.run("--runs", 1)
+    shutil.rmtree(suite / "cases/a")
+    assert "on 1 case." in agent.run("--runs", 1).stdout
+
+
 def test_an_editors_swap_file_in_an_asset_stops_nothing(agent, suite):
     write(suite / "bin/tool", "tool")
     write_conditions(suite, {"tool": {"path": ["bin"]}})
