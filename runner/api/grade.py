@@ -106,7 +106,8 @@ def grade(
     with writing(folder):
         config, spec = read_run_config(folder), None
         if not skip_llm:
-            stored = None if config.judge == "none" else config.judge
+            # A run that had no judge gets one only when it is asked for, since that costs money.
+            stored = None if config.judge == "none" and judge_model else config.judge
             kind = judge or stored or default_judge(config.agent)
             same = config if kind == stored else RunConfig()
             model, votes = judge_model or same.judge_model, judge_votes or same.judge_votes

@@ -158,7 +158,9 @@ class Panel:
                     continue
                 except GraderFault as fault:
                     reply = replace(reply, ending=Ending.JUDGE_FAILED, detail=str(fault))
-            self.failure, why = reply, f"judge failed: {reason(reply.ending, reply.detail)}"
+            self.failure, why = reply, reason(reply.ending, reply.detail)
+            if reply.ending is not Ending.JUDGE_FAILED:
+                why = f"the judge gave no verdict: {why}"
             costs = zip(keys, _first_pays(cost, len(keys)), strict=True)
             self._add(StoredVerdict(key, self.model.name, None, why, paid) for key, paid in costs)
             raise GraderFault(why)

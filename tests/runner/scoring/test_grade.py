@@ -22,6 +22,7 @@ from tests.support.runs import (
     write_conditions,
 )
 from tests.support.suites import run_runner, snapshot, write, write_case
+from tests.support.trials import run_script
 
 RATE_LIMITED, ANSWERED = "baseline/anr-why/run-1", "baseline-tp/anr-why/run-1"
 
@@ -155,6 +156,14 @@ def test_a_later_grader_gives_no_verdict_on_a_file_that_the_cap_dropped(agent, s
     found = {name: verdict_of(agent.out, "baseline/a/run-0", name) for name in "ab"}
     assert found == {"a": None, "b": None, kept: True}
     assert outcomes(agent.out) == ["ungraded"]
+
+
+def test_a_run_that_had_no_judge_is_graded_again_without_one(lab, suite):
+    write_case(suite, "ask", took="type: number\nask: How long?\nunit: ms\nexpected: 5")
+    run_script(lab, "echo It took 5 ms.", "--judge", "none")
+    assert (lab.runner("grade", "out").returncode, lab.model.requests) == (0, [])
+    lab.runner("grade", "out", "--judge-model", "sonnet", "--retries", 0)
+    assert lab.model.judge_requests
 
 
 def test_a_verdict_that_version_0_1_stored_stands_without_a_judge(agent, suite, server):
