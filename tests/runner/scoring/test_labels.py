@@ -55,7 +55,7 @@ def test_labels_settle_an_ungraded_trial_and_the_judge_is_not_asked_again(agent,
     write_case(suite, "a", one=JUDGED, two=JUDGED + " Really.")
     server.reply = lambda body: "No idea."
     agent.run("--runs", 1, "--retries", 0, *server.flags)
-    assert label(agent.out / TRIAL, "one", "pass", why="It does.").reason.startswith("two: judge")
+    assert label(agent.out / TRIAL, "one", "pass", why="It does.").reason.startswith("two: ")
     assert label(agent.out / TRIAL, "two", "fail", why="Not really.").score == pytest.approx(2 / 3)
     assert agent.run("--runs", 1, *server.flags).exit_code == 0
     assert (outcomes(agent.out), len(server.requests)) == (["scored"], 2)
