@@ -97,6 +97,10 @@ class Analysis:
     def tags(self, case: str) -> Sequence[str]:
         return self.facts[case].tags if case in self.facts else ()
 
+    def is_negative(self, case: str) -> bool:
+        """Whether a case is not about a trace, so that a skill should not trigger on it."""
+        return "negative" in self.tags(case)
+
     @cached_property
     def gaps(self) -> list[Gap]:
         """What the runs set out to do, and the folders do not hold."""

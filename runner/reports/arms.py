@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec import structs
@@ -16,7 +16,8 @@ from casekit.files import shown
 from casekit.hashing import value_sha256
 from casekit.results.folder import read_meta, read_run_config, trial_folders
 from casekit.results.gradings import Grading, Outcome
-from casekit.results.records import CONTROL_AGENTS, Meta, RunConfig, Trial
+from casekit.results.perfetto import with_tags
+from casekit.results.records import CONTROL_AGENTS, CaseFacts, Meta, RunConfig, Trial
 from runner.scoring.grading import read_trials
 
 OUTDATED = "graded or run on another version of the case than the newer trials beside it"
@@ -49,6 +50,16 @@ class Setup(NamedTuple):
     key: str
     agent: str
     model: str | None
+
+
+@dataclass(frozen=True, order=True)
+class TrialRef:
+    """A trial by the names that a report gives it, and its folder as messages give it."""
+
+    arm: str
+    case: str
+    run: str
+    folder: str
 
 
 @dataclass(frozen=True)
@@ -148,6 +159,11 @@ class Arm:
         return sum(cell.unscored for cell in self.cells.values())
 
     @property
+    def no_score(self) -> int:
+        """The unscored trials, and those in which no scored grader ran."""
+        return sum(trial.grading.score is None for trial in self.trials)
+
+    @property
     def is_control(self) -> bool:
         return self.setup.agent in CONTROL_AGENTS
 
@@ -157,6 +173,13 @@ class Arm:
             folder.config.conditions.get(self.setup.condition, {}) for folder in self.folders
         )
         return any(own.get("plugin_dirs") for own in settings)
+
+    @cached_property
+    def skill_pages(self) -> set[str]:
+        """The file names of its skill's Markdown pages, where the results hold them."""
+        stored = self.folders[-1].config.condition_files.get(self.setup.condition, {})
+        paths = map(PurePosixPath, stored if self.has_skill else ())
+        return {path.name for path in paths if path.suffix == ".md" and "skills" in path.parts}
 
     @property
     def title(self) -> str:
@@ -182,6 +205,14 @@ class Arm:
     def cell(self, case: str) -> CaseTrials:
         return self.cells.get(case) or CaseTrials()
 
+    def facts(self, case: str) -> CaseFacts | None:
+        """A case as this arm's own folders recorded it."""
+        known = (folder.config.case_facts.get(case) for folder in reversed(self.folders))
+        return next(filter(None, known), None)
+
+    def ref(self, trial: Trial) -> TrialRef:
+        return TrialRef(self.label, trial.case, self.run_name(trial), _name([shown(trial.folder)]))
+
     def run_name(self, trial: Trial) -> str:
         """Pooled folders may each have a run-0."""
         if len(self.folders) == 1:
@@ -201,7 +232,9 @@ def read_folders(
     parts = [place.parts for place in places]
     depth = next(n for n in range(1, 1000) if len({p[-n:] for p in parts}) == len(parts))
     folders = [
-        Folder(path, _name(place.parts[-depth:]), read_run_config(path), read_trials(path))
+        Folder(
+            path, _name(place.parts[-depth:]), with_tags(read_run_config(path)), read_trials(path)
+        )
         for place, path in places.items()
     ]
     folders = [_renamed(folder, _new_names(folder, folders[-1])) for folder in folders]

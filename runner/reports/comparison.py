@@ -1,12 +1,12 @@
 """One arm against another: which arms, on which cases, and what moved."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from casekit.errors import CasekitError
-from casekit.results.gradings import GraderResult
+from casekit.results.gradings import Expectation, GraderResult
 from casekit.stats.differences import Difference, Pair, on_cases_like_these, on_these_cases
 from casekit.stats.estimates import TAIL
 from casekit.stats.ratios import Ratio
@@ -18,7 +18,7 @@ from runner.reports.metrics import grader_rates
 _ROUNDING = 1e-9
 
 _NO_SKILL_CALL = re.compile(r"Skill (?:called 0 time|.*was never called$)", re.DOTALL)
-"""The evidence of a `tool_used` or `tool_order` grader. Results do not store its settings."""
+"""The evidence of a `tool_used` or `tool_order` grader. Older results hold nothing else of it."""
 
 
 @dataclass(frozen=True)
@@ -168,17 +168,29 @@ def on_equal_terms(arms: Sequence[Arm], case: str) -> list[CaseTrials]:
 def one_sided_graders(arms: Sequence[Arm], case: str) -> set[str]:
     """The scored graders that ask for a skill to be used, where only some arms have a skill."""
     bare = [arm for arm in arms if not arm.has_skill]
+    if len(bare) in (0, len(arms)):
+        return set()
+    pages = {page for arm in arms for page in arm.skill_pages}
     found: set[str] = set()
-    for arm in bare if len(bare) < len(arms) else ():
+    for arm in bare:
+        facts = arm.facts(case)
+        known = facts.graders if facts else {}
         results = [result for grading in arm.cell(case).scored for result in grading.graders]
         passed = {result.name for result in results if result.passed}
-        found |= {result.name for result in results if _lacked_skill(result)} - passed
+        needing = (r for r in results if r.scored and _needs_skill(r, known.get(r.name), pages))
+        found |= {result.name for result in needing} - passed
     return found
 
 
-def _lacked_skill(result: GraderResult) -> bool:
-    about_calls = result.scored and result.type in ("tool_used", "tool_order")
-    return about_calls and bool(_NO_SKILL_CALL.match(result.evidence))
+def _needs_skill(result: GraderResult, known: Expectation | None, pages: Collection[str]) -> bool:
+    """Whether a grader asks for the `Skill` tool, or for a call that names one of these pages."""
+    if known is None:
+        about_calls = result.type in ("tool_used", "tool_order")
+        return about_calls and bool(_NO_SKILL_CALL.match(result.evidence))
+    return any(
+        tool == "Skill" or any(page in pattern.replace("\\", "") for page in pages)
+        for tool, pattern in known.calls
+    )
 
 
 def _standing(before: CaseTrials, after: CaseTrials) -> str | None:

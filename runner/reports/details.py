@@ -1,109 +1,146 @@
-"""What the page shows of a trial, cut so that the page stays small however many there are."""
+"""What the page holds of each trial: all of it while there is room, and else the same share."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from casekit.grading.transcript import ToolCall
-from casekit.results.gradings import GraderResult, Grading, Outcome
+from casekit.results.gradings import Expectation, GraderResult, QueryResult
 from casekit.results.records import Trial
-from runner.agents import is_agent, read_session
+from runner.reports.activities import Activity, Call, Step, read_answer, sql_spans
 from runner.reports.arms import Arm
-from runner.reports.phrases import dollars, seconds, trial_marks
+from runner.reports.markup import Node, as_written, rendered
+from runner.reports.review import Reviewer
+from runner.reports.trial import (
+    call_notes,
+    expectations_in,
+    failed_first,
+    figures_of,
+    grader_facts,
+    standing,
+)
 
-ANSWER_TEXT = 12_000_000
-CALL_TEXT = 8_000_000
+ANSWER_TEXT = 6_000_000
+STEP_TEXT = 20_000_000
 """Characters, for all trials together."""
 
-TRIALS_WITH_CALLS = 1_000
-MOST_CALLS = 200
+TRIALS_WITH_STEPS = 1_000
+MOST_STEPS = 500
+MOST_ROWS = 200
+LONGEST_FACT = 2_000
 
 
-@dataclass(frozen=True)
-class Allowance:
-    answer: int
-    calls: int
-    """Characters for each trial."""
-    with_calls: frozenset[Path]
+def trial_details(arms: Sequence[Arm], reviewer: Reviewer) -> dict[Path, dict[str, Any]]:
+    """By folder. Trials that did not pass get their steps first, and then each cell's first runs.
 
-    @classmethod
-    def of(cls, arms: Sequence[Arm]) -> "Allowance":
-        """Trials that did not pass get their tool calls first, and then each cell's first runs."""
-        trials = [trial for arm in arms for trial in arm.trials]
-        trials.sort(key=lambda trial: (bool(trial.grading.all_passed), trial.run))
-        chosen = frozenset(trial.folder for trial in trials[:TRIALS_WITH_CALLS])
-        return cls(
-            min(100_000, ANSWER_TEXT // len(trials)), min(200_000, CALL_TEXT // len(chosen)), chosen
-        )
+    The shortest transcripts are read first, so that the room they leave goes to the longer ones.
+    """
+    trials = [(arm, trial) for arm in arms for trial in arm.trials]
+    trials.sort(key=lambda pair: (bool(pair[1].grading.all_passed), pair[1].run))
+    chosen = {trial.folder for _, trial in trials[:TRIALS_WITH_STEPS]}
+    longest = _longest((_size(t.folder / "final_answer.md") for _, t in trials), ANSWER_TEXT)
+    found, room = {}, STEP_TEXT
+    for arm, trial in sorted(trials, key=lambda pair: _size(pair[1].folder / "transcript.jsonl")):
+        steps = reviewer.read(arm, trial)
+        shown = found[trial.folder] = _trial(arm, trial, longest, trial.folder in chosen)
+        shown["recorded"] = steps is not None
+        if trial.folder in chosen:
+            sizes = [len(text) for step in (steps or ())[:MOST_STEPS] for text in _texts(step)]
+            each = _longest(sizes, room // len(chosen))
+            room -= sum(min(size, each) for size in sizes)
+            chosen.remove(trial.folder)
+            shown["steps"] = [_step(step, each) for step in (steps or ())[:MOST_STEPS]]
+            shown["stepsCut"] = max(0, len(steps or ()) - MOST_STEPS)
+        calls = (step for step in steps or () if isinstance(step, Call))
+        shown["errors"] = sorted({call.sql_error for call in calls if call.sql_error})
+    return found
 
 
-def standing(grading: Grading) -> str:
-    """The outcome, with `scored` told apart."""
-    if grading.outcome is not Outcome.SCORED:
-        return grading.outcome.value
-    return {True: "passed", False: "failed", None: "no_grader"}[grading.all_passed]
+def case_details(arm: Arm, case: str) -> dict[str, Any]:
+    """The prompt, criteria and truth, as this arm's own folders recorded them."""
+    facts = arm.facts(case)
+    graders = {name: _expectation(known) for name, known in expectations_in(facts).items()}
+    return {"prompt": facts.prompt if facts else None, "graders": graders}
 
 
-def details(arm: Arm, trial: Trial, allowance: Allowance) -> dict[str, Any]:
-    grading = trial.grading
-    answer = _read(trial.folder / "final_answer.md").decode("utf-8", "replace")
-    shown: dict[str, Any] = {
+def _longest(sizes: Iterable[int], room: int) -> int:
+    """The length to which texts of these sizes must be cut, so that together they fit."""
+    ordered = sorted(sizes)
+    for place, size in enumerate(ordered):
+        if size > (share := room // (len(ordered) - place)):
+            return share
+        room -= size
+    return max(ordered, default=0)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+def _texts(step: Step) -> tuple[str, ...]:
+    return (step,) if isinstance(step, str) else (step.input, step.output)
+
+
+def _trial(arm: Arm, trial: Trial, longest: int, render: bool) -> dict[str, Any]:
+    grading, answer = trial.grading, read_answer(trial)
+    known, kept = expectations_in(arm.facts(trial.case)), answer[:longest]
+    return {
         "name": arm.run_name(trial),
         "standing": standing(grading),
-        "facts": [
-            "no score" if grading.score is None else f"score {grading.score:.2f}",
-            f"cost {dollars(grading.indicators.get('cost_usd'))}",
-            seconds(grading.indicators.get("duration_s")),
-            *trial_marks(grading),
-        ],
+        "score": grading.score,
+        "facts": figures_of(grading),
         "reason": grading.reason,
-        "graders": [[g.name, g.passed, g.scored, _evidence(g)] for g in grading.graders],
-        "answer": list(marked(answer[: allowance.answer], grading.graders)),
-        "answerCut": max(0, len(answer) - allowance.answer),
+        "graders": [_grader(g, known.get(g.name)) for g in failed_first(grading.graders)],
+        "written": as_written(kept, grading.graders) if kept else None,
+        "rendered": rendered(kept, grading.graders) if kept and render else None,
+        "answerCut": len(answer) - len(kept),
         "folder": "/".join(trial.folder.parts[-3:]),
     }
-    agent = arm.setup.agent.partition(":")[0]
-    if trial.folder in allowance.with_calls and is_agent(agent):
-        stored = _read(trial.folder / "transcript.jsonl")
-        calls = read_session(agent, stored, "", 0, False).transcript.calls
-        room = allowance.calls // (2 * min(len(calls), MOST_CALLS) or 1)
-        shown["calls"] = [_call(call, room) for call in calls[:MOST_CALLS]]
-        shown["callCount"] = len(calls)
-    return shown
 
 
-def marked(answer: str, graders: Sequence[GraderResult]) -> Iterator[tuple[str, list[int]]]:
-    """The answer in pieces, each with the graders whose evidence it is.
-
-    It is cut here since spans count characters, and a browser's strings count UTF-16 units.
-    """
-    spans = [(*span, place) for place, grader in enumerate(graders) for span in grader.spans]
-    inner = {edge for start, end, _ in spans for edge in (start, end) if 0 < edge < len(answer)}
-    for left, right in pairwise(sorted({0, len(answer), *inner})):
-        owners = {place for start, end, place in spans if start <= left and right <= end}
-        yield answer[left:right], sorted(owners)
+def _grader(result: GraderResult, known: Expectation | None) -> dict[str, Any]:
+    facts = [(name, _cut(text, LONGEST_FACT)) for name, text in grader_facts(result, known)]
+    return {"name": result.name, "passed": result.passed, "scored": result.scored, "facts": facts}
 
 
-def _evidence(grader: GraderResult) -> str:
-    """A label changes the verdict and not the evidence, so the two may seem to disagree."""
-    return ("(overruled by a label) " if grader.label else "") + _cut(grader.evidence, 1000)
+def _expectation(known: Expectation) -> dict[str, Any]:
+    return {
+        "criteria": known.criteria,
+        "truth": list(map(_query, known.truth)),
+        "naive": list(map(_query, known.naive)),
+    }
 
 
-def _call(call: ToolCall, room: int) -> tuple[str, str, str, bool]:
-    command = call.input.get("command") if call.name == "Bash" else None
-    given = command if isinstance(command, str) else json.dumps(call.input, ensure_ascii=False)
-    given = _cut(given, room + room // 2)
-    output = _cut(call.output, max(room // 2, 2 * room - len(given)))
-    return _cut(call.name, 100), given, output, call.is_error
+def _query(query: QueryResult) -> dict[str, Any]:
+    def listed(value: Any) -> list[Any]:
+        return list(value) if isinstance(value, list | tuple) else [value]
+
+    rows = [] if query.value is None else listed(query.value)
+    cells = [[c if isinstance(c, str) else json.dumps(c) for c in listed(row)] for row in rows]
+    more = max(0, len(rows) - MOST_ROWS)
+    return {"sql": query.sql.strip(), "says": query.says, "rows": cells[:MOST_ROWS], "more": more}
+
+
+def _step(step: Step, room: int) -> dict[str, Any]:
+    if isinstance(step, str):
+        return {"message": rendered(_cut(step.strip(), room))}
+    return {
+        "tool": _cut(step.tool, 100),
+        "notes": call_notes(step),
+        "failed": step.is_error,
+        "folded": step.activity is Activity.SKILL,
+        "input": ["pre", {"className": "input"}, *_with_sql(_cut(step.input, room))],
+        "output": _cut(step.output.rstrip(), room),
+    }
+
+
+def _with_sql(text: str) -> Iterator[Node]:
+    position = 0
+    for start, end in sql_spans(text):
+        yield from (text[position:start], ["code", {"className": "sql"}, text[start:end]])
+        position = end
+    yield text[position:]
 
 
 def _cut(text: str, room: int) -> str:
     return text if len(text) <= room else f"{text[:room]}… [{len(text) - room:,} more characters]"
-
-
-def _read(path: Path) -> bytes:
-    """A link in a downloaded folder must not bring one of the user's files into the page."""
-    return path.read_bytes() if path.is_file() and not path.is_symlink() else b""

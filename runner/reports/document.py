@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from casekit.text import printable
+from runner.reports.arms import TrialRef
 
 # It ends where a backslash must go. An underscore inside a word means nothing to Markdown.
 _MARKUP = re.compile(
@@ -43,7 +44,26 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
+@dataclass(frozen=True)
+class Code:
+    """Text whose lines are kept as they are."""
+
+    text: str
+    language: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    facts: Sequence[tuple[str, str]] = ()
+    """Each with its name."""
+    trials: Sequence[TrialRef] = ()
+    """Those that show it."""
+
+
 Block = Heading | Paragraph | Bullets | Table
+ReviewBlock = Block | Code | Finding
+"""A review is written for a terminal and for the page, and not as Markdown."""
 
 
 def one_line(text: str) -> str:

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from casekit.results.effort import Effort, amount, effort_of
 from casekit.results.gradings import FORMAT_VERSION, Grading, Outcome
+from casekit.results.records import Meta
+from runner.agents.session import Session
 from runner.reports.arms import CaseTrials
+from runner.scoring.indicators import indicators
 
 Figures = dict[str, Any]
 
@@ -58,6 +62,18 @@ def mean(values: Iterable[object]) -> float | None:
 
 def indicator(gradings: Sequence[Grading], name: str) -> float | None:
     return mean([grading.indicators.get(name) for grading in gradings])
+
+
+def suite_indicators(cells: Iterable[CaseTrials]) -> dict[str, float | None]:
+    """By name, the mean of each indicator that conditions.json defines."""
+    gradings = [grading for cell in cells for grading in cell.scored]
+    names = {name for grading in gradings for name in grading.indicators} - _built_in()
+    return {name: indicator(gradings, name) for name in sorted(names)}
+
+
+@cache
+def _built_in() -> frozenset[str]:
+    return frozenset(indicators(Session(), Meta(), False))
 
 
 def mean_effort(cells: Iterable[CaseTrials], effort: Effort) -> float | None:

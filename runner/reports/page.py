@@ -4,33 +4,38 @@ import base64
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 import msgspec
 from markupsafe import Markup
 
 from casekit.results.effort import Effort, effort_of
-from casekit.text import counted
-from runner.reports import phrases, tables
+from casekit.text import counted, printable
+from runner.reports import findings, phrases, tables
 from runner.reports.analysis import Analysis
-from runner.reports.arms import Arm
+from runner.reports.arms import Arm, TrialRef
 from runner.reports.comparison import Comparison
-from runner.reports.details import TRIALS_WITH_CALLS, Allowance, details, standing
+from runner.reports.details import TRIALS_WITH_STEPS, case_details, trial_details
+from runner.reports.document import Block, Table
 from runner.reports.effort import solved_within
-from runner.reports.headlines import headlines
+from runner.reports.headlines import Headline, headlines
+from runner.reports.metrics import METRICS
+from runner.reports.review import Reviewer
+from runner.reports.trial import STANDINGS, standing
 
 _ASSETS = Path(__file__).with_name("assets")
 
-STANDINGS = {
-    "passed": "passed",
-    "failed": "failed",
-    "no_grader": "no scored grader",
-    "infra_error": "infra error",
-    "ungraded": "ungraded",
-    "contaminated": "contaminated",
+MOST_FINDINGS = 50
+
+_LEFT_OUT = {
+    "unpaired": "no score in both",
+    "edited": "the case changed",
+    "regraded": "graded differently",
 }
 
 
@@ -42,54 +47,96 @@ def as_html(analysis: Analysis) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["printable"] = printable
     script = (_ASSETS / "page.js").read_text("utf-8")
-    allowance = Allowance.of(analysis.arms)
+    reviewer = Reviewer(analysis)
+    rows = list(_rows(analysis, trial_details(analysis.arms, reviewer)))
+    review = reviewer.review()
     standings = Counter(standing(trial.grading) for arm in analysis.arms for trial in arm.trials)
     return environment.get_template("page.html").render(
         analysis=analysis,
-        headlines=headlines(analysis),
+        headlines=sorted(headlines(analysis), key=_worst_first),
+        moved=partial(_moved, analysis),
+        address=_address,
+        fix_first=findings.fix_first(review),
+        review=findings.sections(review, MOST_FINDINGS, "runner review --format json has all."),
+        long_sections=findings.LISTS,
+        code_facts=findings.CODE_FACTS,
+        more_tables=_more_tables(analysis),
         counted=counted,
         phrases=phrases,
         tables=tables,
         reach=_reach(analysis.comparisons),
         most_cost=_round_up(max(summary.cost_usd or 0 for summary in analysis.summaries)),
         plots=list(filter(None, (_solved_plot(analysis, effort) for effort in Effort))),
-        rows=[_row(analysis, case, allowance) for case in analysis.cases],
+        rows=rows,
         tags=sorted({tag for case in analysis.cases for tag in analysis.tags(case)}),
         standings=standings,
         standing_names=STANDINGS,
-        trials_with_calls=TRIALS_WITH_CALLS,
+        trials_with_steps=TRIALS_WITH_STEPS,
         style=Markup((_ASSETS / "page.css").read_text("utf-8")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _row(analysis: Analysis, case: str, allowance: Allowance) -> dict[str, Any]:
-    return {
-        "case": case,
-        "tags": analysis.tags(case),
-        "cells": [
-            {
-                "figures": analysis.figures[arm.label].get(case),
-                "standings": [standing(trial.grading) for trial in arm.cell(case).trials],
-                "data": _embedded(_cell(arm, case, allowance)),
-            }
-            for arm in analysis.arms
-        ],
-    }
+def _worst_first(headline: Headline) -> tuple[int, float]:
+    these = headline.comparison.these if headline.comparison else None
+    return ("worse", "", "better").index(headline.tone), these.value if these else -1
 
 
-def _cell(arm: Arm, case: str, allowance: Allowance) -> dict[str, Any]:
-    """The prompt and the truth are as this arm's own folders recorded them."""
-    known = (folder.config.case_facts.get(case) for folder in reversed(arm.folders))
-    facts = next(filter(None, known), None)
-    return {
-        "title": f"{case} · {arm.title}",
-        "prompt": facts.prompt if facts else None,
-        "truth": list(facts.truth_sql.items()) if facts else [],
-        "trials": [details(arm, trial, allowance) for trial in arm.cell(case).trials],
+def _address(trial: TrialRef) -> str:
+    return "#" + urlencode({"case": trial.case, "arm": trial.arm, "run": trial.run})
+
+
+def _moved(analysis: Analysis, comparison: Comparison) -> list[tuple[Sequence[str], TrialRef, str]]:
+    """Each case that moved, with its tone and the lowest trial of the arm that did worse."""
+    found = []
+    rows = tables.moved_table(analysis, comparison).rows
+    for move, row in zip(comparison.moved, rows, strict=True):
+        arm = comparison.reference if move.change > 0 else comparison.other
+        cell = comparison.paired[move.name][arm is comparison.other]
+        scored = (trial for trial in cell.trials if trial.grading.score is not None)
+        lowest = min(scored, key=lambda trial: trial.grading.score or 0)
+        tone = "better" if move.change > 0 else "worse" if move.change < 0 else ""
+        found.append((row, arm.ref(lowest), tone))
+    return found
+
+
+def _more_tables(analysis: Analysis) -> dict[str, list[Block]]:
+    """By heading. The report's own headings become notes."""
+    own = tables.suite_indicators_table(analysis)
+    indicators = [*tables.over_cases(analysis, METRICS), *([own] if own.rows else [])]
+    found: dict[str, list[Block]] = {
+        "Trials with no score": [b for b in tables.unscored(analysis) if isinstance(b, Table)],
+        "Pass rate of each grader": [tables.graders_table(analysis)],
+        "Indicators": indicators,
     }
+    return {heading: blocks for heading, blocks in found.items() if blocks}
+
+
+def _rows(analysis: Analysis, details: Mapping[Path, object]) -> Iterator[dict[str, Any]]:
+    left_out = {
+        (comparison.other.label, case): why
+        for comparison in analysis.comparisons
+        for group, why in _LEFT_OUT.items()
+        for case in getattr(comparison, group)
+    }
+
+    def cell(arm: Arm, case: str) -> dict[str, Any]:
+        trials = arm.cell(case).trials
+        data = case_details(arm, case) | {"trials": [details[trial.folder] for trial in trials]}
+        return {
+            "arm": arm.label,
+            "figures": analysis.figures[arm.label].get(case),
+            "standings": [standing(trial.grading) for trial in trials],
+            "left_out": left_out.get((arm.label, case)),
+            "data": _embedded(data),
+        }
+
+    for case in analysis.cases:
+        cells = [cell(arm, case) for arm in analysis.arms]
+        yield {"case": case, "tags": analysis.tags(case), "cells": cells}
 
 
 def _embedded(value: object) -> Markup:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from casekit.results.effort import Effort
+from casekit.results.gradings import Grading, Outcome
 from casekit.text import counted
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
@@ -11,7 +12,7 @@ from runner.reports.comparison import Comparison, unlike
 from runner.reports.document import Block, Bullets, Heading, Paragraph, Table, as_markdown
 from runner.reports.effort import EffortChange, cost_per_pass
 from runner.reports.headlines import headlines
-from runner.reports.metrics import METRICS, Figures, Metric, mean
+from runner.reports.metrics import METRICS, Figures, Metric, mean, suite_indicators
 from runner.reports.phrases import (
     GAP,
     UNKNOWN,
@@ -46,8 +47,6 @@ _COMPARED = (
     "skill_invoked_rate",
     "wrote_report_rate",
 )
-_NO_TRACE = "negative"
-"""The tag of a case that is not about a trace, which would dilute the means over cases."""
 
 _MARKS = {
     "unscored": "unscored",
@@ -94,7 +93,7 @@ def opening(analysis: Analysis) -> Iterator[Block]:
 
 
 def conditions_table(analysis: Analysis) -> Table:
-    k = analysis.summaries[0].k
+    k, arms = analysis.summaries[0].k, {arm.label: arm for arm in analysis.arms}
     rows: dict[str, Callable[[Summary], str]] = {
         "agent": lambda s: f"{s.agent} (control)" if s.control else s.agent,
         "model": lambda s: s.model or GAP,
@@ -102,8 +101,8 @@ def conditions_table(analysis: Analysis) -> Table:
         f"pass@{k}": lambda s: _of_k(s.pass_at_k, s),
         f"pass^{k}": lambda s: _of_k(s.pass_all_k, s),
         "cases": lambda s: f"{s.cases:,}{' (one trace)' if s.clusters == 1 < s.cases else ''}",
-        "scored trials": _scored_trials,
-        "unscored trials": lambda s: f"{s.unscored:,}",
+        "scored trials": lambda s: _scored_trials(arms[s.label]),
+        "unscored trials": lambda s: f"{arms[s.label].no_score:,}",
         "time per trial": lambda s: seconds(s.agent_time_s),
         "tool calls per trial": lambda s: count(s.tool_calls),
         "tokens per trial": lambda s: count(s.tokens),
@@ -148,9 +147,11 @@ def marks(figures: Figures) -> str:
     return "".join(f", {figures[k]:,} {word}" for k, word in _MARKS.items() if figures.get(k))
 
 
-def _scored_trials(summary: Summary) -> str:
-    among = marks({"partial": summary.partial, "limited": summary.limited}).removeprefix(", ")
-    return f"{summary.scored:,} ({among})" if among else f"{summary.scored:,}"
+def _scored_trials(arm: Arm) -> str:
+    scored = [trial.grading for trial in arm.trials if trial.grading.score is not None]
+    partial, limited = sum(g.partial for g in scored), sum(bool(g.limit) for g in scored)
+    among = marks({"partial": partial, "limited": limited}).removeprefix(", ")
+    return f"{len(scored):,} ({among})" if among else f"{len(scored):,}"
 
 
 def _of_k(rate: float | None, summary: Summary) -> str:
@@ -166,17 +167,24 @@ def _total_cost(summary: Summary) -> str:
 
 def unscored(analysis: Analysis) -> Iterator[Block]:
     reasons = Counter(
-        (arm.label, trial.grading.outcome.value, (trial.grading.reason or "")[:120])
+        (arm.label, *_why_no_score(trial.grading))
         for arm in analysis.arms
         for trial in arm.trials
-        if trial.grading.outcome != "scored"
+        if trial.grading.score is None
     )
     if reasons:
         rows = [[*key, f"{n:,}"] for key, n in reasons.most_common(MOST_REASONS)]
         if rest := sum(n for _, n in reasons.most_common()[MOST_REASONS:]):
             rows.append(["", "", "other reasons", f"{rest:,}"])
-        yield Heading(2, "Unscored trials, which no mean includes")
+        yield Heading(2, "Unscored trials, which no mean score includes")
         yield Table(["condition", "outcome", "reason", "trials"], rows)
+
+
+def _why_no_score(grading: Grading) -> tuple[str, str]:
+    if grading.outcome is not Outcome.SCORED:
+        return grading.outcome.value, (grading.reason or "")[:120]
+    skipped = (g.evidence for g in grading.graders if g.scored and g.passed is None)
+    return "no score", next(skipped, "the case has no scored grader")[:120]
 
 
 def dispute_tables(analysis: Analysis) -> dict[str, Table]:
@@ -263,6 +271,26 @@ def _report_tables(analysis: Analysis) -> Iterator[Block]:
     for case, cells in columns.items():
         yield Heading(3, case)
         yield _metrics(analysis, METRICS, cells)
+    if (table := suite_indicators_table(analysis)).rows:
+        yield Heading(2, "The suite's indicators (mean over scored trials)")
+        yield table
+
+
+def graders_table(analysis: Analysis) -> Table:
+    """The pass rate of every grader."""
+    rows = []
+    for case in analysis.cases:
+        rates = _grader_rates(analysis, case)
+        names = sorted({name for own in rates for name in own})
+        rows += [[case, name, *(percent(own.get(name)) for own in rates)] for name in names]
+    return Table(["case", "grader", *analysis.figures], rows)
+
+
+def suite_indicators_table(analysis: Analysis) -> Table:
+    means = [suite_indicators(arm.cells.values()) for arm in analysis.arms]
+    names = sorted({name for own in means for name in own})
+    rows = [[name, *(number(own.get(name)) for own in means)] for name in names]
+    return Table(["indicator", *analysis.figures], rows)
 
 
 def _by_case(analysis: Analysis, cases: Sequence[str], text: Callable[[Figures], str]) -> Table:
@@ -287,7 +315,7 @@ def _compared_cell(figures: Figures) -> str:
 
 
 def over_cases(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Block]:
-    apart = [case for case in analysis.cases if _NO_TRACE in analysis.tags(case)]
+    apart = [case for case in analysis.cases if analysis.is_negative(case)]
     cases = [case for case in analysis.cases if case not in apart and _is_common(analysis, case)]
     cells = [
         {metric.key: mean(own[case][metric.key] for case in cases) for metric in metrics}

@@ -2,10 +2,11 @@ import json
 import shutil
 
 import pytest
+from msgspec import structs
 
 import runner
 from casekit.errors import CasekitError
-from casekit.results.gradings import GraderResult
+from casekit.results.gradings import Expectation, GraderResult
 from tests.support.parts import shared
 from tests.support.results import describe, facts, write_results, write_trial
 from tests.support.suites import run_runner, write, write_case
@@ -274,7 +275,7 @@ def test_real_runs_of_an_edited_condition_are_gated_and_repeats_are_pooled(suite
     assert openings(found) == ["skill@new gives worse answers than skill@old"]
     assert [summary["scored"] for summary in found["summaries"]] == [8, 4]
     assert gate("old", "new")[0] == 1
-    assert '"calls":[]' in (suite / "new/report.html").read_text()
+    assert '"recorded":false' in (suite / "new/report.html").read_text()
 
 
 TWENTY = {f"case-{number:02}": [1] * 3 for number in range(20)}
@@ -360,6 +361,23 @@ def test_a_grader_that_only_a_skill_can_pass_stays_out_of_the_difference(suite):
     assert "leaves out used, which only" in run_runner("compare", "r").stdout
     between_skills = compared("r", "--conditions", "skill,unused", "--reference", "skill")
     assert between_skills["comparisons"][0]["on_these_cases"]["value"] == -0.5
+
+
+@pytest.mark.parametrize(
+    "call, difference",
+    [(("Skill", ""), 0), (("Read", r"querying\.md"), 0), (("Bash", "trace_processor"), 0.5)],
+)
+def test_what_a_grader_asks_for_is_read_from_the_stored_case(suite, call, difference):
+    for condition, used in (("baseline", False), ("skill", True)):
+        graders = [
+            GraderResult("fact", "regex", True, True, ""),
+            GraderResult("used", "tool_used", True, used, "in any words"),
+        ]
+        write_results(suite / "r", condition, {"a": [(1 + used) / 2] * 3}, graders=graders)
+    known = structs.replace(facts("a"), graders={"used": Expectation("tool_used", calls=(call,))})
+    files = {"skill": dict.fromkeys(("skills/s/querying.md", "skills/s/bin/trace_processor"))}
+    describe(suite / "r", {"skill": {"plugin_dirs": ["p"]}}, {"a": known}, condition_files=files)
+    assert compared("r")["comparisons"][0]["on_these_cases"]["value"] == difference
 
 
 def test_a_renamed_case_is_paired_with_itself_and_counts_once(suite, edit):

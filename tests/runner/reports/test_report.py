@@ -60,6 +60,14 @@ def test_perfettos_tables_and_figures_are_kept_where_no_trial_was_lost(sample):
     assert all(line in remaining for line in without_baseline(their_lines))
 
 
+def test_perfettos_negative_case_stays_out_of_the_means_as_in_its_own_tables(sample):
+    for condition in ("baseline", "baseline-tp"):
+        shutil.copytree(sample / "baseline/anr-why", sample / condition / "negative-python")
+    means = run_runner("compare", sample).stdout.partition("## Means over")[2]
+    assert means.startswith(" the 1 case in every condition, without negative-python")
+    assert "| score | 0.67 | 1.00 |" in means
+
+
 def test_shards_merge_and_a_trial_in_two_folders_counts_once(suite):
     for run, shard in enumerate(["one", "two", "one"]):
         write_trial(suite / shard, "skill", "a", run, run % 2)
