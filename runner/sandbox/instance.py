@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -149,6 +150,7 @@ class SandboxInstance:
         }
 
     def run(self, job: Job, cancel: threading.Event | None = None) -> process.Finished:
+        """Run a program to its end. Raises Cancelled once `cancel` is set."""
         with ExitStack() as stack:
             stack.callback(self._tick)
             namespace = bubblewrap.NetworkNamespace(stack) if self.proxy else None
@@ -194,12 +196,11 @@ class SandboxInstance:
         """
         variables = {**self.access.variables, **self.condition.env}
         named = (read_regular(path.resolve(), 1 << 16) for path in self.access.files.values())
-        versions = (*self._logins.versions, *named)
-        files = [data.decode("utf-8", "replace") for data in versions if data]
-        files += self.access.settings.values()
+        settings = (text.encode("utf-8", "replace") for text in self.access.settings.values())
+        files = filter(None, (*self._logins.versions, *named, *settings))
         secrets = (
             *secrets_in_variables(variables),
-            *(secret for text in files for secret in secrets_in_file(text)),
+            *(secret for data in files for secret in _secrets_in(data)),
             *matching(variables, self.access.secret).values(),
         )
         if private is None:
@@ -207,9 +208,15 @@ class SandboxInstance:
         return Redactor(secrets, private)
 
 
+@lru_cache(maxsize=16)
+def _secrets_in(file: bytes) -> tuple[str, ...]:
+    return tuple(secrets_in_file(file.decode("utf-8", "replace")))
+
+
 @contextmanager
 def open_sandbox(
     sandbox: Sandbox, access: Access, condition: Condition = NO_CONDITION
 ) -> Iterator[SandboxInstance]:
+    """Make the private folders of a sandbox, and remove them afterwards."""
     with new_scratch() as scratch:
         yield SandboxInstance(sandbox, scratch, access, condition)
