@@ -40,17 +40,17 @@ def require_shell(sandbox: Sandbox, condition: Condition = NO_CONDITION) -> None
         done = instance.run(Job(argv, PROBE_SECONDS))
     if done.stdout.strip() == b"works":
         return
-    if instance.proxy and instance.proxy.fault:
-        raise CasekitError(
-            f"A trial cannot get a network of its own, as {instance.proxy.fault}. "
-            'Give the conditions "network": "host" to share this machine\'s, unfiltered.'
-        )
     said = done.stderr.decode("utf-8", "replace").strip()
     where = "" if condition is NO_CONDITION else f" of condition {condition.name}"
     if said.startswith(("bwrap:", "sandbox-exec:")):
         raise CasekitError(
             f"The sandbox cannot start: {said}\n{BACKEND.WHY_IT_FAILS}\n"
             "Or pass --no-sandbox to let the agent see all you can."
+        )
+    if instance.proxy and instance.proxy.fault:
+        raise CasekitError(
+            f"A trial cannot get a network of its own, as {instance.proxy.fault}. "
+            'Give the conditions "network": "host" to share this machine\'s, unfiltered.'
         )
     raise CasekitError(
         f"A shell does not work in the sandbox{where}: {said or f'exit code {done.exit_code}'}\n"

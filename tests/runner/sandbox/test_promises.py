@@ -399,6 +399,16 @@ def test_where_no_sandbox_can_be_made_the_run_stops_and_says_how_to_get_one(lab,
     assert ("user namespaces" if bwrap else "Install bubblewrap") in result.stderr
 
 
+def test_a_sandbox_that_fails_halfway_is_not_blamed_on_the_network(lab):
+    script = f'#!/bin/sh\nexec {shutil.which("bwrap")} --ro-bind /absent /absent "$@"\n'
+    write(lab.bin / "bwrap", script).chmod(0o755)
+
+    result = run_script(lab, "echo done")
+
+    assert result.returncode == 2
+    assert "The sandbox cannot start: bwrap:" in result.stderr and "/absent" in result.stderr
+
+
 def test_the_command_that_ran_is_recorded_with_its_sandbox(lab):
     run_script(lab, "echo done")
 
