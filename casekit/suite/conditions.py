@@ -130,7 +130,9 @@ def _paths_in(text: str, variables: Variables, is_prose: bool) -> Iterator[Path]
         end = next((end for end in reversed(ends) if exists(paths[end])), None)
         if end is None:
             extends = head != start[0] and rest[:1] == "/" and not _EACH_TRIALS_OWN.match(start[0])
-            if not (extends or PLACEHOLDER.match(start[0])):
+            # A key in base64 may start with a slash too, and must not be named in a message.
+            is_folder = PLACEHOLDER.match(start[0]) and _is_file_or_folder(Path(head).parent)
+            if not (extends or (is_folder and head.count("/") > 1)):
                 continue
             end = ends[0]
         taken = start.end() + end

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,7 +54,8 @@ class Command(Agent):
         if found is None:
             raise Missing(f"{command[0]}: no such program. {self.how_to_install}")
         # Links are not followed, since a virtualenv's python knows itself by its own path.
-        program = with_interpreter(Path(found).absolute())
+        path = Path(found).absolute()
+        program = _started(path, path.stat().st_ctime_ns, os.environ.get("PATH"))
         # Only an interpreter's script is shown. Any other file that is named stays hidden.
         scripts = filter(_is_file, command[1:] if _INTERPRETER.fullmatch(Path(found).name) else ())
         files = {word: Path(word).absolute() for word in islice(scripts, 1)}
@@ -79,6 +81,11 @@ class Command(Agent):
 
 
 AGENT = Command()
+
+
+@lru_cache(maxsize=8)
+def _started(program: Path, *_while_unchanged: object) -> Program:
+    return with_interpreter(program)
 
 
 def _is_file(word: str) -> bool:

@@ -158,6 +158,31 @@ def test_an_error_that_only_sounds_like_the_agents_own_is_a_fault(before, said, 
     assert read("codex", *before, failed).ending == ending
 
 
+def test_claude_tells_how_long_the_api_is_to_be_left_alone():
+    retry = {"type": "system", "subtype": "api_retry", "error_status": 429, "retry_delay_ms": 45e3}
+    limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 600}}
+    failed = {**END["claude"], "is_error": True, "api_error_status": 429}
+    now = {"type": "assistant", "timestamp": "1970-01-01T00:01:40Z"}
+
+    assert read("claude", SAID["claude"], retry, timed_out=True).retry_after_s == 45
+    assert read("claude", limit, now, failed).retry_after_s == 500
+    assert read("claude", retry, SAID["claude"], failed).retry_after_s is None
+
+
+def test_pauses_are_known_only_where_the_cli_states_them():
+    stated = "Attempt 1 failed: Quota. Retrying after 2500ms...\n"
+    unstated = "Attempt 2 failed with status 500. Retrying with backoff...\n"
+
+    assert read("gemini", stderr=stated * 2).api_wait_s == 5
+    assert read("gemini", stderr=stated + unstated).api_wait_s is None
+    assert read("codex", END["codex"]).api_wait_s == 0
+    assert read("codex", {"type": "error", "message": "Reconnecting... 1/5"}).api_wait_s is None
+
+
+def test_an_ending_of_the_first_format_is_still_a_fault():
+    assert RULES[Ending("port_collision")].outcome == "infra_error"
+
+
 def test_a_subagent_that_runs_no_tool_is_waiting_for_the_model():
     helper = claude("assistant", type="tool_use", id="1", name="Agent")
     sleep = claude("assistant", type="tool_use", id="2", name="Bash")

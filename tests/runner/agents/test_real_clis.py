@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.lab import KEY, MODELS
 from tests.support.model import call, cut_off, error, hang, ramble, refuse, say, shell, verdict
+from tests.support.sessions import session_of
 from tests.support.suites import run_casekit, write, write_case
 from tests.support.trials import (
     everything_in,
@@ -46,6 +47,12 @@ def test_a_tool_call_and_an_answer_are_graded_alike(lab, agent):
     ]
     counts = trial.grading["indicators"]
     assert (counts["input_tokens"], counts["output_tokens"]) == (300, 40)
+    session = session_of(lab)
+    assert (session.cached_input_tokens, session.cache_write_tokens) == (
+        80,
+        20 * (agent == "claude"),
+    )
+    assert bool(trial.calls[0].ended) == (agent != "codex")
     assert (counts["cost_usd"] is not None) == (agent == "claude")
     assert trial.meta["answering_model"] == MODELS[agent]
     assert re.fullmatch(r"\d+\.\d+\.\d+", trial.meta["cli_version"])

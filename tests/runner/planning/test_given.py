@@ -147,14 +147,18 @@ def test_files_that_env_and_the_system_prompt_name_are_mounted(lab):
         ({"append_system_prompt": "See {assets}/guide.md"}, [], "needs ${UNSET}"),
         ({"env": {"A": "SUITE/docs", "B": "--config=${D}/guide.md"}}, ["docs", "guide.md"], None),
         ({"env": {"A": "${D}/absent.md"}}, ["absent.md"], "absent.md does not exist"),
+        ({"env": {"A": "{login}"}}, [], None),
         ({"env": {"A": "/tmp", "B": "$HOME", "C": "$PATH", "D": "/v1", "E": "/bin/sh"}}, [], None),
     ],
 )
 def test_which_paths_are_assets(suite, monkeypatch, condition, assets, unavailable):
     monkeypatch.setenv("D", str(suite))
+    monkeypatch.setenv("PASSWORD", "/9j/4AAQSkZJRgABAQ")
     write(suite / "guide.md", "")
     (suite / "docs").mkdir()
-    text = json.dumps({"vars": {"assets": "${UNSET}"}, "conditions": {"a": condition}})
+    text = json.dumps(
+        {"vars": {"assets": "${UNSET}", "login": "${PASSWORD}"}, "conditions": {"a": condition}}
+    )
     write(suite / "conditions.json", text.replace("SUITE", str(suite)))
 
     loaded = load_suite(suite).conditions["a"]

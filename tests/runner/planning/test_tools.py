@@ -2,6 +2,8 @@
 
 import csv
 import os
+import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from casekit.engine.trace import open_trace
 from casekit.suite.conditions import Condition
 from runner.planning.tools import supplied
+from tests.runner.cluster.test_launcher import cluster  # noqa: F401
 from tests.support.lab import MODELS
 from tests.support.model import say, shell
 from tests.support.parts import ROOT
@@ -130,6 +133,22 @@ def test_it_works_without_a_sandbox_and_beside_an_agents_own_modules(lab):
     run_script(lab, f"echo 'raise SystemExit' >struct.py; {COUNT}", "--no-sandbox")
 
     assert stored(lab).answer == '"some"\n1'
+
+
+def test_a_worker_stages_the_embedded_tool_and_is_sent_a_native_one(lab, cluster):  # noqa: F811
+    write_trace_case(lab)
+    write_conditions(lab.suite, baseline=TOOL)
+    cluster.add_worker()
+    script = ("--agent", "command", "--agent-command", shlex.join(["sh", "-c", COUNT]), "--runs", 1)
+
+    cluster.run(*script)
+    embedded = stored(lab).answer, bool(stored(lab).meta["worker"])
+    shutil.rmtree(lab.suite / "out")
+    lab.env["CASEKIT_TRACE_PROCESSOR"] = str(write(lab.home / "tp", binary_text("v55")))
+    lab.env["CASEKIT_ENGINE_DIR"] = str(lab.folder / "engine")
+    cluster.run(*script)
+
+    assert (embedded, stored(lab).answer) == (('"some"\n1', True), "Perfetto v55")
 
 
 def test_the_tool_shows_the_agent_no_recipe_and_no_other_package(lab):

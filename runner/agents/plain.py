@@ -1,3 +1,0 @@
-from runner.agents.command import record
-
-__all__ = ["record"]
