@@ -100,7 +100,7 @@ class Agent(ABC):
     def stand_in(self, url: str) -> Access | None:
         """Return an access that has no login of the user's, and takes `url` for the model's API.
 
-        It is used to see which skills would reach the model. None skips that check.
+        It is used to see which skills would reach the model. With None, only their files are read.
         """
         return None
 

@@ -13,7 +13,7 @@ from casekit.suite.conditions import Condition
 from casekit.suite.load import Suite, load_suite
 from runner.agents import CLIS, default_model, load_agent
 from runner.agents.base import Agent, Request
-from runner.planning.given import check_skills, check_tools
+from runner.planning.given import check_skills, check_tools, require_apart
 from runner.planning.preflight import require_settings, started_version, tool_notes
 from runner.planning.tools import native_binary, with_native_tools
 from runner.sandbox.policy import Sandbox
@@ -85,6 +85,7 @@ def _condition(condition: Condition, suite: Suite, agents: list[Agent], sandbox:
     if condition.unavailable:
         return Check(Status.NOTE, subject, f"would be skipped: {condition.unavailable}")
     try:
+        require_apart(condition, [suite.cases_folder])
         given = with_native_tools(condition)
         require_shell(sandbox, given)
         notes = check_tools(given, sandbox)

@@ -7,22 +7,24 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import yaml
 
 from casekit.errors import CasekitError
+from casekit.files import shown
 from casekit.suite.conditions import Condition
 from runner.agents.base import Agent, Request, skill_folders, skills
 from runner.agents.session import Output
 from runner.outcome import Ending
 from runner.planning.tools import NAMES, downloads, pinned_by, supplied
 from runner.sandbox.access import Access
-from runner.sandbox.instance import Job, open_sandbox
+from runner.sandbox.instance import BACKEND, Job, open_sandbox
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox
 from runner.sandbox.probes import PROBE_SECONDS
 
@@ -36,6 +38,16 @@ _DID_NOT_START = re.compile(
     r"ModuleNotFoundError|Cannot find (module|package)|Fatal Python error|can't open file"
     r"|error while loading shared libraries|Can't locate .* in @INC"
 )
+
+
+def require_apart(condition: Condition, folders: Sequence[Path]) -> None:
+    """Refuse an asset that holds one of `folders`, since its key would change with their files."""
+    for asset, folder in product(condition.assets, folders):
+        if folder.is_relative_to(asset.resolve()):
+            raise CasekitError(
+                f"Condition {condition.name}: its asset {shown(asset)} holds {shown(folder)}. "
+                "Name a folder that has only what the agent is to get."
+            )
 
 
 def require_plugins(agent: Agent, condition: Condition) -> None:
@@ -125,35 +137,39 @@ def check_skills(agent: Agent, request: Request, sandbox: Sandbox, prompts: str 
     `prompts` are the cases', which may call a skill by name.
     """
     condition, notes = request.condition, []
-    prompt = _first_prompt(agent, request, sandbox) if condition.plugin_dirs else None
-    if prompt is None:
+    if not condition.plugin_dirs:
         return []
+    prompt = _first_prompt(agent, request, sandbox)
+    if not prompt:
+        notes.append(
+            f"Condition {condition.name}: {agent.name} did not show which skills it loads, so "
+            "only their files were checked."
+        )
     for plugin in condition.plugin_dirs:
         found = [_Skill.read(folder / "SKILL.md") for folder in skill_folders(plugin)]
-        left_out = [skill for skill in found if not skill.is_in(prompt)]
+        left_out = [s for s in found if (not s.is_in(prompt) if prompt else s.flaw or s.is_manual)]
         for skill in left_out:
-            cause = skill.flaw or "Check that no other skill has its name."
-            if skill.is_manual and not skill.flaw:
-                cause = "It has `disable-model-invocation`, and no prompt calls it by name."
-                if re.search(rf"(?m)^/(\S+:)?{re.escape(skill.name)}\b", prompts):
-                    continue
             says = f"Condition {condition.name}: {skill.file}: {agent.name} would not load it."
-            if skill.flaw or not skill.is_manual or len(left_out) == len(found):
-                raise CasekitError(f"{says} {cause}")
-            notes.append(f"{says} {cause}")
+            if not skill.is_manual:
+                raise CasekitError(f"{says} {skill.flaw or 'Check its frontmatter.'}")
+            if not re.search(rf"(?m)^/(\S+:)?{re.escape(skill.name)}\b", prompts):
+                says += " It has `disable-model-invocation`, and no prompt calls it by name."
+                if len(left_out) == len(found):
+                    raise CasekitError(says)
+                notes.append(says)
     return notes
 
 
-def _first_prompt(agent: Agent, request: Request, sandbox: Sandbox) -> str | None:
+def _first_prompt(agent: Agent, request: Request, sandbox: Sandbox) -> str:
     """Start the CLI with a local stand-in for its API, and return all that it tries to send."""
     with _recorder() as (url, bodies):
         access = agent.stand_in(url)
         if access is None:
-            return None
+            return ""
         # A condition's own variables could lead the CLI to a real model.
         own = agent.access({**os.environ, **request.condition.env}).variables
         env = {name: value for name, value in request.condition.env.items() if name not in own}
-        condition = replace(request.condition, env=env)
+        condition = _offline(replace(request.condition, env=env), sandbox)
         request = replace(request, prompt="Hello.", condition=condition)
         program = agent.program(request.command)
         with open_sandbox(sandbox, access, condition) as instance:
@@ -165,12 +181,14 @@ def _first_prompt(agent: Agent, request: Request, sandbox: Sandbox) -> str | Non
     session = agent.read(Output(done.stdout, stderr, done.exit_code, done.timed_out))
     if session.ending is Ending.MISSING:
         raise CasekitError(f"Condition {condition.name}: {session.detail}")
-    if not bodies:
-        raise CasekitError(
-            f"Condition {condition.name}: with its plugins, {agent.name} ends before it asks a "
-            f"model: {session.detail or stderr[-400:]}"
-        )
     return "\n".join(text for body in bodies for text in _strings(body))
+
+
+def _offline(condition: Condition, sandbox: Sandbox) -> Condition:
+    """Close the network for a check, since managed settings too can name a real model."""
+    if sandbox.enabled and BACKEND.CAN_ISOLATE_NETWORK and condition.network != "host":
+        return replace(condition, network="model", allow=())
+    return condition
 
 
 @contextmanager
@@ -209,7 +227,7 @@ def check_tools(condition: Condition, sandbox: Sandbox) -> list[str]:
     tools = list(_tools(condition))
     if not tools:
         return _download_notes(condition)
-    with open_sandbox(sandbox, Access({}), condition) as instance:
+    with open_sandbox(sandbox, Access({}), _offline(condition, sandbox)) as instance:
         instance.add_home_files(home_files)
         for tool in tools:
             argv = ("/bin/bash", "-c", '"$@" --version', "bash", *_to_start(tool, sandbox))

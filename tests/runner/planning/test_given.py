@@ -192,6 +192,13 @@ def test_a_tool_that_only_knows_no_version_flag_is_given(lab):
     assert run_script(lab, "echo done").returncode == 0
 
 
+def test_doctor_refuses_a_skill_that_holds_the_cases_as_a_run_does(lab):
+    write(lab.suite / "SKILL.md", SKILL)
+    write_conditions(lab.suite, baseline={"plugin_dirs": ["."]})
+
+    assert "holds cases" in lab.runner("doctor", "--agent", "claude").stdout
+
+
 def run_with_managed(lab, files):
     """In a mount namespace of the test's own, whose /etc is a copy with Claude Code's policy."""
     for name, content in files.items():
@@ -225,3 +232,13 @@ for line in sys.stdin:
     assert (result.returncode, stored(lab).grading["score"]) == (0, 1), result.stderr
     assert "No such tool" in stored(lab).calls[1].output
     assert "mcp__corp" not in lab.model.agent_requests[1].text
+
+
+def test_the_check_of_skills_reaches_no_model_that_managed_settings_name(lab):
+    write_conditions(lab.suite, baseline={"plugin_dirs": [write_plugin(lab.folder / "plugin")]})
+    managed = {"env": {"ANTHROPIC_BASE_URL": lab.model.url}}
+
+    result = run_with_managed(lab, {"managed-settings.json": managed})
+
+    assert (result.returncode, len(lab.model.requests)) == (0, 1), result.stderr
+    assert "only their files were checked" in result.stderr
