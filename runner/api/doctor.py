@@ -71,7 +71,8 @@ def _examine(suite: Suite, names: Sequence[str], all_needed: bool) -> Iterator[C
 
 def _agent(agent: Agent, sandbox: Sandbox, otherwise: Status) -> Check:
     try:
-        version = started_version(agent.program(()), sandbox)
+        program = agent.program(())
+        version = started_version(program, sandbox) if agent.name in CLIS else "installed"
         login = agent.access(os.environ).login
     except CasekitError as error:
         return Check(otherwise, agent.name, error.message)

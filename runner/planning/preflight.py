@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from casekit.errors import CasekitError
-from runner.agents import load_agent
+from runner.agents import CLIS, load_agent
 from runner.agents.base import Agent, Program, Request
 from runner.agents.controls import CONTROLS
 from runner.planning.given import check_skills, check_tools, require_plugins
@@ -32,8 +32,8 @@ def preflight(specs: Iterable[AttemptSpec], judge: JudgeSpec | None) -> list[str
         notes += _check_agent(load_agent(spec.agent), spec.command, spec.access(), spec.sandbox)
         notes += tool_notes(spec.sandbox)
         sweep()
+    prompts = "\n".join({spec.case.id: spec.case.prompt for spec in real}.values())
     for spec in arms:
-        prompts = "\n".join(each.case.prompt for each in real)
         notes += check_tools(spec.condition, spec.sandbox)
         notes += check_skills(load_agent(spec.agent), spec.request, spec.sandbox, prompts)
     if judge and judge.kind == "claude" and not any(spec.agent == "claude" for spec in arms):
@@ -93,7 +93,7 @@ def _check_agent(
     agent: Agent, command: tuple[str, ...], access: Access, sandbox: Sandbox
 ) -> list[str]:
     program = agent.program(command)
-    if not command:
+    if agent.name in CLIS:
         started_version(program, sandbox)
     # A gateway may need no login, and the first trial finds out at no cost.
     return [] if access.login else [f"Found no login for {agent.name}. {agent.how_to_log_in}"]

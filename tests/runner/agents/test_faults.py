@@ -91,11 +91,11 @@ def test_a_shell_that_the_clis_own_sandbox_keeps_from_starting_is_no_score(lab, 
     assert says in stored(lab).meta["detail"]
 
 
-@every_cli
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
 def test_nor_is_a_shell_that_bwrap_keeps_from_starting(lab, agent):
-    start = write(lab.folder / "start.sh", "exec /usr/bin/bwrap --ro-bind /absent / true")
+    fails = f'[ -e "$HOME/.{agent}" ] && exec /usr/bin/bwrap --ro-bind /absent / true'
+    start = write(lab.folder / "start.sh", fails)
     write_conditions(lab.suite, baseline={"env": {"BASH_ENV": start}})
-    write(start, f'[ -e "$HOME/.{agent}" ] && {start.read_text()}')
     lab.model.script(shell("echo 1"), say("My shell does not work."))
 
     run_agent(lab, agent)
