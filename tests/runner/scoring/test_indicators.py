@@ -3,7 +3,7 @@ import pytest
 from casekit.errors import CasekitError
 from casekit.grading.transcript import ToolCall, Transcript
 from casekit.results.records import Meta
-from runner.agents.session import Session
+from runner.agents.session import Session, with_skill_reads
 from runner.scoring.indicators import check_definitions, indicators, suite_indicators
 
 QUERY = 'trace_processor query t.pftrace "select 1"'
@@ -116,3 +116,10 @@ def test_a_suites_indicator_counts_the_calls_that_match_all_its_keys():
 def test_an_indicator_that_cannot_work_is_refused(definitions, says):
     with pytest.raises(CasekitError, match=says):
         check_definitions(definitions)
+
+
+def test_reading_a_skill_is_one_call_with_every_cli():
+    read = of(*with_skill_reads([bash("cat /p/skills/x/SKILL.md", "Count first.")]))
+    loaded = of(ToolCall("Skill", {"skill": "x"}, "Launching skill: x"))
+    assert read["skills"] == loaded["skills"] == ["x"]
+    assert read["tool_calls"] == loaded["tool_calls"] == 1
