@@ -22,9 +22,9 @@ class Activity(StrEnum):
     SKILL = "reading the skill"
     TOOL = "getting the tool"
     SCHEMA = "finding the schema"
-    FAILED = "failed queries"
-    QUERY = "useful queries"
-    OTHER = "other calls"
+    FAILED = "failed query"
+    QUERY = "useful query"
+    OTHER = "other"
 
 
 @dataclass(frozen=True)

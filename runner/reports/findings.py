@@ -10,6 +10,7 @@ from runner.reports.arms import TrialRef
 from runner.reports.document import Bullets, Code, Finding, Heading, Paragraph, ReviewBlock, Table
 from runner.reports.phrases import GAP, count, seconds, some_of
 from runner.reports.review import LOADING_AGAIN, Failure, Review, SkillUse, Spending, SqlError
+from runner.reports.skills import SkillLine
 
 FIRST_OF_A_KIND = 3
 DIFF_LINES_PER_ITEM = 8
@@ -26,12 +27,13 @@ def document(review: Review, most: int, rest: str) -> Iterator[ReviewBlock]:
     first = fix_first(review)
     yield Heading(2, "Fix first")
     yield from first
-    if review.warnings:
-        yield Bullets([f"Warning: {text}" for text in review.warnings])
     for heading, blocks in sections(review, most, rest).items():
         if others := [block for block in blocks if block not in first]:
             yield Heading(2, heading + (" (others)" if len(others) < len(blocks) else ""))
             yield from others
+    if review.warnings:
+        yield Heading(2, "Warnings")
+        yield Bullets(review.warnings)
 
 
 def fix_first(review: Review) -> Sequence[ReviewBlock]:
@@ -51,9 +53,13 @@ def fix_first(review: Review) -> Sequence[ReviewBlock]:
         for error in review.sql_errors
         if not subjects & error.skill_lines.keys() and weight(error.trials) < -1
     ]
+    by_case: dict[str, Failure] = {}
+    # Of a case's failures, one with a value says more than the judge's on the same answers.
+    for failure in sorted(review.failures, key=lambda f: (weight(f.trials), f.said is None)):
+        by_case.setdefault(failure.case, failure)
     findings = [
         *(_sql_error(error, review) for error in worst(taught, lambda e: e.trials)),
-        *(_failure(failure, review) for failure in worst(review.failures, lambda f: f.trials)),
+        *(_failure(failure, review) for failure in worst(by_case.values(), lambda f: f.trials)),
         *(f for arm, use in review.skills.items() if arm in subjects for f in _triggers(arm, use)),
         *(_sql_error(error, review) for error in worst(recurring, lambda e: e.trials)),
     ]
@@ -106,7 +112,7 @@ def _failure(failure: Failure, review: Review) -> Finding:
         "asked": failure.ask,
         "expected": failure.expected,
         "said": failure.said,
-        "grader": None if failure.said else failure.evidence,
+        "evidence": None if failure.said else failure.evidence,
         "naive method": failure.naive,
         "note": " ".join(filter(None, notes)),
     }
@@ -126,10 +132,13 @@ def _sql_error(error: SqlError, review: Review) -> Finding:
         if change.before in error.times and change.after not in error.times
         if review.effort.get(change.after)
     ]
+    arms_with: dict[SkillLine, list[str]] = {}
+    for arm in sorted(error.skill_lines, key=lambda arm: arm not in review.subjects):
+        for line in error.skill_lines[arm]:
+            arms_with.setdefault(line, []).append(arm)
     lines = (
-        f"{line}{f' ({arm})' * (len(review.skills) > 1)}: {line.text}"
-        for arm in sorted(error.skill_lines, key=lambda arm: arm not in review.subjects)
-        for line in error.skill_lines[arm]
+        f"{line}{f' ({some_of(arms)})' * (len(arms) < len(review.skills))}: {line.text}"
+        for line, arms in arms_with.items()
     )
     outcome = f"{counted(error.calls_lost, 'call')} before a query worked or the trial ended"
     facts = [
@@ -190,7 +199,7 @@ def _effort(review: Review) -> Iterator[ReviewBlock]:
 
     rows = [
         [
-            f"of the queries, {name}" if name == LOADING_AGAIN else name,
+            f"of all queries: {name}" if name == LOADING_AGAIN else name,
             *(cell(own[name]) if own else "not recorded" for own in review.effort.values()),
         ]
         for name in recorded[0]

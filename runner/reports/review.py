@@ -295,7 +295,7 @@ def _failures(analysis: Analysis) -> Iterator[Failure]:
                     case,
                     name,
                     known.ask,
-                    expected or expected_text(known),
+                    expected or expected_text(known) or known.criteria,
                     Counter(result.said for result in results).most_common(1)[0][0],
                     results[0].evidence,
                     next((result.naive for result in results if result.naive), None),

@@ -84,10 +84,11 @@ def failed_first(graders: Sequence[GraderResult]) -> list[GraderResult]:
 def grader_facts(result: GraderResult, expectation: Expectation | None) -> list[tuple[str, str]]:
     """What was expected against what was said. A label leaves the evidence as it was."""
     known = expectation or Expectation(result.type)
+    lacks_value = bool(result.expected) and result.passed is False
     facts = {
         "asked": known.ask,
         "expected": result.expected or expected_text(known),
-        "said": result.said or ("no single value" if result.expected and not result.passed else ""),
+        "said": result.said or "no single value was read" * lacks_value,
         "naive method": result.naive,
         "evidence": ("(overruled by a label) " if result.label else "") + result.evidence,
     }

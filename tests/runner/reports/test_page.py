@@ -292,7 +292,7 @@ def test_the_review_is_on_the_page_and_leads_to_a_trial(open_page, many):
     expect(first).to_contain_text("no such column: dur_ms, 315 times")
     expect(first).to_contain_text(FLAW)
     expect(page.locator("#review")).to_contain_text("references/memory.md")
-    expect(page.get_by_role("row", name="failed queries")).to_be_visible()
+    expect(page.get_by_role("row", name="failed query")).to_be_visible()
     expect(page.locator("#tables tr", has_text="case-20longest")).to_contain_text("60%")
     expect(page.locator("#tables tr", has_text="sorted")).to_have_text("sorted222")
     first.get_by_role("link").first.click()

@@ -82,13 +82,13 @@ def test_each_clis_calls_are_told_apart(investigated, agent):
         "reading the skill": 3 if agent == "codex" else 2,  # Its `cat` also counts as `Skill`.
         "getting the tool": 1,
         "finding the schema": 1,
-        "failed queries": 1,
-        "useful queries": 2,
-        "other calls": 13,
+        "failed query": 1,
+        "useful query": 2,
+        "other": 13,
         "loading the trace again": 3,
     }
-    assert effort["other calls"].tokens > 11 * 250
-    seconds = effort["useful queries"].seconds
+    assert effort["other"].tokens > 11 * 250
+    seconds = effort["useful query"].seconds
     assert seconds is None if agent == "codex" else seconds > 0
     assert found.skills["skill"].never_read == ["skills/demo/references/memory.md"]
     assert found.indicators == {"skill": {"sorted": 2}}
@@ -101,7 +101,7 @@ def test_one_trial_is_a_transcript_with_the_messages_between_calls(investigated,
     expected = [
         "Which slice in ./t.json",
         "The skill has a query for this.",
-        "(failed queries, error)",
+        "(failed query, error)",
         "That column is **missing**.",
         '"step0",1.0',
         "| in red\n",
@@ -161,7 +161,7 @@ def test_perfettos_results_are_reviewed():
     sample = shared("perfetto-evals/results/sample")
     found = runner.review(sample)
     assert [failure.grader for failure in found.failures] == ["gms-process", "reason"]
-    assert found.effort["baseline-tp"]["useful queries"].calls == 1
+    assert found.effort["baseline-tp"]["useful query"].calls == 1
     assert "android_anrs" in run_runner("review", sample / "baseline-tp/anr-why/run-0").stdout
 
 
