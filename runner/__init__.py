@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from runner.api.doctor import doctor as doctor
     from runner.api.grade import grade as grade
     from runner.api.label import label as label
+    from runner.api.review import review as review
     from runner.api.run import run as run
     from runner.api.setup import setup as setup
 
@@ -29,5 +30,6 @@ __all__, __getattr__, __dir__ = exports(
         "runner.api.label": ["label"],
         "runner.api.doctor": ["doctor"],
         "runner.api.setup": ["setup"],
+        "runner.api.review": ["review"],
     }
 )

@@ -13,6 +13,7 @@ COMMANDS = {
     "grade": "runner.cli.grade:grade",
     "report": "runner.cli.compare:report",
     "compare": "runner.cli.compare:compare",
+    "review": "runner.cli.review:review",
     "audit": "runner.cli.audit:audit",
     "label": "runner.cli.label:label",
     "setup": "runner.cli.setup:setup",
