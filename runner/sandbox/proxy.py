@@ -25,6 +25,7 @@ HOSTS = 200
 _CONNECT_SECONDS = 20
 _CHUNK = 1 << 16
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_NAME_IT = 'List it under `allow`, or choose "network": "host" or "model"'
 _ONE_HOP = {
     *(b"connection", b"proxy-connection", b"keep-alive", b"te", b"upgrade", b"expect", b"host"),
     *(b"proxy-authorization", b"proxy-authenticate"),
@@ -264,6 +265,8 @@ class Proxy:
             return server, relay
         if target in self.network.allow:
             raise self._unreachable(target, problem)
+        if proxy and not is_model:  # It might have taken the name, which cannot be checked.
+            raise self._unreachable(target, f"{problem}. {_NAME_IT}")
         if is_model and not self._reached_model:  # After that, the CLI's own errors tell.
             self._faults["model"] = f"{target}: {problem}"
         raise _Failure(502, f"{target}: {problem}")
@@ -273,6 +276,8 @@ class Proxy:
         if self.network.public:  # Otherwise not even its name leaves the machine.
             if not (found := await self._resolved(target)):
                 _record(self.refused, target)
+                if self.network.proxy_for(target, None):  # Only that proxy may know the name.
+                    raise self._unreachable(target, f"its name is unknown here. {_NAME_IT}")
                 raise _Failure(502, f"Could not resolve {target.host}.")
             # The user's proxy would fetch anything for whoever can talk to it.
             for proxy in filter(None, set(self.network.user_proxies.values())):

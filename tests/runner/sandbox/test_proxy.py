@@ -249,12 +249,12 @@ def test_the_users_proxy_is_used_and_is_no_way_around_the_policy(lab, serve, sch
     write_conditions(lab.suite, baseline={"allow": ["named.test:80"]})
     hosts = f"{PUBLIC} outer.test near.test\n{PRIVATE} inner.test"
     reached = ["named.test", "outer.test", f"near.test:{direct.port}"]
-    refused = ["inner.test", PRIVATE, f"127.0.0.1:{theirs.port}", "unknown.test"]
+    refused = ["inner.test", PRIVATE, f"127.0.0.1:{theirs.port}"]
     fetches = [f"{STATUS} --noproxy '' {host}" for host in (*reached, *refused)]
 
     said = answer(lab, f"{';'.join(fetches)}; env | grep -c me:p", hosts=hosts)
 
-    assert said.split() == ["200"] * 3 + ["403"] * 3 + ["502", "0"]
+    assert said.split() == ["200"] * 3 + ["403"] * 3 + ["0"]
     login = f"Basic {base64.b64encode(b'me:p@ssword').decode()}"
     assert [(verb, path, sent["Proxy-Authorization"]) for verb, path, sent in theirs.requests] == [
         ("GET", "http://named.test/", login),
@@ -265,7 +265,7 @@ def test_the_users_proxy_is_used_and_is_no_way_around_the_policy(lab, serve, sch
     assert "ssword" not in everything_in(lab.suite / "out").replace("password", "")
 
 
-@pytest.mark.parametrize("fault", ["allow", "proxy", "login", "model"])
+@pytest.mark.parametrize("fault", ["allow", "proxy", "login", "filter", "name", "model"])
 def test_a_network_that_fails_gives_no_score(lab, serve, fault):
     with lab.listen() as listener:
         url = nobody = f"127.0.0.1:{listener.getsockname()[1]}"
@@ -274,10 +274,9 @@ def test_a_network_that_fails_gives_no_score(lab, serve, fault):
     elif fault == "model":
         lab.env |= {"OPENAI_BASE_URL": f"http://{nobody}", "CASEKIT_PASS_ENV": "OPENAI_BASE_URL"}
     else:
-        url = f"-p {PUBLIC}"
-        lab.env["HTTP_PROXY"] = (
-            nobody if fault == "proxy" else f"127.0.0.1:{serve(status=407).port}"
-        )
+        url = "unknown.test" if fault == "name" else f"-p {PUBLIC}"
+        theirs = serve(status=407 if fault == "login" else 403)
+        lab.env["HTTP_PROXY"] = nobody if fault == "proxy" else f"127.0.0.1:{theirs.port}"
 
     run_script(lab, f"curl -sf {url} || echo I could not")
 
