@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import chain, count, product
+from itertools import chain, count
 from pathlib import Path
 
 from casekit.checks.validate import require_no_lint_error
@@ -24,6 +24,7 @@ from casekit.suite.load import Suite, load_suite, parse_prompt
 from casekit.suite.secrets import environment_names
 from runner.agents import default_model, require_agent
 from runner.planning.agent_keys import agent_key, setup_of
+from runner.planning.given import require_apart
 from runner.planning.judge import JudgeSpec, choose_judge, default_judge
 from runner.planning.settings import Settings, Shard, several
 from runner.planning.spec import AttemptSpec
@@ -142,7 +143,8 @@ def make_plan(settings: Settings) -> Plan:
     require_no_lint_error(folders, suite)
     cases = suite.load_cases(folders)
     out = Path(settings.out or _new_folder(suite.root / "results")).resolve()
-    _require_apart(conditions, (out, suite.cases_folder))
+    for condition in conditions:
+        require_apart(condition, (out, suite.cases_folder))
     sandbox = Sandbox.around(suite, out, settings.hidden_paths, enabled=not settings.no_sandbox)
     inputs = _checked_inputs(cases, sandbox)
     model = settings.model or default_model(settings.agent, suite.model)
@@ -204,17 +206,6 @@ def _conditions(suite: Suite, names: Sequence[str]) -> list[Condition]:
     if skipped:
         log.info(_HOW_TO_GET_ASSETS)
     return [condition for condition in chosen if not condition.unavailable]
-
-
-def _require_apart(conditions: Sequence[Condition], folders: Sequence[Path]) -> None:
-    """Refuses an asset that holds one of `folders`, since its key would change with their files."""
-    for condition in conditions:
-        for asset, folder in product(condition.assets, folders):
-            if folder.is_relative_to(asset.resolve()):
-                raise CasekitError(
-                    f"Condition {condition.name}: its asset {shown(asset)} holds {shown(folder)}. "
-                    "Name a folder that has only what the agent is to get."
-                )
 
 
 def _case_folders(suite: Suite, settings: Settings) -> list[Path]:
