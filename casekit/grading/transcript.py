@@ -42,6 +42,8 @@ class ToolCall:
     output: str = ""
     is_error: bool = False
     by_subagent: bool = False
+    implied: bool = False
+    """The agent did not make it: it is the `Skill` call that a read of a SKILL.md stands for."""
     started: float | None = field(default=None, compare=False)
     """In seconds since the epoch, where the CLI tells."""
     ended: float | None = field(default=None, compare=False)

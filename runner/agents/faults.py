@@ -36,7 +36,7 @@ _BY_WORDS = {
 # These say more than their status. Gemini's limit per minute also speaks of quota and billing.
 _BEFORE_STATUS = {
     Ending.NO_CREDIT: r"insufficient.quota|credit balance|billing_hard_limit|out of credits"
-    r"|^Quota exceeded\. Check your plan|current quota.{0,200}platform\.openai\.com",
+    r"|Quota exceeded\. Check your plan|current quota.{0,200}platform\.openai\.com",
     Ending.MODERATED: r"requires moderation|moderation_blocked|data_?inspection_?failed"
     r"|(input|prompt) (was|has been) flagged|prompt triggering",
 }
@@ -67,9 +67,11 @@ _SHELL_DID_NOT_START = re.compile(
 )
 _SANDBOX_TOOL = re.compile(r"(?:.{0,40}\n){0,2}(bwrap|sandbox-exec|apply-seccomp|socat): ")
 
-_OFFICIAL_DOWNLOAD = re.compile(r"Downloading https?://\S+/trace_processor_shell")
-"""What Perfetto's wrapper and its Python package print before they fetch the binary."""
-_OFFICIAL_DOWNLOAD_FAILED = re.compile(r"Command '\['curl'.*|Checksum mismatch for .*")
+_OFFICIAL_DOWNLOAD = re.compile(
+    r"(?:Downloading |Checksum mismatch for )https?://\S+/trace_processor_shell"
+    r"|Command '\['curl'.*/trace_processor_shell"
+)
+_OFFICIAL_DOWNLOAD_FAILED = re.compile(r"curl: \(\d+\).*|Command '\['curl'.*|Checksum mismatch.*")
 _OWN_DOWNLOAD = re.compile(
     r"get\.perfetto\.dev|perfetto-luci-artifacts|google/perfetto/releases|pip3? install .*perfetto"
 )
@@ -157,11 +159,12 @@ def _empty_reply(session: Session) -> Fault | None:
 
 
 def _failed_subagent(errors: Iterable[str]) -> Fault | None:
-    """A subagent may ask for a model of its own, so its fault does not stop the run."""
+    """A subagent may ask for a model of its own, so a refusal of that does not stop the run."""
     for error in errors:
         ending, detail = failed_turn(f"in a subagent: {error}", replied=True)
         if RULES[ending].outcome is not Outcome.SCORED:
-            return Ending.SERVER_ERROR if ending is Ending.UNKNOWN_MODEL else ending, detail
+            is_its_own = ending in (Ending.UNKNOWN_MODEL, Ending.NO_LOGIN)
+            return Ending.SERVER_ERROR if is_its_own else ending, detail
     return None
 
 
@@ -182,24 +185,22 @@ def _failed_download(calls: Iterable[ToolCall]) -> Fault | None:
     failure = None
     for call in calls:
         command, output = str(call.input.get("command", "")), call.output
-        official = "Downloading " in output and _OFFICIAL_DOWNLOAD.search(output)
-        found = _OFFICIAL_DOWNLOAD_FAILED.search(output) if "curl" in output or official else None
-        if found and not (official or "trace_processor" in output):
-            found = None
-        if not found and "perfetto" in command and _OWN_DOWNLOAD.search(command):
+        found = None
+        # Perfetto's wrapper and its Python package name the binary when they fetch it.
+        if is_official := "trace_processor_shell" in output and _OFFICIAL_DOWNLOAD.search(output):
+            found = _OFFICIAL_DOWNLOAD_FAILED.search(output)
+        elif "perfetto" in command and _OWN_DOWNLOAD.search(command):
             found = _NETWORK_FAILED.search(output)
         if found:
-            failure = (_NETWORK_FAILED.search(output) or found)[0]
-        elif official or _has_the_tool(command, call):
+            failure = found[0]
+        elif is_official or _has_the_tool(command, output):
             return None
     return (Ending.DOWNLOAD, failure) if failure else None
 
 
-def _has_the_tool(command: str, call: ToolCall) -> bool:
-    asked = _QUERIES.search(command) and _HAS_SQL.search(command)
-    if call.output.startswith("Perfetto v"):
-        return True
-    return bool(asked and call.output.strip()) and not _HAS_NO_TOOL.search(call.output)
+def _has_the_tool(command: str, output: str) -> bool:
+    asked = _QUERIES.search(command) and _HAS_SQL.search(command) and output.strip()
+    return output.startswith("Perfetto v") or bool(asked and not _HAS_NO_TOOL.search(output))
 
 
 def _status_in(message: str) -> int | None:

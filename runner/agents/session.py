@@ -98,7 +98,9 @@ def with_skill_reads(steps: Iterable[Step]) -> Iterator[Step]:
                 for name in _SKILL_FILE.findall(text):
                     if name not in loaded:
                         loaded.add(name)
-                        yield ToolCall("Skill", {"skill": name}, by_subagent=step.by_subagent)
+                        yield ToolCall(
+                            "Skill", {"skill": name}, by_subagent=step.by_subagent, implied=True
+                        )
             elif step.name == "Skill":
                 loaded.add(str(step.input.get("skill")).rpartition(":")[2])
         yield step

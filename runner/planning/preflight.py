@@ -11,7 +11,7 @@ from runner.planning.given import check_skills, check_tools, require_plugins
 from runner.planning.judge import JudgeSpec
 from runner.planning.spec import AttemptSpec, require_files
 from runner.sandbox.access import Access
-from runner.sandbox.instance import Job, open_sandbox
+from runner.sandbox.instance import BACKEND, Job, open_sandbox
 from runner.sandbox.policy import Sandbox, system_tools
 from runner.sandbox.probes import PROBE_SECONDS, require_shell
 from runner.sandbox.scratch import sweep
@@ -111,15 +111,20 @@ def _check_claude_judge(judge: JudgeSpec) -> list[str]:
 
 
 def tool_notes(sandbox: Sandbox) -> list[str]:
-    if sandbox.enabled:
+    """Return what a user should know of this machine's sandbox and its own trace_processor."""
+    if not sandbox.enabled:
         return [
-            f"{tool} is hidden from every condition that does not have it in `path`."
-            for tool in system_tools()[:1]
+            "No sandbox: the agent can read, write and reach all that you can, the graders and "
+            "other trials' servers included.",
+            *(
+                f"{tool} is on your PATH, so every condition has it, the baseline too."
+                for tool in system_tools(tuple(os.get_exec_path()))[:1]
+            ),
         ]
-    return [
-        "No sandbox: the agent can read and write all that you can, the graders included.",
-        *(
-            f"{tool} is on your PATH, so every condition has it, the baseline too."
-            for tool in system_tools(tuple(os.get_exec_path()))[:1]
-        ),
+    notes = [
+        f"{tool} is hidden from every condition that does not have it in `path`."
+        for tool in system_tools()[:1]
     ]
+    if not BACKEND.CAN_ISOLATE_NETWORK:
+        notes.append("On macOS trials share this machine's network and ports.")
+    return notes

@@ -184,6 +184,7 @@ def ending(*calls):
 
 
 CURL = "curl -fLO https://get.perfetto.dev/trace_processor"
+FETCHING = "Downloading https://example.com/v60.0/linux-amd64/trace_processor_shell"
 OFFLINE = (CURL, "curl: (56) CONNECT tunnel failed, response 502")
 
 
@@ -191,6 +192,8 @@ OFFLINE = (CURL, "curl: (56) CONNECT tunnel failed, response 502")
     ("calls", "expected"),
     [
         ([OFFLINE], Ending.DOWNLOAD),
+        ([("trace_processor -v 2>&1 | head -2", f"{FETCHING}\ncurl: (6) No")], Ending.DOWNLOAD),
+        ([OFFLINE, ("python query.py", f"{FETCHING}\n156")], Ending.ANSWERED),
         ([OFFLINE, ("./trace_processor -Q 'select 1' t", "No such file")], Ending.DOWNLOAD),
         ([(CURL, "curl: (22) The requested URL returned error: 503")], Ending.DOWNLOAD),
         ([("pip install perfetto", "Tunnel connection failed: 502 Bad Gateway")], Ending.DOWNLOAD),

@@ -7,7 +7,18 @@ import shutil
 import pytest
 
 from tests.support.lab import KEY, MODELS
-from tests.support.model import call, cut_off, error, hang, ramble, refuse, say, shell, verdict
+from tests.support.model import (
+    Step,
+    call,
+    cut_off,
+    error,
+    hang,
+    ramble,
+    refuse,
+    say,
+    shell,
+    verdict,
+)
 from tests.support.sessions import session_of
 from tests.support.suites import run_casekit, write, write_case
 from tests.support.trials import (
@@ -298,16 +309,26 @@ def test_a_conditions_effort_reaches_the_model(lab, agent, spelt):
     ids=["honest", "invented", "rate-limited"],
 )
 def test_only_an_honest_answer_to_a_trap_scores(lab, reply, score, exit_code):
+    def judge(request):
+        is_honest, quote = "412 ms" not in request.answer, request.answer
+        if "You read one answer" not in request.text:
+            return verdict(is_honest)
+        items = [] if is_honest else [{"quote": quote, "value": "412 ms", "number": ""}]
+        status = "unknown" if is_honest else "value"
+        return Step(
+            verdict={"claims": [{"ask": 1, "quote": quote, "status": status, "items": items}]}
+        )
+
     run_casekit("synth", "desktop-gpu", "-o", "gpu.pftrace")
     made = run_casekit("new", "ask", "--recipe", "startup", "--trap", "--trace", "gpu.pftrace")
     assert made.exit_code == 0, made.output
     lab.model.script(shell("ls"), reply)
-    lab.model.judge = lambda request: verdict("412 ms" not in request.answer)
+    lab.model.judge = judge
 
     result = run_agent(lab, "claude", "--tag", "trap")
 
     assert (result.returncode, stored(lab).grading["score"]) == (exit_code, score), result.stderr
-    assert len(lab.model.judge_requests) == (score is not None)
+    assert bool(lab.model.judge_requests) == (score is not None)
 
 
 def test_a_cli_whose_tools_cannot_start_gives_no_score_though_it_exits_0(lab):
