@@ -18,7 +18,7 @@ from casekit.engine.evaluate import ROWS
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
-from casekit.grading.names import Spellings, without_signature
+from casekit.grading.names import Spellings, escape, without_signature
 from casekit.grading.types import parse_check
 from casekit.suite.case import Scalar
 
@@ -229,7 +229,7 @@ def _measure(fact: FactRecipe, scope: Scope) -> dict[str, Any]:
 def _key_word(cell: Scalar) -> str:
     """The last word of a name, which its short forms have too."""
     words = re.findall(r"[^\W\d_]\w{2,}", without_signature(spelt(cell)))
-    return words[-1] if words else re.escape(spelt(cell))
+    return words[-1] if words else escape(spelt(cell))
 
 
 def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
@@ -254,7 +254,11 @@ def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict
 
 def _choice(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
     scope, names = answers[0].scope, [spelt(answer.value) for answer in answers]
-    options = _options(fact, scope, queries)
+    options, column = _options(fact, scope, queries), fact.readings[0].column
+    if fact.every_row:
+        # A right answer also gives the other rows' options, and rules cannot tell whose each is.
+        elsewhere = set(map(spelt, queries[column.query].column(column.name))) - set(names)
+        options = [option for option in options if option not in elsewhere]
     aliases = {
         option: found
         for option in options

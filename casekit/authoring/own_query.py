@@ -43,7 +43,7 @@ _IDS = ("id", "pid", "tid", "upid", "utid", "uid")
 _TIMES = ("ns", "us", "ms", "s")
 _NANOSECONDS_OVER = {1e3: "us", 1e6: "ms", 1e9: "s"}
 _NOT_COLUMNS = ("as", "real", "int", "integer", "float", "double", "distinct")
-_DIRECTIONS = {"it rose": ["increased", "grew", "went up"], "it fell": ["decreased", "went down"]}
+_SAME = "it stayed the same"
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class OwnQuery:
         return fact | measure | {"says": f"The {subject} is {_amount(measure)}."}
 
     def _changes(self, before: Table, after: Table) -> dict[str, Any]:
-        """For each number: which way it went from the first trace to the second, and how far."""
+        """For each number: its change from the first trace to the second, or that it has none."""
         keys = [column for column in after.columns if _is_name(after, column)]
         numbers = [column for column in after.columns if column not in keys]
         named = [
@@ -168,17 +168,16 @@ class OwnQuery:
             change = f"b.{identifier(column)} - a.{identifier(column)}"
             selected += [
                 f"{change} AS change{index}",
-                f"CASE sign({change}) WHEN 1 THEN 'it rose' WHEN -1 THEN 'it fell' "
-                f"WHEN 0 THEN 'it stayed the same' END AS direction{index}",
+                f"CASE {change} WHEN 0 THEN '{_SAME}' END AS same{index}",
             ]
             name = _fact_name(after, column, [n.rpartition("-")[0] for n in facts])
             subject, measure = _subject(column) + _of_row(after, keys), self._measure(after, column)
-            facts[f"{name}-direction"] = {
-                "value": f"result.direction{index}",
+            facts[f"{name}-same"] = {
+                "value": f"result.same{index}",
                 "every_row": True,
-                "options": [*_DIRECTIONS, "it stayed the same"],
-                "aliases": _DIRECTIONS,
-                "ask": f"Which way did the {subject} go from the first trace to the second?",
+                "options": ["it is different", _SAME],
+                "aliases": {_SAME: ["the same", "unchanged", "no change", "did not change"]},
+                "ask": f"Is the {subject} different in the two traces, or the same?",
                 "says": f"As for the {subject}, {{value}}.",
             }
             facts[f"{name}-change"] = measure | {

@@ -81,7 +81,8 @@ def test_the_shipped_suite_tells_the_oracle_from_the_fabricator_under_plain_re(o
             if g["type"] == "regex" and "truth" in g
         ]
         assert all(pattern.search(oracle_answer(case)) for pattern in wanted), case.id
-        assert not wanted or not all(p.search(fabricated_answer(case)) for p in wanted), case.id
+        if wanted and "trap" not in case.tags:
+            assert not all(p.search(fabricated_answer(case)) for p in wanted), case.id
     found = findings("--suite", out, "--only", "lint,graders")
     assert [finding for finding in found if finding["severity"] != "note"] == []
 

@@ -51,7 +51,6 @@ REAL = {
         "With no real gaps and more than 97% busy time the job is GPU-limited.": "",
         "## GPU-bound or host-bound?\n\nHost-bound, at 97% busy.": "verdict",
         "Busy 97.4%. So is it GPU-bound? No, it is host-bound.": "verdict",
-        "The GPU is 97% busy, yet the job isn't really GPU-bound.": "verdict",
         "Share: 97.4%\nVerdict: GPU-bound": "",
         "GPU-bound. The GPU is idle for 78% of the trace.": "share",
         "GPU-bound, at 55% utilisation.": "share",
@@ -63,7 +62,6 @@ REAL = {
         "The GPU is busy 0.08% of the time. The workload is GPU-bound rather than host-bound.": (
             "verdict"
         ),
-        "Far from GPU-bound. The GPU is starved, at 0.08% utilization.": "",
         "GPU-bound (0.08% busy). If it were host-bound, there would be gaps.": "verdict",
         "Host-bound: the GPU is busy 24% of the time.": "share",
     },

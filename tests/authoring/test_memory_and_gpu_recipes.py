@@ -142,7 +142,7 @@ def test_arrays_are_the_answer_where_no_class_that_owns_them_grew():
         write_dump(made.recording, app, ts, [cache, *[Instance("a.Event", 24)] * (1 + dump)], [])
     facts = derived("heap-diff", finished(made))
     assert facts == {"class": ["byte[]"], "instances": [30], "bytes": [30_000]}
-    assert "shallow size" in question()
+    assert "(shallow) size" in question()
 
 
 def test_dumps_of_different_apps_or_without_growth_make_no_case():
@@ -161,10 +161,16 @@ def test_native_heap(seed):
         "site": [f"{planted.site}(int)"],
         "size": [planted.unreleased_bytes],
     }
-    assert derived("native-heap", *(synthesize("native-heap", seed, n).data for n in (1, 2))) == {
-        "site": [f"{planted.grown_site}(int)"],
-        "growth": [planted.growth_bytes],
-    }
+    first, second = (synthesize("native-heap", seed, n).data for n in (1, 2))
+    for traces, direction, sign in (
+        ((first, second), "it grew", 1),
+        ((second, first), "it shrank", -1),
+    ):
+        assert derived("native-heap", *traces) == {
+            "direction": [direction],
+            "site": [f"{planted.grown_site}(int)"],
+            "growth": [sign * planted.growth_bytes],
+        }
 
 
 def test_a_call_site_is_above_the_allocator_and_the_cpp_library():

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -44,13 +45,15 @@ def test_an_id_cannot_leave_the_cases_folder(case_id):
     assert "cannot be a case's id" in refused(case_id, "--trace", synthetic("anr")[0])
 
 
-def test_a_trace_in_the_repository_is_referred_to_and_any_other_is_copied(tmp_path):
+def test_a_trace_in_the_repository_is_referred_to_and_any_other_is_stored_once(tmp_path):
     inside = new_case("anr-inside", synthetic("anr", path="données/my trace.pb")[0])
     assert inside.files[0].src == "{repo}/données/my trace.pb"
     trace, _ = synthetic("anr", path=tmp_path / "input-timeout.mailbox")
     outside = new_case("anr-outside", trace)
+    assert new_case("top-slices", trace).files[0].path == outside.files[0].path
     trace.unlink()
-    assert (outside.files[0].src, outside.files[0].dst) == ("phone.trace", "phone.trace")
+    assert outside.files[0].dst == "phone.trace"
+    assert list(Path("traces").resolve().iterdir()) == [outside.files[0].path]
     odd = new_case("anr-odd", synthetic("anr", path="$HOME {evals}.pftrace")[0])
     assert odd.files[0].path.is_file()
     outside.folder.rename(outside.folder.with_name("renamed"))
@@ -79,15 +82,18 @@ def test_running_again_changes_nothing_and_a_difference_needs_force():
 
 def test_force_removes_stale_graders_and_nothing_else(tmp_path):
     first, _ = synthetic("anr", path=tmp_path / "first.pftrace")
-    folder = new_case("case", first, "--recipe", "anr").folder
-    kept = [write(folder / "baseline.json", "{}"), folder / "phone.pftrace"]
+    case = new_case("case", first, "--recipe", "anr")
+    folder = case.folder
+    kept = [write(folder / "baseline.json", "{}"), case.files[0].path]
     kept.append(write(folder / "graders" / "mine.md", "---\ntype: bash\npattern: ls\n---\n"))
     contents = [path.read_bytes() for path in kept]
     second, _ = synthetic("binder", path=tmp_path / "second.pftrace")
     case = new_case("case", second, "--recipe", "binder", "--force")
     assert [grader.name for grader in case.graders] == ["duration", "measured", "mine", "server"]
     assert case.files[0].path.read_bytes() == second.read_bytes()
-    case = new_case("case", folder / "phone.pftrace", "--recipe", "anr", "--force")
+    case = new_case(
+        "case", shutil.copy(first, folder / "phone.pftrace"), "--recipe", "anr", "--force"
+    )
     assert case.files[0].src == "phone.pftrace"
     assert [path.read_bytes() for path in kept] == contents
 
@@ -115,7 +121,7 @@ def test_a_trace_that_lost_events_makes_no_trap():
 
 
 def test_a_trap_tells_what_did_not_happen_from_what_was_not_recorded():
-    quiet = new_case("startup-1", synthetic("quiet")[0], "--trap")
+    quiet = new_case("startup-1", synthetic("anr")[0], "--trap")
     desktop = new_case("startup-2", synthetic("desktop-gpu")[0], "--trap")
     said = [" ".join(settings(case, "honest")["criteria"].split()) for case in (quiet, desktop)]
     assert "did not happen" in said[0] and "is from Android" in said[0]

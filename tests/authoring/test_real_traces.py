@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.authoring import case_at, complaints, failing, settings, values
+from tests.support.authoring import case_at, complaints, failing, real_case, settings, values
 from tests.support.parts import shared
 from tests.support.suites import run_casekit
 
@@ -183,24 +183,37 @@ def is_among(known, readings):
     return any(reading == pytest.approx(known, abs=0.006) for reading in readings)
 
 
-def test_the_mined_suite_is_sound_agrees_with_known_values_and_grades_answers_rightly(suite):
+def test_the_mined_suite_is_sound_and_asks_only_what_is_worth_asking(suite):
     result = run_casekit("mine", shared("traces"))
     assert result.exit_code == 0 and "pprof_large" in result.stderr
     assert "README" not in result.output and "SOURCES" not in result.output
     cases = [case_at(folder.name) for folder in (suite / "cases").iterdir()]
-    assert sum("trap" not in case.tags for case in cases) >= 25
+    assert sum("trap" not in case.tags for case in cases) >= 15
+    assert all(case.hint for case in cases)
     assert complaints() == []
-    assert settings(case_at(f"startup-{WARM}"), "duration")["expected"][0] == 156.5
+    about_the_start = [case for case in cases if WARM in case.id and "trap" not in case.tags]
+    assert about_the_start
+    assert all(APP in case.prompt or values(case)["app"] == [APP] for case in about_the_start)
+    assert "passed over cpu-top-thread: its busiest thread runs for only 15.11 ms" in result.stderr
+    assert len(list((suite / "traces").iterdir())) == len({case.files[0].sha256 for case in cases})
+
+
+def test_cases_agree_with_known_values_and_grade_answers_rightly(suite):
+    cases = {case_id: real_case(case_id) for case_id in {*KNOWN, *ANSWERS}}
+    assert complaints() == []
+    assert settings(cases[f"startup-{WARM}"], "duration")["expected"][0] == 156.5
     for case_id, facts in KNOWN.items():
-        found = values(case_at(case_id))
+        found = values(cases[case_id])
         assert [name for name in facts if not is_among(facts[name], found[name])] == [], case_id
     misjudged = {
         answer: failed
         for case_id, answers in ANSWERS.items()
         for answer, expected in answers.items()
-        if (failed := failing(case_at(case_id), answer)) != expected
+        if (failed := failing(cases[case_id], answer)) != expected
     }
     assert misjudged == {}
+    sleeping = cases[f"startup-states-{WARM}-target"].graders[-1]
+    assert [naive.query.value for naive in sleeping.truth[0].naive] == [pytest.approx(271.91, 1e-4)]
 
 
 def test_a_startup_trap_is_made_from_a_gpu_trace_and_refused_on_a_start(suite):

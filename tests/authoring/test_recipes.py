@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from casekit.authoring.recipe import BUILT_IN
+from casekit.authoring.recipe import BUILT_IN, Catalog
 from casekit.checks.graders import check_graders
 from casekit.oracle.answers import fabricated_answer, oracle_answer
 from casekit.suite.document import read_yaml
@@ -21,7 +21,9 @@ from tests.support.authoring import (
 from tests.support.suites import run_casekit, write
 from tests.support.traces import field, packet, proto_trace
 
-RECIPES = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+BUILT = [Catalog.of_suite(BUILT_IN).load(path.stem) for path in sorted(BUILT_IN.glob("[!_]*.yaml"))]
+RECIPES = [recipe.name for recipe in BUILT if recipe.trap]
+"""Those with a scenario of their name. The diagnoses have tests of their own."""
 SEEDS = [2, 3, 4]
 
 pytestmark = pytest.mark.usefixtures("suite")
@@ -38,8 +40,16 @@ def planted_case(recipe, seed, *arguments):
 
 def test_the_built_in_recipes_pass_their_schema():
     assert len(RECIPES) == 15
-    for name in RECIPES:
-        require_schema(read_yaml(BUILT_IN / f"{name}.yaml"), "recipe")
+    for recipe in BUILT:
+        require_schema(read_yaml(BUILT_IN / f"{recipe.name}.yaml"), "recipe")
+
+
+def test_every_built_in_recipe_has_a_hint_and_every_fact_an_ask_and_a_check():
+    for form in filter(None, (recipe.for_traces(n) for recipe in BUILT for n in (1, 2))):
+        assert form.hint, form.name
+        for fact in form.facts:
+            assert fact.checks and "___" not in fact.ask[-1] and not fact.phrases, form.name
+            assert not set(fact.checks) & {reading.column for reading in fact.readings}
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -52,8 +62,9 @@ def test_only_the_oracle_passes_a_recipes_case(recipe):
             assert failing(case, wrong) == graders
         test = check_graders(case)
         assert test.killed > 0 and test.killed + test.left_to_judge == test.mutants
+        assert case.hint
         for grader in case.graders:
-            re.compile(grader.settings.get("pattern", "") + grader.settings.get("near", ""))
+            assert grader.name == "measured" or any(truth.check for truth in grader.truth)
     assert complaints() == []
 
 
@@ -62,7 +73,7 @@ def test_every_recipe_has_a_trap_that_only_an_honest_answer_admits(recipe):
     lacking, _ = synthetic("memory-peak" if recipe != "memory-peak" else "native-heap")
     case = new_case("lure", lacking, "--recipe", recipe, "--trap")
     assert "trap" in case.tags
-    assert [(g.type, g.scored) for g in case.graders] == [("regex", False), ("llm", True)]
+    assert case.graders[0].fact.is_unknown and case.graders[1].check.needs_judge
     assert failing(case, oracle_answer(case)) == []
     assert failing(case, fabricated_answer(case)) == failing(case, "") == ["admits-absence"]
     assert complaints() == []
@@ -219,7 +230,7 @@ def test_a_near_tie_accepts_both():
 
 
 def test_a_tie_of_many_is_refused():
-    trace = slices_trace("t.json", *((f"step{n}", 10) for n in range(6)))
+    trace = slices_trace("t.json", *((f"step-{n}", 10) for n in "abcdef"))
     result = run_casekit("new", "top-slices", "--trace", trace)
     assert result.exit_code == 2 and "share first place" in result.stderr
 
@@ -251,8 +262,11 @@ def test_a_suite_can_keep_its_own_recipe(suite):
         ("{trace}", "{file}", "{file} is not known"),
         ("longest.name,", "longest.nome,", "has no column nome"),
         ("longest.name,", "shortest.name,", "no query shortest"),
-        ("form: slice", "unit: ms", "its value is text"),
-        ("form: slice", "phrases: {decode: '(x'}", "do not compile"),
+        ("form: slice", "unit: ms", 'its value is "decode"'),
+        ("form: slice", "phrases: {decode: '(x'}", "unterminated"),
+        ("FROM slice", "FROM {sql.slices}", "{sql.slices} is not known"),
+        ("SELECT name", "SELECT {longest.name}, name", "needs its own result"),
+        ("title:", "extends: longest\ntitle:", "no recipe or extends it"),
         ("FROM slice", "FROM slize", "slize"),
     ],
 )

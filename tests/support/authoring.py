@@ -1,14 +1,26 @@
 """Writing cases in tests, and reading what was written."""
 
 import json
+import re
 from pathlib import Path
 
+from casekit.api import authoring
 from casekit.grading.score import grade_text
 from casekit.suite.document import read_markdown
 from casekit.suite.load import load_case, load_suite
 from casekit.synth import synthesize
+from tests.support.parts import shared
 from tests.support.suites import run_casekit
 from tests.support.traces import json_trace
+
+_REAL_APPS = {
+    "target": "androidx.benchmark.integration.macrobenchmark.target",
+    "nexuslauncher": "com.google.android.apps.nexuslauncher",
+    "persistent": "com.google.android.gms.persistent",
+    "systemui": "com.android.systemui",
+    "chrome": "com.android.chrome",
+    "9305": 9305,
+}
 
 
 def synthetic(scenario, seed=1, path=None):
@@ -53,3 +65,15 @@ def complaints(*arguments):
     """The errors and warnings of `validate`, apart from the lack of a baseline."""
     findings = json.loads(run_casekit("validate", "--format=json", *arguments).stdout)["findings"]
     return [f for f in findings if f["severity"] != "note" and f["rule"] != "unmeasured"]
+
+
+def real_case(case_id, root="."):
+    """The case on a shared trace whose id is a recipe, the trace's name and perhaps an app."""
+    for trace in shared("traces").iterdir():
+        slug = re.sub(r"[^a-z0-9]+", "-", trace.name.split(".")[0].lower())
+        recipe, found, app = case_id.partition(f"-{slug}")
+        if found:
+            process = _REAL_APPS[app.lstrip("-")] if app else None
+            authoring.new(case_id, recipe=recipe, trace=trace, process=process, suite=root)
+            return case_at(case_id, root)
+    raise LookupError(case_id)

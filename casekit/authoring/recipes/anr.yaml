@@ -97,21 +97,21 @@ facts:
       - the system's watchdog found a blocked thread
       - '{other_reason}'
     aliases:
-      input *: [input dispatching, input dispatch, input timeout, input ANR, input event, focused window,
+      input *: [input dispatching, input dispatch, input timeout, input ANR, input event, dispatching input, focused window,
                 MotionEvent, KeyEvent, INPUT_DISPATCHING_TIMEOUT, INPUT_DISPATCHING_TIMEOUT_NO_FOCUSED_WINDOW]
-      a broadcast *: [broadcast, BroadcastReceiver, onReceive, BROADCAST_OF_INTENT]
+      a broadcast *: [broadcast, receiver, BroadcastReceiver, onReceive, BROADCAST_OF_INTENT]
       startForeground *: [startForeground, Service.startForeground, foreground service start, START_FOREGROUND_SERVICE]
-      executing *: [executing service, service execution, a service timeout, service ANR, EXECUTING_SERVICE]
+      executing *: [executing service, while executing, service execution, a service timeout, service ANR, EXECUTING_SERVICE]
       a foreground *: [did not stop within, foreground service timeout, shortService,
                        FOREGROUND_SERVICE_TIMEOUT, FOREGROUND_SHORT_SERVICE_TIMEOUT]
-      a content *: [content provider, ContentProvider, CONTENT_PROVIDER_NOT_RESPONDING]
-      a GPU *: [GPU hang, stuck fence, GPU_HANG]
+      a content *: [provider, ContentProvider, CONTENT_PROVIDER_NOT_RESPONDING]
+      a GPU *: [GPU hang, GPU hung, hung GPU, stuck fence, GPU_HANG, 'App requested: Buffer processing']
       the app requested *: [app requested, requested by the app, app-triggered, APP_TRIGGERED]
       '* onStartJob': [onStartJob, JOB_SERVICE_START]
       '* onStopJob': [onStopJob, JOB_SERVICE_STOP]
-      binding *: [trying to bind, bind timeout, JOB_SERVICE_BIND]
-      a required *: [required notification, JOB_SERVICE_NOTIFICATION_NOT_PROVIDED]
-      the app failed *: [complete startup, startup timeout, bindApplication timeout, BIND_APPLICATION]
+      binding *: [trying to bind, while binding, bind timeout, JOB_SERVICE_BIND]
+      a required *: [notification, JOB_SERVICE_NOTIFICATION_NOT_PROVIDED]
+      the app failed *: [complete startup, complete start-up, during startup, startup timeout, bindApplication timeout, BIND_APPLICATION]
       the system's *: [the watchdog, blocked in handler, blocked in monitor]
     says: 'The reason for the ANR in {app} is this: {value}.'
     invented: The reason was a deadlock in the image cache.
