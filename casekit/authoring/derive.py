@@ -24,7 +24,7 @@ from casekit.authoring.recipe import Catalog, Recipe, Trap
 from casekit.authoring.template import Scope, own_question, spelt
 from casekit.checks.hints import given_away, words_of_file
 from casekit.engine.evaluate import ROWS, CachedTrace
-from casekit.engine.sql import select
+from casekit.engine.sql import any_row, select
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
@@ -260,8 +260,7 @@ def _graded(queries: Queries, question: str) -> list[Graded]:
 
 def _repeats(graded: Graded, earlier: Sequence[Graded]) -> bool:
     """Whether an earlier grader asks for the same name, as for a thread named after its process."""
-    names = [each.answers[0].value for each in earlier if each.page.settings["type"] == "name"]
-    return graded.page.settings["type"] == "name" and graded.answers[0].value in names
+    return graded.only_name is not None and any(g.only_name == graded.only_name for g in earlier)
 
 
 def _hint(recipe: Recipe, scope: Scope, graded: Sequence[Graded]) -> str:
@@ -321,7 +320,7 @@ def _trap(request: Request, recipe: Recipe, trace: CachedTrace) -> Draft:
     question = _question(request, trap.question, scope)
     says = f"The trace holds no {trap.thing}, so it cannot answer that."
     proofs: list[dict[str, Any]] = [
-        {"trace": staged, "sql": scope.sql(sql).strip() + "\n", "value": []} for sql in trap.proofs
+        {"trace": staged, "sql": any_row(scope.sql(sql)), "value": []} for sql in trap.proofs
     ]
     proofs[0] |= {"says": says, "invented": scope.fill(trap.invented)}
     proofs = [proof | {"engine": trace.version} for proof in proofs]

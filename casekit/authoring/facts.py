@@ -18,7 +18,7 @@ from casekit.engine.evaluate import ROWS
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
-from casekit.grading.names import Spellings, escape, without_signature
+from casekit.grading.names import LONG, Spellings, escape, without_signature
 from casekit.grading.types import parse_check
 from casekit.suite.case import Scalar
 
@@ -44,6 +44,8 @@ class Graded:
     name: str
     answers: Sequence[Answer]
     page: Page
+    only_name: Scalar = None
+    """The value, where the fact is a single name."""
 
 
 def grade_fact(fact: FactRecipe, queries: Queries) -> Iterator[Graded]:
@@ -59,7 +61,9 @@ def grade_fact(fact: FactRecipe, queries: Queries) -> Iterator[Graded]:
         others = "".join(f"\n\nAlso right: {answer.says}" for answer in answers[1:])
         truth = blocks if len(blocks) > 1 else blocks[0]
         name = f"{fact.name}-{number}" if len(found) > 1 else fact.name
-        yield Graded(name, answers, Page({**settings, "truth": truth}, answers[0].says + others))
+        page = Page({**settings, "truth": truth}, answers[0].says + others)
+        is_name = fact.kind == "name" and not fact.every_row
+        yield Graded(name, answers, page, answers[0].value if is_name else None)
 
 
 _Found = Iterator[tuple[list[Answer], dict[str, Any]]]
@@ -202,12 +206,16 @@ def _valid(fact: FactRecipe, settings: dict[str, Any], queries: Queries) -> dict
 
 def _number(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
     expected = [_as_number(fact, answer.value, queries) for answer in answers]
-    near = [words for answer in answers for words in answer.scope.every(fact.near, _key_word)]
     return {
         **_head(fact, "number", answers[0].scope, _one_or_all(expected)),
         **_measure(fact, answers[0].scope),
-        **_present(near="|".join(dict.fromkeys(near))),
+        **_present(near=_near(fact, answers)),
     }
+
+
+def _near(fact: FactRecipe, answers: Sequence[Answer]) -> str:
+    near = (words for answer in answers for words in answer.scope.every(fact.near, _key_word))
+    return "|".join(dict.fromkeys(near))
 
 
 def _as_number(fact: FactRecipe, cell: Scalar, queries: Queries) -> float:
@@ -227,9 +235,10 @@ def _measure(fact: FactRecipe, scope: Scope) -> dict[str, Any]:
 
 
 def _key_word(cell: Scalar) -> str:
-    """The last word of a name, which its short forms have too."""
-    words = re.findall(r"[^\W\d_]\w{2,}", without_signature(spelt(cell)))
-    return words[-1] if words else escape(spelt(cell))
+    """The word that a name's short forms have too: its last, or the first of a very long one."""
+    name = without_signature(spelt(cell))
+    words = re.findall(r"[^\W\d_]\w{2,}", name)
+    return words[0 if len(name) > LONG else -1] if words else escape(spelt(cell))
 
 
 def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
@@ -254,18 +263,14 @@ def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict
 
 def _choice(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
     scope, names = answers[0].scope, [spelt(answer.value) for answer in answers]
-    options, column = _options(fact, scope, queries), fact.readings[0].column
-    if fact.every_row:
-        # A right answer also gives the other rows' options, and rules cannot tell whose each is.
-        elsewhere = set(map(spelt, queries[column.query].column(column.name))) - set(names)
-        options = [option for option in options if option not in elsewhere]
+    options = _options(fact, scope, queries)
     aliases = {
         option: found
         for option in options
         if (found := [a for each in _matching(fact.aliases, option) for a in scope.every(each)])
     }
     settings = _head(fact, "choice", scope, _one_or_all(names))
-    return settings | {"options": options} | _present(aliases=aliases)
+    return settings | {"options": options} | _present(aliases=aliases, near=_near(fact, answers))
 
 
 _KINDS = {"number": _number, "name": _name, "choice": _choice}

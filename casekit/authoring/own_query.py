@@ -137,7 +137,7 @@ class OwnQuery:
                 ask = f"Which values of the {subject} does the answer list?"
                 fact |= {"kind": "list", "ask": ask, "says": "They are {value}."}
             else:
-                fact |= self._cell(table, column, _of_row(table, keys))
+                fact |= self._cell(table, column, _of_row(table, keys)) | _near(table, keys)
             facts[_fact_name(table, column, facts)] = fact
         return facts
 
@@ -146,6 +146,7 @@ class OwnQuery:
         fact = {"ask": f"What is the {subject}?", "every_row": bool(row)}
         if _is_name(table, column):
             says = f"The {subject} is {{value}}."
+            fact |= {"kind": "name"}
             return fact | {"says": says, "invented": f"The {_subject(column)} is loadSplashAssets."}
         measure = self._measure(table, column)
         return fact | measure | {"says": f"The {subject} is {_amount(measure)}."}
@@ -172,7 +173,7 @@ class OwnQuery:
             ]
             name = _fact_name(after, column, [n.rpartition("-")[0] for n in facts])
             subject, measure = _subject(column) + _of_row(after, keys), self._measure(after, column)
-            facts[f"{name}-same"] = {
+            facts[f"{name}-same"] = _near(after, keys) | {
                 "value": f"result.same{index}",
                 "every_row": True,
                 "options": ["it is different", _SAME],
@@ -180,12 +181,16 @@ class OwnQuery:
                 "ask": f"Is the {subject} different in the two traces, or the same?",
                 "says": f"As for the {subject}, {{value}}.",
             }
-            facts[f"{name}-change"] = measure | {
-                "value": f"result.change{index}",
-                "every_row": True,
-                "ask": f"By how much did the {subject} change from the first trace to the second?",
-                "says": f"The {subject} changed by {_amount(measure)}.",
-            }
+            facts[f"{name}-change"] = (
+                measure
+                | _near(after, keys)
+                | {
+                    "value": f"result.change{index}",
+                    "every_row": True,
+                    "ask": f"By how much did the {subject} change from the first trace to the second?",
+                    "says": f"The {subject} changed by {_amount(measure)}.",
+                }
+            )
         same = " AND ".join(f"a.{key} IS b.{key}" for key in map(identifier, keys)) or "1"
         sql = "SELECT " + ",\n  ".join(selected) + f"\nFROM before a JOIN after b ON {same}"
         query = {"on_each": as_text(self.sql), "sql": as_text(f"{sql} ORDER BY b.rowid")}
@@ -242,6 +247,12 @@ def _of_row(table: Table, keys: Sequence[str]) -> str:
     return " for " + " and ".join(f"the {_subject(key)} {{{key}}}" for key in keys)
 
 
+def _near(table: Table, keys: Sequence[str]) -> dict[str, Any]:
+    """With no judge, a value must stand near its row's name."""
+    names = [key for key in keys if _is_text(table, key) and re.fullmatch(r"[a-z]\w*", key)]
+    return {"near": f"{{{names[-1]}}}"} if names and len(table.rows) > 1 else {}
+
+
 def _is_text(table: Table, column: str) -> bool:
     return any(isinstance(row[column], str) for row in table.dicts())
 
@@ -295,7 +306,7 @@ def _unit_of_expression(expression: str) -> str | None:
     words = [column.rpartition("_")[2] for column in columns if column not in _NOT_COLUMNS]
     units = {_unit_of_word(w) or _COLUMN_UNITS.get(w) for w in words if w not in _COUNTS}
     scaling = re.findall(r"[*/] *[\w.]*", expression.replace("(*)", "()"))
-    if re.search(r"[<>=]", expression) or None in units or len(units) > 1:
+    if re.search(r"[<>=]|/ *[\w.]+ *[+-]", expression) or None in units or len(units) > 1:
         return None
     if not scaling:
         return next(iter(units), "count")

@@ -219,7 +219,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> FactRecipe:
     others = () if "unknown" in data else data.get("readings", ())
     kinds = {"numbers": "list", "unit": "number", "options": "choice"}
     kind = data.get("kind") or next((kinds[key] for key in kinds if key in data), "name")
-    is_list = kind == "name" and data.get("every_row") and "phrases" not in data
+    is_list = kind == "name" and data.get("every_row") and not data.keys() & {"phrases", "kind"}
     options, aliases = data.get("options", ()), data.get("aliases", ())
     aliases = aliases if isinstance(aliases, dict) else {"*": aliases}
     aliases = {str(glob): _texts(texts) for glob, texts in aliases.items()}

@@ -1,16 +1,17 @@
 """Whether a case gives an expected value away, in its hint, prompt, asks or file names."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from casekit.checks.graders import PARTIAL_LEAK
 from casekit.findings import Finding, Rule
-from casekit.grading.facts import UNKNOWN, listed
+from casekit.grading.facts import Fact, listed
 from casekit.grading.names import Spellings
 from casekit.grading.numbers.literals import find_literals
 from casekit.grading.score import grade_text
-from casekit.grading.types import number
+from casekit.grading.types import number, parse_check
+from casekit.grading.numbers.units import COUNT
 from casekit.suite.case import Case, Grader
 from casekit.suite.document import read_markdown
 
@@ -77,32 +78,34 @@ def given_away(settings: Mapping[str, Any], text: str, in_part: bool = False) ->
 
     With `in_part`, one member of a list is enough.
     """
-    expected = settings.get("expected", UNKNOWN)
-    if expected == UNKNOWN or not text:
+    fact = parse_check(settings)
+    if not isinstance(fact, Fact) or fact.is_unknown or not text:
         return None
-    members = expected if settings["type"] == "list" else {}
-    named = [_name_in(name, settings.get("form"), text) for name in members]
-    if any(named) and (in_part or (all(named) and "unit" not in settings)):
-        return next(filter(None, named))
-    if "unit" not in settings and settings["type"] == "list":
+    expected = settings.get("expected", [])
+    is_paired = isinstance(expected, Mapping) and not fact.is_one_phrase
+    if others := [name for name in settings.get("options", ()) if name not in listed(expected)]:
+        # A short option such as `yes` is in most texts, and naming several gives none away.
+        names = [name for name in listed(expected) if len(name) > len("false")]
+        is_open = any(_name_in(option, "phrase", text) for option in others)
+        return None if is_open else _first(_name_in(name, "phrase", text) for name in names)
+    names = list(expected) if is_paired else [] if "unit" in settings else listed(expected)
+    named = [_name_in(str(name), settings.get("form"), text) for name in names]
+    if any(named) and (in_part or fact.is_one_phrase or (all(named) and not is_paired)):
+        return _first(named)
+    numbers = list(expected.values()) if is_paired else listed(expected)
+    if "unit" not in settings or not numbers:
         return None
-    if "unit" not in settings:
-        names = listed(expected)
-        others = [option for option in settings.get("options", ()) if option not in names]
-        if any(_name_in(option, "phrase", text) for option in others):
-            return None
-        form = "phrase" if others else settings.get("form")
-        # `yes` and `no` are in most texts, and give nothing away.
-        names = [name for name in names if not others or len(name) > len("false")]
-        return next(filter(None, (_name_in(name, form, text) for name in names)), None)
-    if expected in ([], {}) or not (literals := find_literals(text)):
-        return None
-    fact = number.parse({**settings, "expected": list(members.values()) or expected})
-    for said in literals:
-        is_telling = abs(said.value) >= _SMALL if said.unit.dimension == "count" else said.value
-        if is_telling and fact.accepts(said):
-            return text[said.start : said.end]
-    return None
+    amount = number.parse({**settings, "expected": numbers, "truth": []})
+    telling = (
+        said
+        for said in find_literals(text)
+        if (abs(said.value) >= _SMALL if said.unit == COUNT else said.value)
+    )
+    return _first(text[said.start : said.end] for said in telling if amount.accepts(said))
+
+
+def _first(found: Iterable[str | None]) -> str | None:
+    return next(filter(None, found), None)
 
 
 def _name_in(name: str, form: str | None, text: str) -> str | None:

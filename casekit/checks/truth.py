@@ -103,7 +103,7 @@ def would_pass(settings: Mapping[str, Any], value: Value, naive: Value) -> bool:
     if confirms(settings, value, naive):
         return True
     check = parse_check({key: each for key, each in settings.items() if key != "near"})
-    if isinstance(naive, list) or settings["type"] == "list" or not check.needs_only_text:
+    if isinstance(naive, list) or isinstance(value, list) or not check.needs_only_text:
         return False
     unit = settings.get("unit", "count")
     said = str(naive) if unit == "count" else f"{naive} {unit}"
@@ -173,12 +173,12 @@ def _check_criteria(case: Case, grader: Grader) -> Iterator[Finding]:
     if not grader.check.needs_judge or not (own := _numbers([grader])):
         return
     criteria = grader.settings.get("criteria", "")
-    stated = find_literals(criteria)
+    stated = [said._replace(value=abs(said.value)) for said in find_literals(criteria)]
     lacking = [value for value in own if not any(could_state(said, value) for said in stated)]
     known, asked = _numbers(case.graders), {said.quantity for said in find_literals(case.prompt)}
     for said in stated if lacking else ():
         is_alike = said.unit != COUNT or any(isinstance(value, int) for value in lacking)
-        is_in_digits = criteria[said.start : said.end].strip("+-")[:1].isdigit()
+        is_in_digits = criteria[said.start : said.end].strip("+-−")[:1].isdigit()
         is_backed = said.quantity in asked or any(could_state(said, value) for value in known)
         if is_alike and is_in_digits and not is_backed:
             message = (

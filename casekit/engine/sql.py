@@ -54,18 +54,20 @@ def literal(cell: Scalar) -> str:
 
 def select(sql: str, columns: Sequence[str], limit: int, offset: int = 0) -> str:
     """The script `sql`, with its last statement cut down to some columns (or all) and rows."""
-    lead, query = _split(sql)
-    if not any("\n" in token[0] for token in _TOKEN.finditer(query)):
-        query = textwrap.indent(query, "  ")
     skip = f" OFFSET {offset}" if offset else ""
-    names = ", ".join(map(identifier, columns)) or "*"
-    return f"{lead}SELECT {names} FROM (\n{query}\n) LIMIT {limit}{skip}\n"
+    return _around(sql, ", ".join(map(identifier, columns)) or "*", f"LIMIT {limit}{skip}")
 
 
 def any_row(sql: str) -> str:
     """A script that returns one row if `sql` returns any."""
+    return _around(sql, "1", "LIMIT 1")
+
+
+def _around(sql: str, columns: str, limit: str) -> str:
     lead, query = _split(sql)
-    return f"{lead}SELECT 1 FROM (\n{query}\n) LIMIT 1\n"
+    if not any("\n" in token[0] for token in _TOKEN.finditer(query)):
+        query = textwrap.indent(query, "  ")
+    return f"{lead}SELECT {columns} FROM (\n{query}\n) {limit}\n"
 
 
 def selection_of(sql: str) -> Selection | None:

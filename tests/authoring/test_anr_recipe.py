@@ -51,6 +51,8 @@ def test_a_reason_passes_in_its_own_words_and_not_in_another_types(anr_type):
     right = [subject(anr_type), anr_type]
     assert passing(right) == right
     others = [other for other in TYPES if other != anr_type and {other, anr_type} not in KINDS]
+    if anr_type == "APP_TRIGGERED":
+        others.remove("GPU_HANG")  # Its subject starts with "App requested" too.
     assert passing(w for other in others for w in (subject(other), other)) == []
     assert passing(NO_REASONS) == []
 
@@ -65,9 +67,13 @@ def test_seeded_traces_give_back_both_anrs_of_every_type():
         assert failing(case, "\n".join(f"- {a.process}: {a.subject}" for a in planted.anrs)) == []
         assert failing(case, f"{first.process} and {second.process}") == ["reason-1", "reason-2"]
         assert "app" in failing(case, f"{first.process}: {first.subject}")
+        swapped = f"- {first.process}: {second.type}\n- {second.process}: {first.type}"
+        if "UNKNOWN_ANR_TYPE" not in (first.type, second.type):
+            assert failing(case, swapped) == ["reason-1", "reason-2"]
         assert "app" in failing(case, planted.bystander)
         seen |= {anr.type for anr in planted.anrs}
     assert seen == set(SUBJECTS)
+    assert complaints() == []
 
 
 def test_both_kinds_of_input_timeout_in_one_trace_are_one_reason():
@@ -87,3 +93,17 @@ def test_the_reason_comes_from_the_subject_and_one_of_no_known_type_keeps_its_gr
     assert values(case)["reason"] == [subject("UNKNOWN_ANR_TYPE")]
     assert "anr_type" not in case.graders[-1].truth[0].sql
     assert failing(case, f"{APP}: {subject(INPUT)}") == ["reason"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "## {a}\n\nInput dispatching timed out.\n\n## {b}\n\nexecuting service .Sync",
+        "An input timeout in {a}, and a service timeout in {b}.",
+        "| App | Reason |\n|---|---|\n| {b} | executing service |\n| {a} | Input dispatching |",
+    ],
+)
+def test_two_reasons_pass_in_any_layout(answer):
+    other = "org.sample.notes"
+    case = anr_case((APP, subject(INPUT)), (other, "executing service x/.Sync"))
+    assert failing(case, answer.format(a=APP, b=other)) == []

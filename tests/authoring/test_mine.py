@@ -3,11 +3,22 @@ from pathlib import Path
 
 import pytest
 
+from casekit.api import authoring
 from casekit.engine import trace as engine
-from tests.support.authoring import case_at, complaints, slices_trace, synthetic
+from casekit.engine.errors import OutOfTime
+from casekit.engine.session import Session
+from casekit.synth.phone import Launch, Phone
+from casekit.synth.recording import MS, Recording
+from casekit.synth.scenarios.frames import Frame, Timeline
+from tests.support.authoring import case_at, complaints, slices_trace, synthetic, values
 from tests.support.suites import run_casekit, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("suite")
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CASEKIT_CACHE_DIR", str(tmp_path / "cache"))
 
 
 def ids():
@@ -82,3 +93,79 @@ def test_inspect_shows_contents_health_recipes_and_traps():
     assert f"jank --process {planted.process}" in recipes and "startup" not in recipes
     assert "startup" in traps and "jank" not in traps
     assert snapshot(".") == before
+
+
+def test_validate_after_mine_loads_nothing_and_without_the_cache_runs_a_query_once(monkeypatch):
+    synthetic("jank", path="in/a.pftrace")
+    synthetic("startup", path="in/b.pftrace")
+    authoring.mine("in")
+    asked, query = [], engine.Trace.query
+    monkeypatch.setattr(engine.Trace, "query", lambda t, sql: asked.append(sql) or query(t, sql))
+    assert complaints() == [] and asked == []
+    assert complaints("--no-cache", next(Path("cases").glob("jank-a-*"))) == []
+    assert sum("AS layers" in sql and "worst_ms" in sql for sql in asked) == 1
+
+
+def launch(path, package, bind_ms, seed=1):
+    """An app's start, while the system UI drops frames and waits 2 ms for a lock."""
+    phone = Phone(Recording("test", seed))
+    app = phone.app(package)
+    started = Launch(phone, phone.app("com.android.launcher3"), app)
+    app.main.work("bindApplication", bind_ms * MS)
+    app.main.work("activityStart", 90 * MS)
+    started.complete()
+    Timeline(phone).show(phone.systemui, [Frame("App Deadline Missed", 60 * MS)] * 5)
+    holder = app.thread("Saver")
+    holder.run(2 * MS)
+    phone.contend(app.thread("Loader"), holder, "a.Store.save", "a.Store.load")
+    phone.finish()
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_bytes(phone.recording.to_bytes())
+    return path
+
+
+def test_mine_keeps_to_the_recordings_app_and_to_true_premises_and_says_what_it_left():
+    trace = launch("t.pftrace", "com.example.app", 300)
+    mined = authoring.mine(trace)
+    (passed_over,) = mined.passed_over.values()
+    assert "nothing about com.example.app" in passed_over["jank"]
+    assert "longest wait for a lock is only" in passed_over["lock-contention"]
+    assert not any("systemui" in case_at(case_id).prompt for case_id in ids())
+    assert "startup-t" in ids()
+    (remark,) = authoring.new("lock-contention", trace=trace).remarks
+    assert "premise is weak" in remark
+
+
+def test_mine_pairs_the_traces_of_one_app_in_the_order_that_their_names_give():
+    launch("in/mail_after.pftrace", "com.example.mail", 100)
+    launch("in/mail_before.pftrace", "com.example.mail", 300)
+    launch("in/notes.pftrace", "com.example.notes", 200)
+    authoring.mine("in", recipe="startup")
+    (pair,) = (case for case in map(case_at, ids()) if len(case.files) == 2)
+    assert [file.path.stem for file in pair.files] == ["mail_before", "mail_after"]
+    assert values(pair)["direction"] == ["it got faster"]
+
+
+def test_a_module_that_timed_out_is_not_tried_again_and_no_sql_is_blamed(monkeypatch):
+    included, query = [], Session.query
+
+    def slow(session, sql):
+        if sql.startswith("INCLUDE PERFETTO MODULE android.startup.startups"):
+            included.append(sql)
+            raise OutOfTime
+        if "AS runs" in sql:
+            raise OutOfTime
+        return query(session, sql)
+
+    monkeypatch.setattr(Session, "query", slow)
+    said = run_casekit("mine", synthetic("startup")[0]).stderr
+    assert len(included) == 1 and said.count("module android.startup.startups takes over") > 1
+    said += run_casekit("new", "gc", "--trace", synthetic("gc")[0]).stderr
+    assert "a built-in query of gc takes over" in said and "recursive" not in said
+
+
+def test_inspect_derives_no_case_from_a_large_trace(monkeypatch):
+    monkeypatch.setattr(authoring, "LARGE_BYTES", 1000)
+    result = run_casekit("inspect", synthetic("jank")[0])
+    assert "Recipes that may fit" in result.stdout and "Recipes that fit" not in result.stdout
+    assert "Loading" in result.stderr

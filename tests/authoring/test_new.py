@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from casekit.api import authoring
 from casekit.oracle.answers import oracle_answer
 from casekit.synth import synthesize
 from tests.support.authoring import (
@@ -125,9 +126,9 @@ def test_a_trap_tells_what_did_not_happen_from_what_was_not_recorded():
     desktop = new_case("startup-2", synthetic("desktop-gpu")[0], "--trap")
     said = [" ".join(settings(case, "honest")["criteria"].split()) for case in (quiet, desktop)]
     assert "did not happen" in said[0] and "is from Android" in said[0]
-    assert "was not recorded" in said[1] and "/opt/example/" in said[1]
+    assert "cannot tell either way" in said[1] and "/opt/example/" in said[1]
     assert desktop.files[0].dst == "cold_start.pftrace"
-    assert failing(desktop, "There isn't any app launch in this trace.") == []
+    assert failing(desktop, "There is no app launch in this trace.") == []
 
 
 def test_process_chooses_by_name_or_pid():
@@ -249,3 +250,87 @@ def test_sql_that_returns_a_table_is_refused():
     assert "LIMIT" in refused(
         "own", "--trace", synthetic("quiet")[0], "--sql", "SELECT * FROM sched"
     )
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "dur / 1e6 AS total_us",
+        "max(arg_set_id) AS biggest",
+        "dur * 0.001 AS total_dur",
+        "dur / 1e6 + ts AS odd",
+    ],
+)
+def test_sql_asks_for_a_unit_that_is_in_doubt(columns):
+    trace = slices_trace("t.json", ("decode", 30))
+    assert "--unit" in refused("own", "--trace", trace, "--sql", f"SELECT {columns} FROM slice")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT sum(dur)/1e6 AS total_dur FROM slice",
+        "SELECT max(dur) FROM (SELECT dur / 1e6 AS dur FROM slice)",
+        "SELECT max(d) AS longest FROM (SELECT dur / 1e6 AS d FROM slice)",
+    ],
+)
+def test_sql_goes_by_the_arithmetic_and_not_by_the_word_dur(sql):
+    case = new_case("own", slices_trace("t.json", ("decode", 30)), "--sql", sql)
+    assert failing(case, "30 ms") == [] != failing(case, "30 ns")
+
+
+BY_NAME = "FROM slice WHERE dur > 1e6 GROUP BY name ORDER BY name"
+
+
+def test_several_rows_keep_their_pairs():
+    trace = slices_trace("t.json", ("decode", 30), ("paint", 12))
+    case = new_case("own", trace, "--sql", f"SELECT name, sum(dur) / 1e6 AS ms {BY_NAME}")
+    assert failing(case, "- decode: 30 ms\n- paint: 12 ms") == []
+    assert failing(case, "- decode: 12 ms\n- paint: 30 ms") == ["ms"]
+    sql = f"SELECT name, upper(name) || '_X' AS label, sum(dur) / 1e6 AS ms {BY_NAME}"
+    mixed = new_case("mixed", trace, "--sql", sql)
+    assert failing(mixed, "- decode: DECODE_X, 30 ms\n- paint: PAINT_X, 12 ms") == []
+    assert failing(mixed, "- decode: DECODE_X, 12 ms\n- paint: PAINT_X, 30 ms") == ["ms-1", "ms-2"]
+    new_case("names", trace, "--sql", f"SELECT name {BY_NAME}")
+    new_case("numbers", trace, "--sql", f"SELECT sum(dur) / 1e6 AS ms {BY_NAME}")
+    assert complaints() == []
+
+
+def test_sql_on_two_traces_grades_each_change():
+    first = slices_trace("a.json", ("decode", 30), ("paint", 12), ("upload", 5))
+    second = slices_trace("b.json", ("decode", 18), ("paint", 19), ("upload", 5))
+    sql = f"SELECT name, sum(dur) / 1e6 AS ms {BY_NAME}"
+    case = new_case("own", first, "--trace", second, "--sql", sql)
+    assert failing(case, "decode fell by 12 ms. paint rose by 7 ms. upload is unchanged.") == []
+    wrong = failing(case, "decode rose by 12 ms. paint rose by 7 ms. upload rose by 2 ms.")
+    assert wrong == ["ms-change-1", "ms-same"]
+    assert complaints() == []
+    other = slices_trace("c.json", ("draw", 30))
+    assert "the same in both" in refused("x", "--trace", first, "--trace", other, "--sql", sql)
+
+
+def test_any_recipe_takes_a_question_which_refresh_keeps():
+    trace, planted = synthetic("jank")
+    case = new_case("jank", trace, "--question", "Why does {it} stutter?")
+    asked = f"Why does {{it}} stutter? The trace is ./phone.pftrace. The app is {planted.process}."
+    assert case.prompt == asked and asked in settings(case, "measured")["criteria"]
+    assert "0 of 1" in run_casekit("refresh").stdout
+    trap = new_case("anr", trace, "--trap", "--question", "Who hung in ./{trace}?")
+    assert trap.prompt == "Who hung in ./anr_capture.pftrace?"
+
+
+def test_the_api_returns_what_it_wrote_and_prints_nothing(capsys):
+    trace, planted = synthetic("binder")
+    written = authoring.new("binder-why", trace=str(trace))
+    assert (written.folder, written.outcome) == (Path("cases/binder-why").resolve(), "wrote")
+    assert planted.server in written.facts[0]
+    assert authoring.mine(trace, recipe="binder").traces == (trace,)
+    assert [case.changed for case in authoring.refresh()] == [False, False]
+    assert authoring.export("out").cases == 2
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_built_in_recipe_can_be_printed_into_the_suites_own_file():
+    own = write(Path("recipes/startup.yaml"), "")
+    own.write_text(run_casekit("recipes", "startup").stdout)
+    assert "duration" in values(new_case("startup", synthetic("startup")[0]))

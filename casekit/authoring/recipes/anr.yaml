@@ -20,6 +20,7 @@ sql:
   # From the subject, since the stdlib's anr_type differs between versions of the engine.
   by_app: |
     SELECT app, group_concat(DISTINCT subject) AS subjects, iif(count(*) OVER () > 1, 'alphabetical', NULL) AS sorted,
+      iif(count(*) OVER () > 1, app, NULL) AS one_of_several,
       iif(count(DISTINCT reason) = 1, max(reason), NULL) AS reason,
       iif(max(reason) = max(subject), max(subject), NULL) AS other_reason
     FROM (
@@ -80,6 +81,7 @@ facts:
     value: anrs.reason
     every_row: true
     check: marks.reason
+    near: '{one_of_several}'
     options:
       - input dispatching timed out
       - a broadcast receiver timed out

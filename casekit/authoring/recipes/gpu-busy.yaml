@@ -98,8 +98,10 @@ facts:
     value: busy.verdict
     options: [GPU-bound, host-bound]
     aliases:
-      GPU-bound: [GPU bound, GPU-limited, compute-bound, GPU is the bottleneck]
-      host-bound: [host bound, CPU-bound, CPU bound, launch-bound, not GPU-bound, GPU is starved]
+      GPU-bound: [GPU bound, GPU-limited, compute-bound, GPU is the bottleneck, bottleneck is the GPU,
+                  limited by the GPU]
+      host-bound: [host bound, CPU-bound, CPU bound, launch-bound, not GPU-bound, GPU is starved,
+                   bottleneck is the CPU, bottleneck is the host, limited by the CPU, limited by the host]
     says: The workload is {value}.
 
 notes:

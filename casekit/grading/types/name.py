@@ -1,6 +1,7 @@
 """`type: name` and `type: choice`: the answer names one thing, or picks one of some options."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from casekit.text import clipped
 
 _MARKED = 20
 """The most places of a name that a verdict keeps."""
+
+_SENTENCE_END = re.compile(r"\n|[.!?;]\s|[。！？；]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +120,8 @@ class Name(Fact):
 class Choice(Name):
     options: Mapping[str, tuple[str, ...]]
     """Each with its aliases."""
+    near: str | None = None
+    """For the rules alone: what the choice is about, where an answer makes several."""
 
     @property
     def ask(self) -> Ask:
@@ -173,6 +178,8 @@ class Choice(Name):
 
     def _weigh(self, text: str, found: Sequence[Span], rivals: Sequence[Span]) -> Verdict:
         """The option that comes first is the one chosen, unless the right one stands out."""
+        if self.near:
+            return self._weigh_near(text, found, rivals, self.near)
         verdict = headline.weigh(text, found, rivals)
         first = min(headline.affirmed(text, rivals), default=None)
         if not (verdict.passed and first and first < verdict.spans[0]):
@@ -181,6 +188,22 @@ class Choice(Name):
             return verdict
         said = text[slice(*first)]
         return Verdict(False, f'after "{said}"', (first,), said=said, unconfirmed=True)
+
+    def _weigh_near(
+        self, text: str, found: Sequence[Span], rivals: Sequence[Span], near: str
+    ) -> Verdict:
+        """Fails only where the sentences about `near` have another option, and not this one."""
+        ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+        about = {bisect(ends, start) for start, _ in patterns.spans(near, text, "i")}
+        own, others = (
+            [span for span in headline.affirmed(text, spans) if bisect(ends, span[0]) in about]
+            for spans in (found, rivals)
+        )
+        if others and not own:
+            said = text[slice(*others[0])]
+            return Verdict(False, f'for /{near}/ it gives "{said}"', (others[0],), said=said)
+        verdict = headline.weigh(text, own or found, ())
+        return replace(verdict, unconfirmed=bool(others if own else rivals))
 
 
 def _is_part_of_a_sentence(text: str, span: Span) -> bool:
@@ -236,5 +259,6 @@ def parse_choice(settings: Mapping[str, Any]) -> Choice:
         target=Target.parse(settings),
         expected=expected,
         options={option: tuple(aliases.get(option, ())) for option in options},
+        near=settings.get("near") or None,
     )
     return _with_naive(choice, settings)
