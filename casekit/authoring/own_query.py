@@ -187,7 +187,7 @@ class OwnQuery:
                 | {
                     "value": f"result.change{index}",
                     "every_row": True,
-                    "ask": f"By how much did the {subject} change from the first trace to the second?",
+                    "ask": f"By how much did the {subject} change from one trace to the other?",
                     "says": f"The {subject} changed by {_amount(measure)}.",
                 }
             )

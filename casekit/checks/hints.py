@@ -9,9 +9,9 @@ from casekit.findings import Finding, Rule
 from casekit.grading.facts import Fact, listed
 from casekit.grading.names import Spellings
 from casekit.grading.numbers.literals import find_literals
+from casekit.grading.numbers.units import COUNT
 from casekit.grading.score import grade_text
 from casekit.grading.types import number, parse_check
-from casekit.grading.numbers.units import COUNT
 from casekit.suite.case import Case, Grader
 from casekit.suite.document import read_markdown
 

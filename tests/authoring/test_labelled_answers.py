@@ -1,4 +1,4 @@
-"""The recipes' graders with no judge, on answers that a model wrote and labelled without seeing them."""
+"""The recipes' graders with no judge, on answers that a model wrote and labelled blind."""
 
 import json
 from functools import cache, partial

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from casekit.api import authoring as api
+from casekit.engine.trace import open_trace
 from casekit.errors import CasekitError
 from casekit.synth.phone import Launch, Phone
 from casekit.synth.recording import MS, Recording
@@ -60,7 +61,7 @@ def with_a_short_wait():
     "name",
     [
         "Lock contention on a monitor lock (owner tid: {tid})",
-        "monitor contention with owner Indexer ({tid}) waiters=0 blocking from void a.B.c()(B.java:1)",
+        "monitor contention with owner Indexer ({tid}) waiters=0 blocking from void a.B.c()",
     ],
 )
 def test_a_wait_that_the_stdlib_cannot_parse_can_be_the_longest(name):
@@ -173,8 +174,8 @@ def test_call_stacks_with_no_samples_rule_out_a_trap(recipe):
     write_samples(made.recording, [(app, (Function("main", "lib.so"),), 3)])
     emptied = "WITH perf_sample AS (SELECT 1 AS id WHERE 0)"
     (signs,) = (each.signs for each in api.recipes() if each.name == recipe)
-    result = run_casekit("query", saved(made), f"{emptied} SELECT count(*) > 0 AS n FROM ({signs})")
-    assert result.stdout.split()[-1] == "1"
+    with open_trace(Path(saved(made))) as trace:
+        assert trace.query(f"{emptied} SELECT * FROM ({signs})").rows
 
 
 def frames_of(*kinds):
@@ -192,7 +193,8 @@ def test_frames_that_are_no_jank_are_not_counted_and_every_type_gets_its_grader(
     for kind, janky in ("Non Animating", 0), ("Display not ON", 0), ("None, A New Kind", 1):
         table = f"WITH actual_frame_timeline_slice(name, jank_type) AS (SELECT 1, '{kind}')"
         sql = f"{table} SELECT count(*) AS n FROM ({recipe.signs})"
-        assert run_casekit("query", "t.pftrace", sql).stdout.split()[-1] == str(janky)
+        with open_trace(Path("t.pftrace")) as trace:
+            assert trace.query(sql).rows == [(janky,)]
 
 
 def start(path, bind_ms, resume_ms=150):

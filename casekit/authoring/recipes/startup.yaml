@@ -93,12 +93,14 @@ queries:
     rank: ms
     sql: |
       INCLUDE PERFETTO MODULE android.startup.startups;
+      WITH main AS MATERIALIZED (
+        SELECT ts, dur, utid FROM android_startup_threads WHERE startup_id = {app.startup_id} AND is_main_thread
+      )
       SELECT {sql.family_name(phase)} AS phase, round(sum(ns) / 1e6, 3) AS ms, max(child) AS child FROM (
         SELECT {sql.phase} AS phase, sum({sql.clipped}) AS ns,
           (SELECT name FROM slice WHERE parent_id = s.id AND dur >= 0.8 * s.dur) AS child
-        FROM android_startup_threads t JOIN thread_track USING (utid)
-        JOIN slice s ON s.track_id = thread_track.id
-        WHERE startup_id = {app.startup_id} AND is_main_thread AND {sql.is_phase} GROUP BY phase
+        FROM main t CROSS JOIN thread_track USING (utid) CROSS JOIN slice s ON s.track_id = thread_track.id
+        WHERE {sql.is_phase} GROUP BY phase
       ) GROUP BY {sql.family(phase)} ORDER BY ms DESC, 1
   raw: |
     WITH {sql.launches}
@@ -187,7 +189,8 @@ two_traces:
         SELECT NULL AS phase, avg(dur) / 1e6 AS ms FROM starts
         UNION ALL
         SELECT {sql.phase}, sum({sql.clipped}) / 1e6 / (SELECT count(*) FROM starts)
-        FROM android_startup_threads t JOIN thread_track USING (utid) JOIN slice s ON s.track_id = thread_track.id
+        FROM android_startup_threads t CROSS JOIN thread_track USING (utid)
+        CROSS JOIN slice s ON s.track_id = thread_track.id
         WHERE startup_id IN (SELECT startup_id FROM starts) AND is_main_thread AND {sql.is_phase} GROUP BY 1
       sql: '{sql.change}'
     raw:
