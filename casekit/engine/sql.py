@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from casekit.suite.case import Scalar
+if TYPE_CHECKING:  # An agent's `trace_processor` runs from a copy without this package.
+    from casekit.suite.case import Scalar
 
 _TOKEN = re.compile(
     r"""(?P<comment> --[^\n]* | /\*.*?(?:\*/|\Z) )
@@ -42,7 +44,7 @@ def tokens(sql: str) -> list[re.Match[str]]:
     return [token for token in _TOKEN.finditer(sql) if not token["comment"]]
 
 
-def literal(cell: Scalar) -> str:
+def literal(cell: "Scalar") -> str:
     """A cell as SQL on one line, in which text stays text."""
     if not isinstance(cell, str):
         # Two minus signs in a row would start a comment.
