@@ -8,14 +8,28 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import fleet, goals, growth
+from benchmarks import fleet, goals, growth, large, peers
 from benchmarks.bench import FULL, TINY, Bench, scratch_folder
 from benchmarks.tables import markdown
+from casekit.engine.compiled import compiled_file
 from casekit.errors import CasekitError
 from tests.support.parts import SHARED
 
+GOALS = {
+    "large": large.large,
+    "largest": large.largest,
+    "first": large.first_query,
+    "trials": peers.trials,
+    "regrade": peers.regrade,
+    "input": goals.large_input,
+    "validate": goals.validate_uncached,
+    "unchanged": goals.validate_unchanged,
+    "start": goals.start_up,
+    "new": goals.new,
+    "mine": goals.mine,
+}
 TABLES = (
-    (goals.HEADING, goals.GOALS),
+    (("work", "takes", "baseline", "takes", "result", "goal", "met"), GOALS),
     (growth.HEADING, {"growth": growth.growth}),
     (fleet.HEADING, {"fleet": fleet.fleet}),
 )
@@ -38,6 +52,14 @@ def _arguments() -> argparse.Namespace:
         default=[name for name in names if name != "fleet"],
         metavar="NAME",
         help="of %(choices)s (default: all but fleet)",
+    )
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="folders with the programs inspect and promptfoo (default: PATH)",
     )
     parser.add_argument("--tiny", action="store_true", help="only see that the benchmarks run")
     arguments = parser.parse_args()
@@ -68,7 +90,9 @@ def _lines(bench: Bench, only: Sequence[str]) -> Iterator[str]:
 def main() -> None:
     arguments = _arguments()
     with scratch_folder() as folder:
-        bench = Bench(folder, arguments.traces.resolve(), TINY if arguments.tiny else FULL)
+        sizes, folders = TINY if arguments.tiny else FULL, [*map(Path.resolve, arguments.peers)]
+        bench = Bench(folder, arguments.traces.resolve(), sizes, folders)
+        compiled_file(wide=False)
         try:
             for line in _lines(bench, arguments.only):
                 print(line, flush=True)

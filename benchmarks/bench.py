@@ -12,7 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import suites, transcripts
+from benchmarks.long_trace import write_long_trace
 from benchmarks.timing import Job, Word, casekit, plain, runner
+from casekit.errors import CasekitError
 from casekit.results.folder import read_trials
 from casekit.suite.case import Case
 
@@ -22,14 +24,14 @@ class Sizes:
     rounds: int
     cases: int
     transcripts: int
-    sandboxed_trials: int
-    large_input: int
     large_trace: int
     fleet_trials: int
 
 
-FULL = Sizes(5, 200, 1000, 100, 10**9, 20 * 10**6, 10_000)
-TINY = Sizes(1, 10, 40, 2, 20 * 10**6, 10**5, 10)
+FULL = Sizes(3, 200, 1000, 100 * 10**6, 10_000)
+TINY = Sizes(1, 10, 40, 10**6, 10)
+
+_UNSET = "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "CASEKIT_TRACE_PROCESSOR", "OPENAI_API_KEY"
 
 
 @contextmanager
@@ -39,7 +41,8 @@ def scratch_folder() -> Iterator[Path]:
         folder = Path(name).resolve()
         os.environ["CASEKIT_CACHE_DIR"] = str(folder / "cache")
         os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-        for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "CASEKIT_TRACE_PROCESSOR"):
+        os.environ["no_proxy"] = "127.0.0.1"
+        for variable in _UNSET:
             os.environ.pop(variable, None)
         yield folder
 
@@ -49,6 +52,16 @@ class Bench:
     folder: Path
     traces: Path
     sizes: Sizes
+    peers: Sequence[Path]
+    """Folders to look for Inspect and promptfoo in, before PATH."""
+
+    def long_trace(self, length: int) -> Path:
+        """About `length` bytes, from the first of the traces that has an app start."""
+        out = self.folder / f"long-{length}.pftrace"
+        starts = [case for case in self.mined if "startup" in case.tags and "trap" not in case.tags]
+        if not starts:
+            raise CasekitError(f"{self.traces}: no trace has an app start. Add one that does.")
+        return out if out.exists() else write_long_trace(suites.trace_of(starts[0]), out, length)
 
     @cached_property
     def mined(self) -> list[Case]:
@@ -69,8 +82,8 @@ class Bench:
 
     @cached_property
     def numeric(self) -> list[Case]:
-        """The mined cases that have a regex grader and a number grader."""
-        types = {"regex", "number"}
+        """The mined cases that have a name grader and a number grader."""
+        types = {"name", "number"}
         return [case for case in self.mined if types <= {grader.type for grader in case.graders}]
 
     @cached_property
@@ -114,20 +127,20 @@ def validating(suite: Path, *options: str) -> Job:
     return Job([casekit("validate", *options)], suite, rf"\n{cases:,} cases?: ")
 
 
-def regrading(results: Path, every_grader: bool = False) -> Job:
+def regrading(results: Path) -> Job:
     """Before each timing, a grader of every case is changed so that verdicts change."""
     trials, least = len(list(results.glob("*/*/run-*"))), cycle((6, 3))
     command = runner("grade", results.name, "--skip-llm")
     transcripts.set_bash_graders(results.parent, 3)
     Job([command], results.parent, f"Graded {trials:,} trials").run()
 
-    def change() -> None:
-        transcripts.set_bash_graders(results.parent, number := next(least))
-        if every_grader:
-            transcripts.touch_every_grader(results.parent, number)
-
     changed = rf"Graded {trials:,} trials, and [\d,]+ verdicts? changed"
-    return Job([command], results.parent, changed, change)
+    return Job(
+        [command],
+        results.parent,
+        changed,
+        lambda: transcripts.set_bash_graders(results.parent, next(least)),
+    )
 
 
 def running(suite: Path, trials: int, *options: Word) -> Job:

@@ -13,8 +13,7 @@ from pathlib import Path
 import trustme
 
 from benchmarks.bench import Bench, running
-from benchmarks.goals import Row
-from benchmarks.tables import spent
+from benchmarks.tables import Row, spent
 from benchmarks.timing import Word, in_turns
 from casekit.errors import CasekitError
 

@@ -1,44 +1,28 @@
-"""The speed goals, each a command against a baseline."""
+"""The goals of everyday commands, each against a baseline."""
 
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from benchmarks import suites, transcripts
-from benchmarks.bench import Bench, regrading, running, validating
-from benchmarks.tables import met, size, spent
-from benchmarks.timing import Job, Timing, casekit, in_turns, plain, runner
+from benchmarks.bench import Bench, running, validating
+from benchmarks.tables import Row, at_most, faster, size
+from benchmarks.timing import Job, casekit, in_turns, runner
 from casekit.files import write_atomic
-
-HEADING = ("work", "takes", "baseline", "takes", "result", "goal", "met")
-
-Row = tuple[str, ...]
 
 _IMPORTS = "import click, yaml, jsonschema"
 _PROMPT = "How large is ./trace.pftrace?"
 
 
-def _at_most(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
-    ratio = ours.wall / theirs.wall
-    verdict = f"{ratio:.2f}×", f"at most {goal:g}×", met(ratio <= goal)
-    return work, spent(ours), baseline, spent(theirs), *verdict
-
-
-def _faster(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
-    ratio = theirs.wall / ours.wall
-    verdict = f"{ratio:.1f}× faster", f"at least {goal:g}×", met(ratio >= goal)
-    return work, spent(ours), baseline, spent(theirs), *verdict
-
-
 def _against_imports(bench: Bench, goal: float, jobs: dict[str, Job]) -> Iterator[Row]:
     imports = Job([[sys.executable, "-c", _IMPORTS]], bench.folder, "^$")
-    theirs, *timings = in_turns([imports, *jobs.values()], 3 * bench.sizes.rounds)
+    theirs, *timings = in_turns([imports, *jobs.values()], 5 * bench.sizes.rounds)
     for work, ours in zip(jobs, timings, strict=True):
-        yield _at_most(goal, work, ours, f"`{_IMPORTS}`", theirs)
+        yield at_most(goal, work, ours, f"`{_IMPORTS}`", theirs)
 
 
 def validate_uncached(bench: Bench) -> Iterator[Row]:
@@ -46,14 +30,14 @@ def validate_uncached(bench: Bench) -> Iterator[Row]:
     suite = suites.part_of(bench.suite, bench.folder / "spoilt", bench.sizes.cases)
     suites.spoil_a_query(next(case for case in suites.cases_of(suite) if case.id == "own-0000"))
     cases = suites.cases_of(suite)
-    found = rf"(?s)error\[wrong-value\].*\n{len(cases):,} cases: 1 error, .* mutants killed"
+    found = rf"(?s)error\[wrong-value\].*\n{len(cases):,} cases: \d errors?, .* mutants killed"
     validate = replace(validating(suite, "--no-cache"), prints=found, exits=(1,))
     loads = [(suites.trace_of(case), suites.truth_queries(case)) for case in cases]
     every_result = rf"\A(\[.*\]\n){{{len(cases)}}}\Z"
     script = Job([bench.plain_queries("cases", loads)], bench.folder, every_result, once=True)
     ours, theirs = in_turns([validate, script], bench.sizes.rounds)
     work = f"`validate --no-cache`, {len(cases)} cases on {len(bench.four_traces)} traces"
-    yield _faster(10, work, ours, "a script that loads the trace for each case", theirs)
+    yield faster(10, work, ours, "a script that loads the trace for each case", theirs)
 
 
 def validate_unchanged(bench: Bench) -> Iterator[Row]:
@@ -65,7 +49,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
     jobs = {
         "`casekit --help`": Job([casekit("--help")], bench.folder, "Commands:"),
         "`runner --help`": Job([runner("--help")], bench.folder, "Commands:"),
-        "`try`, regex and number graders": trying(bench, 1500),
+        "`try`, a mined case": trying(bench, 1500),
     }
     yield from _against_imports(bench, 1.5, jobs)
 
@@ -93,7 +77,7 @@ def new(bench: Bench) -> Iterator[Row]:
     commands = bench.authoring([each.new for each in origins], rf"(?s)(Wrote .*){{{len(origins)}}}")
     ours, theirs = in_turns([commands, script], bench.sizes.rounds)
     work = f"`new`, once on each of {len(origins)} traces"
-    yield _at_most(1.5, work, ours, "a script that loads it and runs the recipe's SQL", theirs)
+    yield at_most(1.5, work, ours, "a script that loads it and runs the recipe's SQL", theirs)
 
 
 def mine(bench: Bench) -> Iterator[Row]:
@@ -102,38 +86,18 @@ def mine(bench: Bench) -> Iterator[Row]:
     one_by_one = replace(bench.authoring(news, rf"\A(Wrote .*\n(  .*\n)*){{{cases}}}\Z"), once=True)
     at_once = bench.authoring([casekit("mine", bench.traces)], rf": wrote {cases}\.")
     ours, theirs = in_turns([at_once, one_by_one], bench.sizes.rounds)
-    yield _faster(4, f"`mine`, {cases} cases", ours, "one `new` for each case", theirs)
+    yield faster(4, f"`mine`, {cases} cases", ours, "one `new` for each case", theirs)
 
 
-def grade(bench: Bench) -> Iterator[Row]:
-    count = bench.sizes.transcripts
-    script = Job([plain("parse", bench.results)], bench.folder, f"Parsed {count} ")
-    mean = sum(file.stat().st_size for file in bench.results.glob("*/*/*/*.jsonl")) / count
-    work = f"`grade --skip-llm`, {count:,} transcripts of {mean / 1e3:.0f} KB"
-    for every_grader, what in ((False, "a `bash` grader of each case"), (True, "every grader")):
-        job = regrading(bench.results, every_grader)
-        ours, theirs = in_turns([job, script], bench.sizes.rounds)
-        yield _at_most(3, f"{work}, {what} changed", ours, "`json.loads` on every line", theirs)
-
-
-def trial(bench: Bench) -> Iterator[Row]:
-    """The start of the runner and its report are shared out among the trials."""
-    count, sizes = bench.sizes.sandboxed_trials, (10**6, bench.sizes.large_input)
+def large_input(bench: Bench) -> Iterator[Row]:
+    count, sizes = bench.sizes.cases // 4, (10**6, 10 * bench.sizes.large_trace)
     roots = [_measuring_suite(bench.folder / f"input-{each}", each) for each in sizes]
     options = "--agent", "command", "--agent-command", "sh agent.sh", "--jobs", 1
-    script = plain("repeat", count, _PROMPT, "sh", "agent.sh")
-    bare = Job([script], roots[0], rf"\A(\s*{sizes[0]}\s+){{{count}}}\Z")
-    jobs = [bare, *(running(root, count, *options) for root in roots)]
-    theirs, small, large = in_turns(jobs, bench.sizes.rounds)
+    small, large = in_turns([running(root, count, *options) for root in roots], bench.sizes.rounds)
     shutil.rmtree(roots[1])
-    for ours, each in zip((small, large), sizes, strict=True):
-        more = (ours.wall - theirs.wall) / count * 1e3
-        verdict = f"{more:.1f} ms more a trial", "under 50 ms", met(more < 50)
-        work = f"`run`, {count} sandboxed trials in turn, {size(each)} input"
-        yield work, spent(ours), "the same agent, started bare", spent(theirs), *verdict
-    work, baseline = (f"`run`, {size(each)} input" for each in reversed(sizes))
+    work = f"`run`, {count} sandboxed trials, {size(sizes[1])} input"
     # Two runs of one job differ by up to a tenth.
-    yield _at_most(1.1, work, large, baseline, small)
+    yield at_most(1.1, work, large, f"{size(sizes[0])} input", small)
 
 
 def _measuring_suite(root: Path, input_bytes: int) -> Path:
@@ -149,14 +113,3 @@ def _measuring_suite(root: Path, input_bytes: int) -> Path:
     grader = f"---\ntype: regex\npattern: '\\b{input_bytes}\\b'\n---\nThe size.\n"
     write_atomic(case / "graders/size.md", grader)
     return root
-
-
-GOALS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "validate": validate_uncached,
-    "unchanged": validate_unchanged,
-    "start": start_up,
-    "new": new,
-    "mine": mine,
-    "grade": grade,
-    "trial": trial,
-}

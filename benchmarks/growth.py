@@ -1,13 +1,15 @@
 """Every command that has an input, on the usual size of it and on ten times that."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator
-from random import Random
+from dataclasses import replace
 
 from benchmarks.bench import Bench, regrading, running, validating
-from benchmarks.goals import Row, trying
+from benchmarks.goals import trying
+from benchmarks.judge import scripted_judge
 from benchmarks.suites import empty_suite
-from benchmarks.tables import met, size, spent
+from benchmarks.tables import Row, met, size, spent
 from benchmarks.timing import Job, casekit, in_turns, runner
 from casekit.files import write_atomic
 from casekit.synth import SCENARIOS, synthesize
@@ -26,6 +28,12 @@ Jobs = Iterator[tuple[str, str, Job]]
 """Commands, each with its input in words and its job."""
 
 _QUERY = "SELECT name, count(*) AS n, sum(dur) FROM slice GROUP BY name ORDER BY n DESC"
+_GRADING = """
+import casekit, sys
+for n in range(int(sys.argv[2])):
+    assert casekit.grade(sys.argv[1], f"It took {n} ms.").verdicts
+print("Graded")
+"""
 
 
 def growth(bench: Bench) -> Iterator[Row]:
@@ -33,49 +41,19 @@ def growth(bench: Bench) -> Iterator[Row]:
         for (command, usual, job), (_, _, larger) in zip(
             kind(bench, 1), kind(bench, 10), strict=True
         ):
-            small, large = in_turns([job, larger], (bench.sizes.rounds + 1) // 2)
+            small, large = in_turns([job, larger], 1)
             time, memory = large.wall / small.wall, large.peak_mib / small.peak_mib
             ratios = f"{time:.1f}×", f"{memory:.1f}×", met(max(time, memory) <= 10)
             yield f"`{command}`", usual, spent(small), spent(large), *ratios
 
 
 def _on_a_trace(bench: Bench, times: int) -> Jobs:
-    length = bench.sizes.large_trace * times // 10
-    trace, usual = bench.folder / f"long-{times}.systrace", f"a synthetic trace of {size(length)}"
-    write_atomic(trace, _systrace(length))
-    query = Job([casekit("query", trace, _QUERY)], bench.folder, r"step\d+", bench.forget)
+    length = bench.sizes.large_trace * times // 25
+    trace, usual = bench.long_trace(length), f"a trace of {size(length)}"
+    query = Job([casekit("query", trace, _QUERY)], bench.folder, r"sum\(dur\)", bench.forget)
     yield "query", usual, query
-    yield (
-        "inspect",
-        usual,
-        Job([casekit("inspect", trace)], bench.folder, "top-slices", bench.forget),
-    )
+    yield "inspect", usual, replace(query, commands=[casekit("inspect", trace)], prints="startup")
     yield "new", usual, bench.authoring([casekit("new", "top-slices", "--trace", trace)], "Wrote")
-
-
-def _systrace(length: int) -> str:
-    """Threads that take turns on four CPUs, and run one slice in each turn."""
-    random, lines, now = Random(1), ["# tracer: nop\n"], 100.0
-    while (length := length - sum(map(len, lines[-4:]))) > 0:
-        cpu, step = random.randrange(4), int(random.expovariate(0.05))
-        tid = 1000 + 10 * cpu + int(random.triangular(0, 10, 0))
-        idle, worker = (f"swapper/{cpu}", 0), (f"worker{tid}", tid)
-        for (name, pid), event in (
-            (idle, _switch(*idle, *worker)),
-            (worker, f"tracing_mark_write: B|1000|step{step}"),
-            (worker, "tracing_mark_write: E|1000"),
-            (worker, _switch(*worker, *idle)),
-        ):
-            now += random.uniform(1e-5, 1e-3) / (1 + step)
-            lines.append(f"{name}-{pid} ({pid and 1000:5}) [00{cpu}] .... {now:.6f}: {event}\n")
-    return "".join(lines)
-
-
-def _switch(name: str, pid: int, next_name: str, next_pid: int) -> str:
-    return (
-        f"sched_switch: prev_comm={name} prev_pid={pid} prev_prio=120 prev_state=S ==> "
-        f"next_comm={next_name} next_pid={next_pid} next_prio=120"
-    )
 
 
 def _on_traces(bench: Bench, times: int) -> Jobs:
@@ -110,6 +88,13 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     yield "export", usual, export
     trials = 5 * cases
     yield "run", f"{usual}, {trials} control trials", running(suite, trials, "--agent", "oracle")
+    with scripted_judge() as judge:
+        # It exits 1, since a judge that passes everything fails the audit.
+        audit = Job([runner("audit", *judge)], suite, r"reader.* \d+ ?(/|of) ?\d+", exits=(1,))
+        yield "audit", f"{usual}, a scripted judge", replace(audit, once=True)
+    case = bench.numeric[0].folder
+    script = [sys.executable, "-c", _GRADING, str(case), str(100 * times)]
+    yield "casekit.grade()", "100 calls in one script", Job([script], case.parents[1], "^Graded")
 
 
 def _on_an_agent(bench: Bench, times: int) -> Jobs:
@@ -142,6 +127,9 @@ def _on_results(bench: Bench, times: int) -> Jobs:
     yield "grade --skip-llm", usual, regrading(results)
     for command in ("report", "compare"):
         yield command, usual, Job([runner(command, results)], bench.folder, counted)
+    yield "review", usual, Job([runner("review", results)], bench.folder, "no such table")
+    label = runner("label", next(results.glob("*/*/run-*")), "queried", "pass", "--why", "It did.")
+    yield "label", usual, Job([label], bench.folder, "-> pass")
 
 
 _KINDS: tuple[Callable[[Bench, int], Jobs], ...] = (

@@ -1,23 +1,24 @@
 """Suites to time commands on: the cases that `mine` writes, and as many more as are asked for."""
 
-import re
 import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from benchmarks.timing import Job, Word, casekit
+from casekit import cache
 from casekit.authoring.contents import read_contents
-from casekit.authoring.derive import Request, derive_case
-from casekit.authoring.new import Order, draft_from
+from casekit.authoring.derive import Request, derive
+from casekit.authoring.draft import Draft
 from casekit.authoring.own_query import OwnQuery
 from casekit.authoring.recipe import Catalog
 from casekit.authoring.store import save
-from casekit.engine.trace import Table, Trace, open_trace
+from casekit.engine.evaluate import CachedTrace, routes_of
+from casekit.engine.table import Table
 from casekit.errors import CasekitError
 from casekit.suite.case import Case
 from casekit.suite.load import load_case, load_suite
@@ -88,20 +89,21 @@ def filled_suite(root: Path, mined: Sequence[Case], traces: Sequence[Path], size
         shutil.copytree(case.folder, root / "cases" / case.id)
     suite = load_suite(root)
     with ExitStack() as stack:
-        opened = [stack.enter_context(open_trace(copy)) for copy in copies]
+        opened = [stack.enter_context(CachedTrace(copy)) for copy in copies]
         asked = zip_longest(*(_asked(trace, *each) for each in _QUESTIONS for trace in opened))
         own = list(islice(filter(None, chain.from_iterable(asked)), size - len(kept)))
         if len(kept) + len(own) < size:
             raise CasekitError(f"The traces hold too little for {size} cases. Give larger ones.")
-        for number, (trace, query) in enumerate(own):
-            draft = draft_from(Order(query), [trace])
+        for number, draft in enumerate(own):
             save(draft, suite.cases_folder / f"own-{number:04}", suite, force=False)
     return root
 
 
-def _asked(trace: Trace, things: str, question: str, sql: str) -> Iterator[tuple[Trace, OwnQuery]]:
+def _asked(trace: CachedTrace, things: str, question: str, sql: str) -> Iterator[Draft]:
     for (thing,) in trace.query(things).rows:
-        yield trace, OwnQuery(sql.format(thing) + "\n", question.format(thing))
+        with suppress(CasekitError):  # Not every name makes a sound case.
+            query = OwnQuery(sql.format(thing) + "\n")
+            yield derive(Request(query, question=question.format(thing)), [trace])
 
 
 def part_of(suite: Path, root: Path, size: int) -> Path:
@@ -115,14 +117,13 @@ def part_of(suite: Path, root: Path, size: int) -> Path:
 
 def spoil_a_query(case: Case) -> None:
     """After this, only running the query shows that its recorded value is wrong."""
-    path = next(grader.path for grader in case.graders if grader.type == "llm")
-    path.write_text(
-        re.sub(r"LIMIT \d+\n(?=  value:)", "LIMIT 0\n", path.read_text("utf-8")), "utf-8"
-    )
+    for grader in case.graders:
+        grader.path.write_text(grader.path.read_text("utf-8").replace("/ 1e6", "/ 2e6"), "utf-8")
 
 
 def truth_queries(case: Case) -> list[str]:
-    return list(dict.fromkeys(truth.sql for grader in case.graders for truth in grader.truth))
+    blocks = (route for g in case.graders for truth in g.truth for route in routes_of(truth))
+    return list(dict.fromkeys(block.sql for block in blocks))
 
 
 @dataclass(frozen=True)
@@ -152,19 +153,18 @@ class Origin:
     def recipe_queries(self, suite: Path) -> list[str]:
         """The recipe's own SQL, with its placeholders filled in."""
         request = Request(Catalog.of_suite(suite).load(self.recipe), self.process)
-        trace = _Overheard(self.trace)
-        contents = read_contents(trace)
-        trace.queries.clear()
-        derive_case(request, [trace], contents)
-        trace.close()
-        return list(dict.fromkeys(trace.queries))
+        with cache.bypassed(), _Overheard(self.trace) as trace:
+            read_contents(trace)
+            before = set(trace.queries)
+            derive(request, [trace])
+        return [sql for sql in dict.fromkeys(trace.queries) if sql not in before]
 
 
-class _Overheard(Trace):
+class _Overheard(CachedTrace):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, None)
+        super().__init__(path)
         self.queries: list[str] = []
 
-    def query(self, sql: str) -> Table:
+    def _result(self, sql: str) -> Table:
         self.queries.append(sql)
-        return super().query(sql)
+        return super()._result(sql)

@@ -4,6 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from benchmarks.timing import Timing
 
+Row = tuple[str, ...]
+
+
+def at_most(goal: float | None, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+    ratio = ours.wall / theirs.wall
+    against = (f"at most {goal:g}×", met(ratio <= goal)) if goal else ("", "")
+    return work, spent(ours), baseline, spent(theirs), f"{ratio:.2f}×", *against
+
+
+def faster(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+    ratio = theirs.wall / ours.wall
+    result = f"{ratio:.1f}× faster", f"at least {goal:g}×", met(ratio >= goal)
+    return work, spent(ours), baseline, spent(theirs), *result
+
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterable[str]:
     """Line by line, so that a row shows as soon as it is measured."""
@@ -17,11 +31,11 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def spent(timing: Timing) -> str:
-    return f"{_duration(timing.wall)} (CPU {_duration(timing.cpu)}, {timing.peak_mib:.0f} MiB)"
+    return f"{duration(timing.wall)} (CPU {duration(timing.cpu)})"
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.999 else f"{seconds:.3g} s"
 
 
 def met(is_met: bool) -> str:
@@ -30,4 +44,4 @@ def met(is_met: bool) -> str:
 
 def size(count: int) -> str:
     unit, factor = next((u, f) for u, f in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)) if count >= f)
-    return f"{count / factor:g} {unit}"
+    return f"{count / factor:.3g} {unit}"

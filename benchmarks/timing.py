@@ -1,12 +1,13 @@
 """Timing whole processes in turns, and making sure that each did its job."""
 
+import os
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
@@ -14,7 +15,7 @@ from casekit.errors import CasekitError
 
 Word = str | int | Path
 
-_PLAIN = Path(__file__).with_name("plain")
+PLAIN = Path(__file__).with_name("plain")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Job:
     exits: tuple[int, ...] = (0,)
     once: bool = False
     """It repeats the same work so often that one timing will do."""
+    stdin: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
 
     def run(self) -> Timing:
         self.before()
@@ -55,11 +58,12 @@ class Job:
 
     def _time(self, command: Sequence[Word]) -> tuple[Timing, str]:
         with tempfile.NamedTemporaryFile() as record:
-            stopwatch = (sys.executable, "-IS", _PLAIN / "stopwatch.py", record.name)
+            stopwatch = (sys.executable, "-IS", PLAIN / "stopwatch.py", record.name)
             done = subprocess.run(
                 [*stopwatch, *map(str, command)],
                 cwd=self.cwd,
-                stdin=subprocess.DEVNULL,
+                env={**os.environ, **self.env},
+                input=self.stdin,
                 capture_output=True,
                 encoding="utf-8",
             )
@@ -75,10 +79,10 @@ def _failed(command: Sequence[Word], what: str, output: str) -> CasekitError:
     return CasekitError(f"`{shlex.join(map(str, command))}` {what}:\n{output[-3000:]}")
 
 
-def in_turns(jobs: Sequence[Job], rounds: int) -> list[Timing]:
-    """The medians of each job. An untimed round comes first, and fills the system's caches."""
+def in_turns(jobs: Sequence[Job], rounds: int, warm_up: bool = True) -> list[Timing]:
+    """The medians of each job. With `warm_up`, an untimed round comes first."""
     for job in jobs:
-        if not job.once:
+        if warm_up and not job.once:
             job.run()
     timings: list[list[Timing]] = [[] for _ in jobs]
     for turn in range(rounds):
@@ -104,4 +108,4 @@ def runner(*arguments: Word) -> list[Word]:
 
 
 def plain(script: str, *arguments: Word) -> list[Word]:
-    return [sys.executable, _PLAIN / f"{script}.py", *arguments]
+    return [sys.executable, PLAIN / f"{script}.py", *arguments]

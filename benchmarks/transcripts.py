@@ -1,7 +1,6 @@
 """Synthetic Claude Code transcripts, each different, and a results folder that holds them."""
 
 import json
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -158,13 +157,6 @@ def set_bash_graders(suite: Path, least: int) -> None:
     grader = f"---\ntype: bash\npattern: 'FROM\\s+sched\\b'\nmin: {least}\n---\nIt read sched.\n"
     for graders in suite.glob("cases/*/graders"):
         (graders / "queried.md").write_text(grader)
-
-
-def touch_every_grader(suite: Path, weight: int) -> None:
-    """No stored verdict holds after that."""
-    for grader in suite.glob("cases/*/graders/*.md"):
-        text = re.sub(r"\A---\n(?:weight: \d+\n)?", f"---\nweight: {weight}\n", grader.read_text())
-        grader.write_text(text)
 
 
 def graded_results(suite: Path, name: str, trials: int) -> Path:
