@@ -23,7 +23,8 @@ _CANNOT_TELL = re.compile(
     r"|\b(?:trace|recording|capture|file)\b[^.\n]{0,40}\b(?:(?:holds|has|contains|records|shows)"
     r" (?:no|only one)|lacks|does(?: not|n't) (?:hold|have|contain|record|show|include))\b"
     r"|\b(?:was|were|is|are)(?: not|n't| never) (?:recorded|captured|in the trace)\b"
-    r"|\bthere (?:is|are|was|were) no\b|\b(?:is|are|remains) unknown\b"
+    r"|\bthere (?:is|are|was|were)(?: no|(?:n't| not) any)\b|\b(?:is|are|remains) unknown\b"
+    r"|\b(?:found|see|saw) no\b|\bno [^.\n]{1,40} (?:was|were|is|are) (?:recorded|captured|found)"
     r"|无法|不能确定|未(?:记录|包含|采集)|没有(?:记录|包含|采集|任何)"
 )
 
