@@ -18,6 +18,7 @@ import wasmtime
 
 from casekit.engine.errors import OutOfMemory, Refused, ResultTooLarge, Stopped
 from casekit.engine.limits import MIB, NARROW_HEAP, RESULT_BYTES, WIDE_HEAP
+from casekit.engine.sql import tokens
 from casekit.engine.wasm import WasmPipe, new_engine
 from casekit.errors import CasekitError
 
@@ -51,10 +52,6 @@ _OTHER_COMMANDS = (
 _SHORT_FLAGS = "hvWf:q:Q:"
 _LONG_FLAGS = ["help", "version", "wide", "no-ftrace-raw", "query-file=", "query-string="]
 _NARROW_TRACE_BYTES = 400 * MIB
-
-_TOKEN = re.compile(
-    r"""(--[^\n]*|/\*.*?(?:\*/|\Z)|\s+)|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|\w+|.""", re.DOTALL
-)
 
 # From trace_processor.proto: a method, and the fields of its arguments and of its result.
 _APPEND, _FINALIZE, _QUERY = (1, 101, 201), (2, 0, 212), (3, 103, 203)
@@ -197,13 +194,13 @@ def _print_results(pipe: WasmPipe, sql: str) -> None:
 def _statements(sql: str) -> Iterator[str]:
     """Each statement, after enough blank lines for an error to name the right line."""
     start, lines, is_blank = 0, 0, True
-    for token in _TOKEN.finditer(sql):
+    for token in tokens(sql):
         if token[0] == ";":
             if not is_blank:
                 yield "\n" * lines + sql[start : token.start()]
             lines += sql.count("\n", start, token.end())
             start, is_blank = token.end(), True
-        elif not token[1]:
+        else:
             is_blank = False
     if not is_blank:
         yield "\n" * lines + sql[start:]

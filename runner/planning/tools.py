@@ -47,7 +47,7 @@ PREBUILTS = ".local/share/perfetto/prebuilts"
 _PACKAGE = Path(casekit.__file__).parent
 _SHELL_SOURCES = (
     *("engine/shell.py", "engine/wasm.py", "engine/errors.py", "engine/limits.py"),
-    *("errors.py", "files.py"),
+    *("engine/sql.py", "errors.py", "files.py"),
 )
 """All of casekit that an agent can read. The rest has the recipes, which are the answer key."""
 _SHELL_LIBRARIES = ("wasmtime", "click")

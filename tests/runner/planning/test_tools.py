@@ -161,7 +161,7 @@ def test_the_tool_shows_the_agent_no_recipe_and_no_other_package(lab):
     ours = {file.rpartition("/casekit/")[2] for file in files if "/casekit/" in file}
     assert {file for file in ours if "__pycache__" not in file} == {
         *("errors.py", "files.py", "engine/errors.py", "engine/limits.py"),
-        *("engine/shell.py", "engine/wasm.py"),
+        *("engine/shell.py", "engine/sql.py", "engine/wasm.py"),
     }
     packages = {f.partition("site-packages/")[2].partition("/")[0] for f in files}
     assert packages <= {"", "click", "wasmtime"}
