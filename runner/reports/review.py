@@ -15,7 +15,7 @@ from runner.reports.arms import Arm, TrialRef
 from runner.reports.comparison import matches, one_sided_graders
 from runner.reports.doubtful_keys import SAME_NUMBER
 from runner.reports.metrics import mean, suite_indicators
-from runner.reports.skills import ENTRY, Skill, SkillLine, differences
+from runner.reports.skills import ENTRY, Skill, SkillLine, differences, words_in
 
 LOADING_AGAIN = "loading the trace again"
 _KEPT_SQL = 2000
@@ -139,23 +139,21 @@ class Reviewer:
 
     def _count_errors(self, trial: TrialRef, calls: Sequence[Call]) -> None:
         read: set[str] = set()
-        unresolved: list[tuple[_ErrorTally, str]] = []
+        useful = [_query_in(call) for call in calls if call.activity is Activity.QUERY]
+        done, unresolved = 0, None
         for call in calls:
             read.update(call.skill_files)
             if call.sql_error:
-                tally = self._errors[call.sql_error]
+                unresolved = tally = self._errors[call.sql_error]
                 tally.times[trial.arm] += 1
                 tally.read[trial.arm] |= read
                 tally.trials[trial] = None
-                unresolved.append((tally, (call.sql or call.input)[:_KEPT_SQL]))
+                failed = _query_in(call)
+                tally.attempts[failed, _replacement(failed, useful[done : done + 5])] += 1
             elif call.activity is Activity.QUERY:
-                for tally, failed in unresolved:
-                    tally.attempts[failed, (call.sql or call.input)[:_KEPT_SQL]] += 1
-                unresolved.clear()
+                done, unresolved = done + 1, None
             if unresolved:
-                unresolved[-1][0].calls_lost += 1
-        for tally, failed in unresolved:
-            tally.attempts[failed, None] += 1
+                unresolved.calls_lost += 1
 
     def review(self) -> Review:
         analysis = self._analysis
@@ -240,6 +238,17 @@ def review_of(analysis: Analysis) -> Review:
         for trial in arm.trials:
             reviewer.read(arm, trial)
     return reviewer.review()
+
+
+def _query_in(call: Call) -> str:
+    return (call.sql or call.input)[:_KEPT_SQL]
+
+
+def _replacement(failed: str, later: Sequence[str]) -> str | None:
+    """The first later query that has most of the failed one's words, or else the very next."""
+    words = words_in(failed)
+    alike = (query for query in later if 2 * len(words & words_in(query)) > len(words))
+    return next(alike, next(iter(later), None))
 
 
 def _spending(calls: Sequence[Call]) -> dict[str, Spending]:

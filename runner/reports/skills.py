@@ -20,6 +20,7 @@ MOST_LINES = 3
 
 _PATH = re.compile(r"(?<![\w.*/-])[\w.*/-]*[./][\w*-]+")
 _IN_SKILLS = re.compile(r"(?:^|/)(skills/[\w.-]+/[\w./-]*\.\w+)$")
+_NAME = re.compile(r"""^name: *["']?([\w.-]+)""", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
 
@@ -47,9 +48,13 @@ class Skill:
 
     @cached_property
     def entries(self) -> dict[str, str]:
-        """By each skill's name, its SKILL.md."""
-        paths = map(PurePosixPath, self.texts)
-        return {path.parent.name: str(path) for path in paths if path.name == ENTRY}
+        """Each SKILL.md, by the name of its folder and by the name in its frontmatter."""
+        return {
+            name: str(path)
+            for path in map(PurePosixPath, self.texts)
+            if path.name == ENTRY
+            for name in (path.parent.name, *_NAME.findall(self.texts[str(path)] or "")[:1])
+        }
 
     @cached_property
     def files(self) -> list[str]:
@@ -101,18 +106,22 @@ class Skill:
         Only the files in `read` count, and those that an agent is shown without reading them.
         """
         word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-        query, found = set(_WORD.findall(sql.lower())), []
+        query, found = words_in(sql), []
         for file in dict.fromkeys((*sorted(read), SYSTEM_PROMPT, *self.entries.values())):
             in_block = False
             for number, line in enumerate((self.texts.get(file) or "").split("\n"), 1):
                 in_block ^= line.lstrip().startswith(("```", "~~~"))
                 if at := word.search(line):
-                    shared = len(query.intersection(_WORD.findall(line.lower())))
+                    shared = len(query & words_in(line))
                     is_code = in_block or line.count("`", 0, at.start()) % 2
                     # A plain word in a sentence, such as "name", teaches no column.
                     if is_code or not name.isalpha() or file.endswith((".sql", ".py", ".sh")):
                         found.append((-shared, SkillLine(file, number, clipped(line.strip(), 200))))
         return [line for _, line in sorted(found, key=lambda pair: pair[0])[:MOST_LINES]]
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
 
 
 def differences(before: Arm, after: Arm) -> str:

@@ -19,7 +19,7 @@ from tests.support.investigation import (
     write_suite,
 )
 from tests.support.lab import MODELS
-from tests.support.parts import shared
+from tests.support.parts import ROOT, shared
 from tests.support.results import describe, facts, write_results, write_trial
 from tests.support.suites import run_runner, snapshot
 
@@ -28,7 +28,7 @@ SKILL = Skill(
         "skills/demo/SKILL.md": "Give the name of the slice.",
         "skills/demo/references/a.md": "Use `name`.\n```\nSELECT name FROM gone\n```",
         "skills/demo/scripts/top.sql": "SELECT 1",
-        "skills/other/SKILL.md": "",
+        "skills/other/SKILL.md": "---\nname: renamed\n---",
         "README.md": "",
     }
 )
@@ -139,6 +139,15 @@ def test_failures_are_grouped_by_what_was_said(suite):
     assert snapshot(suite) == before
 
 
+def test_what_worked_next_is_the_corrected_query_and_not_a_look_around(suite):
+    queries = (FLAWED, "no such column: dur_ms"), ("SELECT count(*) FROM thread", "1"), (FIXED, "")
+    calls = [(f"trace_processor query t '{sql}'", output) for sql, output in queries]
+    write_trial(suite / "r", "skill", "a", 0, 1, calls=calls)
+    write_trial(suite / "r", "skill", "a", 1, 1, calls=calls[:1])
+    (error,) = runner.review("r").sql_errors
+    assert (error.worked_next, error.recovered, error.times) == (FIXED, 1, {"skill": 2})
+
+
 def test_a_skill_should_trigger_except_on_negative_cases(suite):
     loads, idle = [("cat /p/skills/demo/SKILL.md", "text")], [("true", "")]
     for case, run, calls in (("a", 0, loads), ("a", 1, idle), ("n", 0, idle), ("n", 1, loads)):
@@ -163,6 +172,12 @@ def test_perfettos_results_are_reviewed():
     assert [failure.grader for failure in found.failures] == ["gms-process", "reason"]
     assert found.effort["baseline-tp"]["useful query"].calls == 1
     assert "android_anrs" in run_runner("review", sample / "baseline-tp/anr-why/run-0").stdout
+
+
+def test_results_of_the_first_release_are_reviewed():
+    old = ROOT / "tests/runner/trials/data/first-release/old"
+    assert runner.review(old).effort == {"baseline": None}
+    assert run_runner("review", old / "baseline/sky/run-0").stdout.endswith("Answer\n\n    green\n")
 
 
 def test_a_transcript_cannot_steer_the_terminal(suite):
@@ -232,6 +247,11 @@ def test_a_query_in_a_file_belongs_to_the_call_that_runs_it():
 def test_which_of_the_skills_files_a_call_uses(command, files):
     _, call = read(ToolCall("Skill", {"skill": "kit:demo"}), bash(command))
     assert call.skill_files == tuple(f"skills/demo/{name}" for name in files)
+
+
+def test_a_skill_is_known_by_the_name_in_its_frontmatter():
+    own, built_in = read(*(ToolCall("Skill", {"skill": name}) for name in ("renamed", "debug")))
+    assert (own.skill_files, built_in.skill_files) == (("skills/other/SKILL.md",), ())
 
 
 def test_a_line_is_blamed_only_if_it_was_read_and_has_the_name_as_code():
