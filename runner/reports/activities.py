@@ -119,7 +119,16 @@ def read_steps(arm: Arm, trial: Trial, skill: Skill) -> list[Step] | None:
 
 def steps_of(transcript: Transcript, skill: Skill) -> list[Step]:
     reader = _Reader(skill)
-    steps = [step if isinstance(step, str) else reader.read(step) for step in transcript.steps]
+    steps: list[Step] = []
+    implied: tuple[str, ...] = ()
+    for step in transcript.steps:
+        if isinstance(step, str):
+            steps.append(step)
+        elif step.implied:
+            implied += skill.used_by(step, True)
+        else:
+            steps.append(reader.read(step, implied))
+            implied = ()
     while steps and isinstance(last := steps[-1], str) and last.strip() in transcript.final_answer:
         steps.pop()
     return steps
@@ -167,9 +176,11 @@ class _Reader:
         self._has_skill = False
         self._last_end: float | None = None
 
-    def read(self, call: ToolCall) -> Call:
+    def read(self, call: ToolCall, implied: tuple[str, ...] = ()) -> Call:
+        """`implied` are the skills that the agent's reader found this call to load."""
         typed, output = _typed(call), click.unstyle(call.output)
         files = () if call.name in _FILE_TOOLS else self._skill.used_by(call, self._has_skill)
+        files = tuple(dict.fromkeys((*implied, *files)))
         self._has_skill |= bool(files)
         run = self._run_by(call, typed)
         sql = "\n".join(run[start:end].strip() for start, end in sql_spans(run))
@@ -187,7 +198,7 @@ class _Reader:
         else:
             activity = _not_a_query(call, typed, files)
         # Some CLIs do not report the text that loading a skill or reading a file brings in.
-        unreported = bool(output) if call.name == "Skill" else call.name == "Read" and not output
+        unreported = call.name == "Skill" or (call.name == "Read" and not output)
         size = len(typed) + max(len(output), self._skill.size(files) if unreported else 0)
         seconds, tool_seconds = self._times(call)
         return Call(

@@ -165,7 +165,11 @@ class Reviewer:
             subjects=[arm.label for arm in with_text or latest],
             failures=sorted(_failures(analysis), key=lambda failure: -len(failure.trials)),
             sql_errors=sorted(errors, key=lambda e: (-sum(e.times.values()), e.message)),
-            effort={arm.label: _mean_spending(self._spent[arm.label]) for arm in working},
+            effort={
+                arm.label: _mean_spending(self._spent[arm.label])
+                for arm in working
+                if arm.unscored < len(arm.trials)
+            },
             indicators={arm.label: suite_indicators(arm.cells.values()) for arm in working},
             skills={
                 arm.label: self._skill_use(arm)

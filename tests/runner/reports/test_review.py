@@ -79,7 +79,7 @@ def test_each_clis_calls_are_told_apart(investigated, agent):
     assert list(map(str, error.skill_lines["skill"])) == [FLAW, "skills/demo/SKILL.md:5"]
     effort = found.effort["skill"]
     assert {name: spent.calls for name, spent in effort.items()} == {
-        "reading the skill": 3 if agent == "codex" else 2,  # Its `cat` also counts as `Skill`.
+        "reading the skill": 2,
         "getting the tool": 1,
         "finding the schema": 1,
         "failed query": 1,
