@@ -34,6 +34,9 @@ _THREAD_NAME = 15
 
 _ESCAPED_IN_MARKDOWN = "_*[]<>|#~`$"
 _SPECIAL = ".^$*+?{}[]|()"
+_WORDS = re.compile(r"\w+")
+_PLACEHOLDER = re.compile(r"(?<=\w)[-_# ]#?(?:N|\*|<\w+>|\{\w+\})$")
+"""What people write for the number of a family's member, as in `step#N`."""
 _SCOPE = re.compile(r"\.|::")
 
 _EVERYDAY = {
@@ -248,7 +251,7 @@ class Spellings:
         said = visible(said).text.strip()[:_LONGEST]
         if said in self._names:
             return True
-        readings = list(_readings(said))
+        readings = list(_readings(said.replace("...", "…")))
         own = {_key(name) for name in self._names}
         others = {_key(rival) for rival in self._rivals}
         if said in self._rivals or any(_key(each) in others - own for each in readings):
@@ -270,9 +273,12 @@ class Spellings:
                 return False
             if tail in self._names or any(re.fullmatch(_spelt(n), tail) for n in self._names):
                 return True
-        return bool(re.search(r"\.\.\.|…", said)) and not self._keys.isdisjoint(
-            map(_key, _function(said)[:1])
-        )
+        if any(_abbreviates(said, name) for name in self._names):
+            return not any(_abbreviates(said, rival) for rival in self._rivals) or (
+                # What is left out tells it from a rival. The answer's numbers will do that.
+                "…" in said and len(self._names[0]) > LONG
+            )
+        return False
 
     @cached_property
     def _keys(self) -> set[tuple[str, ...]]:
@@ -305,6 +311,7 @@ def _readings(said: str) -> Iterator[str]:
     for part in (said, *(bracketed.groups() if bracketed else ())):
         words = re.sub(r"(?<=[ -~])\s*(?:线程|进程|阶段|方法|函数|应用|类)$", "", part).split()
         yield " ".join(words)
+        yield _PLACEHOLDER.sub("", " ".join(words))
         while len(words) > 1 and words[0].lower() in _KINDS:
             yield " ".join(words := words[1:])
         while len(words) > 1 and (words[-1].lower() in _KINDS or _is_id(words[-1])):
@@ -323,6 +330,25 @@ def _unqualified(said: str) -> list[str]:
         marks += "|/" * bool(re.match(r"\.?/|\w+\.", form))
         tails += [form, *_tails(form, re.compile(marks))]
     return sorted(filter(None, map(str.strip, tails)), key=len, reverse=True)
+
+
+def _abbreviates(said: str, name: str) -> bool:
+    """Whether `said` is `name` cut at an ellipsis, or code with scopes or arguments left out."""
+    start, *rest = said.split("…")
+    if rest and len(start) >= LONG // 3 and name.startswith(start.rstrip()):
+        return _is_subsequence(_WORDS.findall(" ".join(rest)), _WORDS.findall(name))
+    if not (_function(said) and _function(name) and re.search(r"\w[(<]|::", said + name)):
+        return False
+    # A name that the trace gives without a signature or templates may be written with them.
+    said = said if without_signature(name) != name else _function(said)[0]
+    own, theirs = (_SCOPE.split(_function(each)[0])[-1] for each in (said, name))
+    is_distinct = len(own) >= _DISTINCT or bool(_SCOPE.search(_function(said)[0]))
+    return own == theirs and is_distinct and _is_subsequence(*map(_WORDS.findall, (said, name)))
+
+
+def _is_subsequence(part: Sequence[str], whole: Sequence[str]) -> bool:
+    remaining = iter(whole)
+    return all(word in remaining for word in part)
 
 
 def _is_id(word: str) -> bool:
