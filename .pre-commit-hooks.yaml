@@ -3,7 +3,7 @@
   description: Find what YAML or the runner would misread in eval cases. Needs no trace.
   entry: casekit validate --only lint
   language: python
-  files: &suite_files (^|/)(cases/[^/]+/(prompt\.md|baseline\.json|graders/[^/]+)|conditions\.json)$
+  files: &suite_files (^|/)(cases/.+/(prompt\.md|baseline\.json|graders/[^/]+)|conditions\.json)$
   require_serial: true
 
 - id: casekit-validate
