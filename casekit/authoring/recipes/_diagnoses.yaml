@@ -1,4 +1,5 @@
-# Pieces of SQL for the diagnoses. Those that end in a parenthesis or a comma go inside a WITH.
+# Pieces of SQL for the diagnoses. Those that begin with `NAME AS` go inside a WITH.
+# A CROSS JOIN fixes the order of the loops, so that a large table is read only for a few tracks.
 
 # Android's slices that only wrap other work.
 is_phase: >-
@@ -16,8 +17,8 @@ is_platform: >-
 ui_apps: |
   SELECT p.name, pid, upid,
     coalesce(p.name REGEXP 'systemui|launcher|^com[.]miui[.]home', 0) AS is_system_ui
-  FROM slice s JOIN thread_track t ON t.id = s.track_id JOIN thread USING (utid)
-  JOIN process p USING (upid)
+  FROM thread_track t JOIN thread USING (utid) JOIN process p USING (upid)
+  CROSS JOIN slice s ON s.track_id = t.id
   WHERE tid = pid AND coalesce(p.name, '') NOT REGEXP '^(system_server|/)|surfaceflinger'
   GROUP BY upid
   HAVING sum(s.name GLOB 'Choreographer#doFrame*' OR s.name IN ('bindApplication', 'activityResume', 'Compose:recompose'))
@@ -27,8 +28,8 @@ ui_apps: |
 main_spans: |
   spans AS MATERIALIZED (
     SELECT s.id, s.parent_id, s.name, s.depth, utid, s.ts AS began, s.ts, s.ts + {sql.dur(s)} AS until
-    FROM slice s JOIN thread_track t ON t.id = s.track_id JOIN thread USING (utid)
-    JOIN process p USING (upid) WHERE tid = pid AND {arg} AND s.dur != 0 AND s.name IS NOT NULL
+    FROM thread_track t JOIN thread USING (utid) JOIN process p USING (upid)
+    CROSS JOIN slice s ON s.track_id = t.id WHERE tid = pid AND {arg} AND s.dur != 0 AND s.name IS NOT NULL
   )
 
 # The runs of each family in `spans`, found by time: a span inside one of its own family is no run.

@@ -16,8 +16,8 @@ signs: SELECT 1 FROM process_counter_track WHERE name = 'mem.rss.watermark'
 # A watermark that rises shows a peak between two samples, which would make the claim true.
 app:
   sql: |
-    SELECT p.name, pid FROM counter JOIN process_counter_track t ON t.id = track_id
-    JOIN process p USING (upid) WHERE t.name IN ('mem.rss', 'mem.rss.watermark') GROUP BY upid
+    SELECT p.name, pid FROM process_counter_track t JOIN process p USING (upid)
+    CROSS JOIN counter ON track_id = t.id WHERE t.name IN ('mem.rss', 'mem.rss.watermark') GROUP BY upid
     HAVING min(iif(t.name = 'mem.rss', NULL, value)) = max(value)
       AND max(value) >= 1.25 * max(iif(t.name = 'mem.rss', value, NULL))
     ORDER BY max(value) DESC, pid
@@ -32,7 +32,7 @@ queries:
     WITH figures AS (
       SELECT round(max(iif(t.name = 'mem.rss', value, 0)) / 1e6, 3) AS truth,
         round(max(value) / 1e6, 3) AS naive
-      FROM counter JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
+      FROM process_counter_track t JOIN process USING (upid) CROSS JOIN counter ON track_id = t.id
       WHERE pid = {app.pid} AND t.name IN ('mem.rss', 'mem.rss.watermark')
     )
     {sql.claim(1)}
@@ -40,7 +40,7 @@ queries:
   second: |
     WITH steps AS (
       SELECT ts, value - lag(value, 1, 0) OVER (PARTITION BY track_id ORDER BY ts) AS step
-      FROM counter JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
+      FROM process_counter_track t JOIN process USING (upid) CROSS JOIN counter ON track_id = t.id
       WHERE pid = {app.pid} AND t.name IN ('mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem')
     ), figures AS (
       SELECT round(max(bytes) / 1e6, 3) AS truth FROM (SELECT sum(step) OVER (ORDER BY ts) AS bytes FROM steps)

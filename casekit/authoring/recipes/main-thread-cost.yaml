@@ -67,8 +67,8 @@ queries:
     SELECT name, (SELECT round(longest_ns / 1e6, 3) FROM top) AS ms FROM own
     ORDER BY longest_ns DESC LIMIT 1
   anywhere: |
-    SELECT s.name FROM slice s JOIN thread_track t ON t.id = s.track_id JOIN thread USING (utid)
-    JOIN process USING (upid) WHERE pid = {app.pid} GROUP BY s.name ORDER BY sum(dur) DESC LIMIT 1
+    SELECT s.name FROM thread_track t JOIN thread USING (utid) JOIN process USING (upid)
+    CROSS JOIN slice s ON s.track_id = t.id WHERE pid = {app.pid} GROUP BY s.name ORDER BY sum(dur) DESC LIMIT 1
 
 facts:
   section:

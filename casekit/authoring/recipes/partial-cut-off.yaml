@@ -23,7 +23,7 @@ no_answer: no app's main thread is stuck in a section when it ends
 sql:
   spans: '{sql.main_spans(pid = {app.pid})}'
   main: |
-    slice s JOIN thread_track t ON t.id = s.track_id JOIN thread USING (utid) WHERE tid = {app.pid}
+    thread_track t JOIN thread USING (utid) CROSS JOIN slice s ON s.track_id = t.id WHERE tid = {app.pid}
 
 unfit:
   events were lost, so an unfinished slice may only lack its end: |

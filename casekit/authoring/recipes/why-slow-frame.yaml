@@ -16,7 +16,7 @@ app:
     SELECT a.name, pid, ts, ts + dur AS until, round(max(dur) / 1e6, 3) AS ms, 'frame' AS what,
       round((ts - trace_start()) / 1e9, 2) AS seconds
     FROM ({sql.ui_apps}) a JOIN thread USING (upid) JOIN thread_track t USING (utid)
-    JOIN slice s ON s.track_id = t.id
+    CROSS JOIN slice s ON s.track_id = t.id
     WHERE tid = pid AND (s.name = 'Choreographer#doFrame' OR s.name GLOB 'Choreographer#doFrame [0-9]*')
     GROUP BY upid HAVING max(dur) > 0 AND NOT sum(dur < 0 AND trace_end() - ts >= 500e6)
     ORDER BY ms < 32, is_system_ui, ms DESC

@@ -39,7 +39,7 @@ sql:
     spans AS MATERIALIZED (
       SELECT s.id, s.parent_id, s.name, s.depth, utid, s.ts AS began, max(s.ts, {app.ts}) AS ts,
         min(s.ts + {sql.dur(s)}, {app.until}) AS until
-      FROM slice s JOIN thread_track t ON t.id = s.track_id JOIN thread USING (utid)
+      FROM thread_track t JOIN thread USING (utid) CROSS JOIN slice s ON s.track_id = t.id
       WHERE tid = {app.pid} AND s.dur != 0 AND s.name IS NOT NULL AND s.ts < {app.until}
         AND s.ts + {sql.dur(s)} > {app.ts} AND (s.ts > {app.ts} OR s.ts + {sql.dur(s)} < {app.until})
     )
