@@ -14,8 +14,7 @@ from casekit.authoring.export import Export, export_suite
 from casekit.authoring.mine import find_sources, mine_sources, name_cases
 from casekit.authoring.own_query import OwnQuery
 from casekit.authoring.recipe import Catalog, Recipe
-from casekit.authoring.refresh import refresh_cases
-from casekit.authoring.revision import Change
+from casekit.authoring.refresh import Change, refresh_cases
 from casekit.authoring.store import Differs, case_folder, save
 from casekit.authoring.survey import Fit, find_signs, fit_everything, fit_traps
 from casekit.engine.archives import unpacked_size

@@ -11,7 +11,7 @@ from casekit.errors import CasekitError
 from casekit.text import counted, printable
 
 if TYPE_CHECKING:
-    from casekit.authoring.revision import Change
+    from casekit.authoring.refresh import Change
 
 
 @click.command()
@@ -52,7 +52,7 @@ def refresh(
 def _lines(change: "Change") -> Iterator[str]:
     from difflib import ndiff
 
-    from casekit.authoring.revision import MISSING
+    from casekit.authoring.refresh import MISSING
     from casekit.suite.edit import flow
 
     key = ".".join(map(str, change.keys))

@@ -44,16 +44,29 @@ queries:
         -- where they are close.
         iif(min(rss) >= 0.9 * max(rss), min(rss), NULL) AS other_bytes
       FROM peaks JOIN process USING (upid) GROUP BY upid HAVING bytes > 0 ORDER BY bytes DESC, upid
-  stdlib:
+  # For the likeliest processes, each part's latest sample at every moment. The stdlib's
+  # memory_rss_and_swap_per_process does the same, but takes longer than loading the trace.
+  latest:
     rank: bytes
     sql: |
-      INCLUDE PERFETTO MODULE linux.memory.process;
+      WITH tracks AS MATERIALIZED (
+        SELECT t.id AS track, t.name AS part, upid, (SELECT max(value) FROM counter WHERE track_id = t.id) AS high
+        FROM process_counter_track t JOIN process p USING (upid)
+        WHERE t.name IN ('mem.rss', 'mem.rss.anon', 'mem.rss.file', 'mem.rss.shmem') AND NOT {sql.is_tracing(p.name)}
+      ), likely AS (
+        SELECT upid FROM tracks WHERE part != 'mem.rss' GROUP BY upid
+        HAVING sum(part != 'mem.rss.shmem') >= 2 ORDER BY sum(high) DESC LIMIT 4
+      ), moments AS MATERIALIZED (
+        SELECT upid, max(iif(part = 'mem.rss.anon', id, NULL)) OVER w AS anon,
+          max(iif(part = 'mem.rss.file', id, NULL)) OVER w AS file, max(iif(part = 'mem.rss.shmem', id, NULL)) OVER w AS shmem
+        FROM tracks CROSS JOIN counter ON track_id = track WHERE upid IN likely
+        WINDOW w AS (PARTITION BY upid ORDER BY ts)
+      )
       SELECT name AS process, CAST(max(rss) AS INT) AS bytes FROM (
-        SELECT upid, max(anon_rss + file_rss + coalesce(shmem_rss, 0)) AS rss
-        FROM memory_rss_and_swap_per_process GROUP BY upid
-        UNION ALL SELECT upid, max(value) FROM counter JOIN process_counter_track t ON t.id = track_id
-        WHERE t.name = 'mem.rss' GROUP BY upid
-      ) JOIN process USING (upid) WHERE NOT {sql.is_tracing(name)} GROUP BY upid ORDER BY bytes DESC, upid
+        SELECT upid, (SELECT total(value) FROM counter WHERE id = anon) + (SELECT total(value) FROM counter WHERE id = file)
+          + (SELECT total(value) FROM counter WHERE id = shmem) AS rss FROM moments
+        UNION ALL SELECT upid, high FROM tracks WHERE part = 'mem.rss'
+      ) JOIN process USING (upid) GROUP BY upid ORDER BY bytes DESC, upid
   watermark: |
     SELECT CAST(max(value) AS INT) AS bytes FROM counter
     JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)
@@ -62,14 +75,14 @@ queries:
 facts:
   process:
     ask: Which process had the most resident memory?
-    check: stdlib.process
+    check: latest.process
     value: peaks.process
     form: process
     says: The largest process is {value}.
     invented: The largest process is org.sample.notes.
   peak:
     ask: How high did that process's resident memory get during the recording?
-    check: stdlib.bytes
+    check: latest.bytes
     naive:
       took the high-water mark of the process's whole life: watermark.bytes
     value: peaks.bytes

@@ -40,7 +40,7 @@ sql:
   # Kernels whose names differ in a number are different code.
   families: |
     SELECT {sql.family_name(name)} AS name, round(sum(ns) / 1e6, 3) AS ms, sum(begun) AS begun,
-      sum(times) AS times, sum(timed) AS timed, round(sum(finished_ns) / 1e6, 3) AS finished_ms
+      sum(timed) AS timed
     FROM totals GROUP BY iif({kind.kernels} IS NULL, {sql.family(name)}, name)
     HAVING ms > 0 ORDER BY ms DESC, 1
 
@@ -55,7 +55,8 @@ queries:
       replace(group_concat(DISTINCT iif(name IN ('wait', 'sleep', 'idle'), '"' || name || '"', NULL)),
         ',', ' or ') AS idle
     FROM slice
-  # The other fair readings: without the time in children, and by exact name where no family leads.
+  # The other fair readings: without the time in children, without slices whose end may have been
+  # lost, and by exact name where no family leads clearly.
   fair:
     rank: is_fair
     sql: |
@@ -70,6 +71,10 @@ queries:
         GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
       )
       UNION ALL SELECT *, 1 FROM (
+        SELECT {sql.family_name(name)}, round(sum(finished_ns) / 1e6, 3) AS ms, sum(times), 'Without unfinished ones'
+        FROM totals WHERE {kind.kernels} IS NULL GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
+      )
+      UNION ALL SELECT *, 1 FROM (
         SELECT name, round(ns / 1e6, 3), begun, 'By exact name' FROM totals ORDER BY ns DESC, name LIMIT 1
       ) WHERE 2 * {names.ms} <= 3 * (SELECT max(ns) / 1e6 FROM totals)
   stdlib:
@@ -82,8 +87,10 @@ queries:
     SELECT name, round(sum(dur) / 1e6, 3) AS ms FROM slice WHERE dur > 0
     GROUP BY name ORDER BY ms DESC, name
   contenders: |
-    SELECT name FROM slice WHERE dur > 0 AND ({kind.kernels} IS NULL OR category IN ('kernel', 'Kernel'))
-    GROUP BY name HAVING {sql.family(name)} != {names.name} ORDER BY sum(dur) DESC, name
+    SELECT name FROM (
+      SELECT name FROM slice WHERE dur > 0 AND ({kind.kernels} IS NULL OR category IN ('kernel', 'Kernel'))
+      GROUP BY name ORDER BY sum(dur) DESC, name LIMIT 200
+    ) WHERE {sql.family(name)} != {names.name}
   left_out: |
     SELECT {everything.name} AS name, {everything.ms} AS ms WHERE {everything.ms} > {names.ms}
   # The import drops slices that overlap, so a count from the JSON itself can be a little higher.
@@ -113,7 +120,6 @@ facts:
     near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, 'comes? to', 'adds? up', in all, 总, 共, '{name}']
     says: Its total is {value} ms.
     readings:
-      - {value: names.finished_ms, says: 'Without unfinished ones, its total is {value} ms.'}
       - {value: fair.ms, says: '{how}, the top total is {value} ms.'}
   count:
     ask: How many times does the top section or kernel occur?
@@ -126,7 +132,6 @@ facts:
     says: Its count is {value}.
     readings:
       - {value: names.timed, says: 'Without empty ones, its count is {value}.'}
-      - {value: names.times, says: 'Without unfinished ones, its count is {value}.'}
       - {value: fair.begun, says: '{how}, the top one has a count of {value}.'}
 
 notes:
