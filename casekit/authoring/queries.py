@@ -138,22 +138,22 @@ def has_rows(trace: CachedTrace, sql: str) -> bool:
 
 
 def absent(recipe: Recipe, trace: CachedTrace) -> Refusal:
-    if recipe.no_answer:
-        return Refusal(shown(trace.path), recipe.no_answer, "Choose another trace or recipe.")
-    if len(recipe.files) == 2:
+    """Why the recipe's first query has no rows, and what to do."""
+    where, trap = shown(trace.path), recipe.trap
+    if trap is None and (recipe.no_answer or len(recipe.files) == 1):
+        return Refusal(where, recipe.no_answer or NOTHING, "Choose another trace or recipe.")
+    if trap is None:
         reason = f"{recipe.source} finds nothing to compare between the first trace and this one"
-        return Refusal(shown(trace.path), reason, "Give two of one app, the earlier first.")
-    if recipe.trap is None:
-        return Refusal(shown(trace.path), NOTHING)
-    if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in recipe.trap.proofs):
+        return Refusal(where, reason, "Give two of one app, the earlier first.")
+    if any(has_rows(trace, Scope(recipe.source).sql(sql)) for sql in trap.proofs):
         return Refusal(
-            shown(trace.path),
-            "it holds related events, but the recipe finds no answer in them",
-            "They also rule out --trap. See what fits with `casekit inspect`.",
+            where,
+            recipe.no_answer or "it holds related events, but the recipe finds no answer in them",
+            "Its events also rule out --trap. See what fits with `casekit inspect`.",
         )
     return Refusal(
-        shown(trace.path),
-        f"it holds no {recipe.trap.thing} to ask about",
+        where,
+        f"it holds no {trap.thing} to ask about",
         "Add --trap for a case that tests whether the agent admits that, "
         "or see what fits with `casekit inspect`.",
     )

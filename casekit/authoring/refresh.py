@@ -195,8 +195,8 @@ def _name_the_only_trace(job: Job, suite: Suite) -> None:
     """A truth block that has only `sql` means the one file that its case stages."""
     files = parse_prompt(job.revision.document(job.folder / "prompt.md"), suite.variables).files
     for path in grader_files(job.folder) if len(files) == 1 else ():
-        for keys, block in _blocks(job, path):
-            if "sql" in block and not {"trace", "tables"} & block.keys():
+        for keys, truth in _blocks(job, path):
+            if "sql" in truth and not {"trace", "tables"} & truth.keys():
                 job.revision.put(path, (*keys, "trace"), MISSING, files[0].dst)
 
 
@@ -204,7 +204,7 @@ def _blocks(job: Job, path: Path) -> list[tuple[Keys, Mapping[str, object]]]:
     data = job.revision.document(path).data
     truth = data.get("truth") if isinstance(data, dict) else None
     if isinstance(truth, list):
-        return [(("truth", i), block) for i, block in enumerate(truth) if isinstance(block, dict)]
+        return [(("truth", i), each) for i, each in enumerate(truth) if isinstance(each, dict)]
     return [(("truth",), truth)] if isinstance(truth, dict) else []
 
 

@@ -58,8 +58,9 @@ def test_only_the_oracle_passes_a_recipes_case(recipe):
         case, _ = planted_case(recipe, seed)
         graders = sorted(values(case))
         assert failing(case, oracle_answer(case)) == []
-        for wrong in ("", case.prompt, fabricated_answer(case)):
-            assert failing(case, wrong) == graders
+        assert failing(case, "") == failing(case, case.prompt) == graders
+        # The reason that it invents for one ANR can be the other's true one.
+        assert set(graders) - set(failing(case, fabricated_answer(case))) <= {"reason-1"}
         test = check_graders(case)
         assert test.killed > 0 and test.killed + test.left_to_judge == test.mutants
         assert case.hint
@@ -275,3 +276,19 @@ def test_a_fault_in_a_suites_recipe_is_named(suite, right, wrong, message):
     result = run_casekit("new", "longest", "--trace", slices_trace("t.json", ("decode", 9)))
     assert result.exit_code == 2 and message in result.stderr
     assert not (suite / "cases").exists()
+
+
+def test_each_fair_reading_of_the_top_slice_has_its_own_leader(suite):
+    nested = [("app", "init", n, 50 - 2 * n) for n in range(3)]
+    others = [("app", "create", 100, 70), ("binder", "binder transaction", 200, 300)]
+    trace = write_events(suite / "t.json", *nested, *others, ("app", "end", 900, 1))
+    case = new_case("top-slices", trace)
+    assert values(case)["name"] == ["init", "create"] and values(case)["total"] == [144, 70]
+    assert "binder transactions" in case.prompt
+
+
+def test_mine_passes_over_a_trace_whose_fair_readings_have_three_leaders(suite):
+    nested = [("app", "init", n, 50 - 2 * n) for n in range(3)]
+    others = [("app", "create", 100, 70), ("app", "inflate", 101, 30), ("app", "draw", 200, 60)]
+    trace = write_events(suite / "t.json", *nested, *others, ("app", "end", 900, 1))
+    assert "3 different leaders" in run_casekit("mine", trace, "--recipe=top-slices").stderr

@@ -43,6 +43,8 @@ sql:
       FROM anrs
     ) GROUP BY app ORDER BY lower(app)
 
+no_answer: it has signs of an ANR, but not system_server's record of one
+
 queries:
   anrs: |
     INCLUDE PERFETTO MODULE android.anrs;

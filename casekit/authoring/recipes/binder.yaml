@@ -39,6 +39,8 @@ app:
 premise:
   the slowest call of its main thread takes only {calls.ms} ms: '{calls.ms} >= 8'
 
+no_answer: it has signs of binder, but no call from an app's main thread
+
 queries:
   calls:
     rank: ms

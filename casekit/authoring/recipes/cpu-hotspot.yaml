@@ -38,6 +38,8 @@ unfit:
       WHERE utid NOT IN (SELECT utid FROM thread WHERE tid = 0)
     ) WHERE named < 0.5
 
+no_answer: it has call stacks, but no function with five CPU samples
+
 queries:
   hot:
     rank: samples

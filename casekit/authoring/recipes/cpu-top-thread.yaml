@@ -42,6 +42,8 @@ sql:
 premise:
   its busiest thread runs for only {workload.ms} ms of {span.ms} ms: '{workload.ms} >= 0.15 * {span.ms}'
 
+no_answer: it has samples or slices with CPU time, but no scheduling data
+
 queries:
   workload:
     rank: ms

@@ -31,6 +31,8 @@ app:
 premise:
   its collections take only {total.ms} ms in all: '{total.ms} >= 50'
 
+no_answer: it has signs of garbage collection, but no slice of one of ART's concurrent collections
+
 queries:
   runs:
     rank: ms

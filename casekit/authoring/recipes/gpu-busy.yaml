@@ -30,6 +30,8 @@ unfit:
       FROM slice WHERE category IN ('kernel', 'Kernel')
     ) WHERE devices > 1
 
+no_answer: it has signs of a GPU, but no kernels, render stages or utilisation counter that the recipe reads
+
 queries:
   busy: |
     WITH work AS (

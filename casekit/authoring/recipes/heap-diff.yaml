@@ -34,6 +34,8 @@ sql:
     SELECT iif(sum(way * reachable) > 0, {growth.class}, 'none') AS class, sum(way * reachable) AS instances,
       sum(way * reachable * self_size) AS own_bytes, sum(way) AS with_garbage FROM dumps
 
+no_answer: no class gained instances between its dumps
+
 queries:
   growth:
     rank: score

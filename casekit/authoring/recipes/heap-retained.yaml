@@ -29,7 +29,6 @@ queries:
     sql: |
       INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
       SELECT type_name AS class, sum(dominated_size_bytes) AS bytes,
-        sum(dominated_size_bytes + dominated_native_size_bytes) AS with_native_bytes,
         sum(reachable_obj_count) AS instances, sum(reachable_size_bytes) AS own_bytes,
         sum(sum(reachable_size_bytes)) OVER () AS heap_bytes,
         iif(type_name GLOB 'java.lang.Class<*>',
@@ -38,6 +37,12 @@ queries:
       WHERE upid = {app.upid} AND graph_sample_ts = {app.ts}
       -- A class far down the list is no rival, and must not rule out a short form of the answer.
       GROUP BY class HAVING bytes > 0 ORDER BY bytes DESC, class LIMIT 20
+  with_native: |
+    INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
+    SELECT type_name AS class, sum(dominated_size_bytes + dominated_native_size_bytes) AS bytes,
+      NULL AS statics_of
+    FROM android_heap_graph_class_aggregation WHERE upid = {app.upid} AND graph_sample_ts = {app.ts}
+    GROUP BY class ORDER BY bytes DESC, class
   # For the likeliest classes, every object that an instance dominates, counted once.
   walk:
     rank: bytes
@@ -71,6 +76,8 @@ facts:
     aliases: '{statics_of}'
     says: The top class is {value}.
     invented: The top class is org.sample.notes.DraftCache.
+    readings:
+      - {value: with_native.class, says: 'With native memory, the top class is {value}.'}
   size:
     ask: How much memory does the top class keep alive (its retained size)?
     check: walk.bytes
@@ -83,7 +90,7 @@ facts:
       - '{class}'
     says: It retains {value} B.
     readings:
-      - {value: classes.with_native_bytes, says: 'With native memory, it retains {value} B.'}
+      - {value: with_native.bytes, says: 'With native memory, the top class retains {value} B.'}
 
 notes:
   - '{class} has {instances} reachable instances, whose own (shallow) size is {own_bytes} B.'

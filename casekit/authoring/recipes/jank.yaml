@@ -53,6 +53,8 @@ app:
 premise:
   its worst janky frame takes only {janky.worst_ms} ms: '{janky.worst_ms} >= 25'
 
+no_answer: it has signs of frames, but no frame timeline with a janky frame of an app
+
 queries:
   janky: |
     SELECT count(DISTINCT surface_frame_token) AS frames, count(*) AS layers,

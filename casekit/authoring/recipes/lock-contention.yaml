@@ -40,6 +40,8 @@ app:
 premise:
   its longest wait for a lock is only {waits.ms} ms: '{waits.ms} >= 8'
 
+no_answer: it has signs of lock contention, but no slice of a wait for a Java monitor
+
 queries:
   waits:
     rank: ms

@@ -14,6 +14,8 @@ signs: |
   WHERE lower(name) REGEXP '(^|[^a-z])(vm)?rss($|[^a-z])|resident|^mem[.]smaps'
   UNION ALL SELECT id FROM profiler_smaps
 
+no_answer: it has memory counters, but not a process's mem.rss
+
 queries:
   peaks:
     rank: bytes

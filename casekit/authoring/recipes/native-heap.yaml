@@ -80,6 +80,8 @@ sql:
     WHERE 1.0 * bytes / heap > 0 AND site != '' AND (SELECT site FROM sites ORDER BY 1.0 * bytes / heap DESC) != ''
     ORDER BY abs(bytes) DESC, site
 
+no_answer: it has call stacks, but the most unreleased native memory is in no function with a symbol
+
 queries:
   sites:
     rank: bytes

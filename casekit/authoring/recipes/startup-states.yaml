@@ -30,6 +30,8 @@ app:
 premise:
   its start takes only {app.ms} ms: '{app.ms} >= 150'
 
+no_answer: it has signs of a start, but no whole start with the states of its main thread
+
 queries:
   states: |
     INCLUDE PERFETTO MODULE android.startup.startups;

@@ -84,6 +84,8 @@ sql:
       iif(share >= 0.05, (p.now - p.was) / ms, NULL) AS part, NULL AS child
     FROM whole LEFT JOIN phases p ON phase IS NOT NULL ORDER BY part DESC, p.phase
 
+no_answer: it has signs of a start, but no start that system_server saw to its end
+
 queries:
   start: |
     INCLUDE PERFETTO MODULE android.startup.startups;

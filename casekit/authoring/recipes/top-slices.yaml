@@ -7,8 +7,8 @@ question:
     how much is that, and how many times does it run?
   - >-
     Where does the time go in ./{trace}? Which trace section on a thread adds up to the most time, how
-    much is that, and how many times does it occur? Never mind the ones called {kind.idle}, a
-    profiler's own markers, or one that spans most of the recording.
+    much is that, and how many times does it occur? Never mind {kind.others}a profiler's own markers, or
+    one that spans most of the recording.
   - >-
     Where does the time go in ./{trace}? Which trace section on a thread adds up to the most time, how
     much is that, and how many times does it occur? Never mind a profiler's own markers, or one that
@@ -20,7 +20,7 @@ hint:
   - >-
     Join slice to thread_track, which leaves out async slices, and sum dur by name. Take names that
     differ only in a number as one. Leave out any slice longer than 80% of trace_dur(). A dur of -1
-    lasts until trace_end().
+    lasts until trace_end(), and a section inside itself adds no time.
 
 signs: SELECT name FROM slice WHERE dur != 0
 
@@ -29,7 +29,7 @@ sql:
     iif({kind.kernels} IS NULL,
       s.name NOT IN ('wait', 'sleep', 'idle') AND s.name NOT GLOB 'ProfilerStep#*'
         AND {sql.dur(s)} <= 0.8 * trace_dur()
-        AND coalesce(s.category, '') NOT IN ('Trace', 'user_annotation', 'gpu_user_annotation'),
+        AND coalesce(s.category, '') NOT IN ('binder', 'Trace', 'user_annotation', 'gpu_user_annotation'),
       s.category IN ('kernel', 'Kernel'))
   totals: |
     totals AS MATERIALIZED (
@@ -44,6 +44,13 @@ sql:
     FROM totals GROUP BY iif({kind.kernels} IS NULL, {sql.family(name)}, name)
     HAVING ms > 0 ORDER BY ms DESC, 1
 
+premise:
+  it traces a whole system, where the largest total is often a thread that only waits: >-
+    {kind.kernels} IS NOT NULL OR (SELECT count(DISTINCT upid) FROM thread JOIN thread_track USING (utid)) <= 8
+  fair ways to add up the time give {fair.leaders} different leaders: 'coalesce({fair.leaders}, 1) < 3'
+
+no_answer: it has no section on a thread, apart from wrappers, markers and binder calls
+
 queries:
   names:
     rank: ms
@@ -52,31 +59,46 @@ queries:
       {sql.families}
   kind: |
     SELECT iif(max(category IN ('kernel', 'Kernel') AND dur > 0), 'GPU kernels', NULL) AS kernels,
-      replace(group_concat(DISTINCT iif(name IN ('wait', 'sleep', 'idle'), '"' || name || '"', NULL)),
-        ',', ' or ') AS idle
+      nullif(iif(max(category = 'binder'), 'binder transactions and replies, ', '') || coalesce('the ones called '
+        || replace(group_concat(DISTINCT iif(name IN ('wait', 'sleep', 'idle'), '"' || name || '"', NULL)),
+          ',', ' or ') || ', ', ''), '') AS others
     FROM slice
-  # The other fair readings: without the time in children, without slices whose end may have been
-  # lost, and by exact name where no family leads clearly.
+  # The leader under each other fair reading: without the time in children, without slices that
+  # never end, with a section inside itself counted once, and by exact name where no family leads clearly.
   fair:
     rank: is_fair
     sql: |
       WITH {sql.totals(slice s JOIN thread_track t ON t.id = s.track_id)}, children AS MATERIALIZED (
         SELECT s.name, sum(c.dur) AS inside_ns FROM slice c JOIN slice s ON s.id = c.parent_id
         JOIN thread_track t ON t.id = s.track_id WHERE c.dur > 0 AND {sql.counts} GROUP BY s.name
+      ), outermost AS (
+        SELECT name, sum(dur) AS ns, count(*) AS begun FROM (
+          SELECT s.name, s.ts, s.dur, max(s.ts + s.dur) OVER (PARTITION BY track_id, s.name ORDER BY s.ts, depth
+            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered
+          FROM slice s JOIN thread_track t ON t.id = s.track_id
+          WHERE s.name IN (SELECT name FROM totals ORDER BY finished_ns DESC LIMIT 5) AND s.dur >= 0 AND {sql.counts}
+        ) WHERE ts >= coalesce(covered, ts) GROUP BY name
+      ), leaders AS MATERIALIZED (
+        SELECT * FROM (
+          SELECT {sql.family_name(name)} AS name, round(sum(ns - coalesce(inside_ns, 0)) / 1e6, 3) AS ms,
+            sum(begun) AS begun, 'Without its children' AS how
+          FROM totals LEFT JOIN children USING (name) WHERE {kind.kernels} IS NULL
+          GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
+        )
+        UNION ALL SELECT * FROM (
+          SELECT {sql.family_name(name)}, round(sum(finished_ns) / 1e6, 3) AS ms, sum(times), 'Without unfinished ones'
+          FROM totals WHERE {kind.kernels} IS NULL GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
+        )
+        UNION ALL SELECT * FROM (
+          SELECT name, round(ns / 1e6, 3), begun, 'Counted once where it is inside itself' FROM outermost
+          WHERE {kind.kernels} IS NULL AND NOT instr({names.name}, '*') ORDER BY ns DESC, name LIMIT 1
+        )
+        UNION ALL SELECT * FROM (
+          SELECT name, round(ns / 1e6, 3), begun, 'By exact name' FROM totals ORDER BY ns DESC, name LIMIT 1
+        ) WHERE 2 * {names.ms} <= 3 * (SELECT max(ns) / 1e6 FROM totals)
       )
-      SELECT *, 1 AS is_fair FROM (
-        SELECT {sql.family_name(name)} AS name, round(sum(ns - coalesce(inside_ns, 0)) / 1e6, 3) AS ms,
-          sum(begun) AS begun, 'Without its children' AS how
-        FROM totals LEFT JOIN children USING (name) WHERE {kind.kernels} IS NULL
-        GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
-      )
-      UNION ALL SELECT *, 1 FROM (
-        SELECT {sql.family_name(name)}, round(sum(finished_ns) / 1e6, 3) AS ms, sum(times), 'Without unfinished ones'
-        FROM totals WHERE {kind.kernels} IS NULL GROUP BY {sql.family(name)} ORDER BY ms DESC, 1 LIMIT 1
-      )
-      UNION ALL SELECT *, 1 FROM (
-        SELECT name, round(ns / 1e6, 3), begun, 'By exact name' FROM totals ORDER BY ns DESC, name LIMIT 1
-      ) WHERE 2 * {names.ms} <= 3 * (SELECT max(ns) / 1e6 FROM totals)
+      SELECT *, 1 AS is_fair, (SELECT count(DISTINCT name) + 1 FROM leaders WHERE name != {names.name}) AS leaders
+      FROM leaders WHERE ms > 0
   stdlib:
     rank: ms
     sql: |
