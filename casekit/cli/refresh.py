@@ -8,7 +8,7 @@ import click
 
 from casekit.cli.base import suite_option, trace_processor_option
 from casekit.errors import CasekitError
-from casekit.text import counted, printable
+from casekit.text import clipped, counted, printable
 
 if TYPE_CHECKING:
     from casekit.authoring.refresh import Change
@@ -56,7 +56,7 @@ def _lines(change: "Change") -> Iterator[str]:
     from casekit.suite.edit import flow
 
     key = ".".join(map(str, change.keys))
-    old, new = ("(none)" if v is MISSING else flow(v) for v in (change.old, change.new))
+    old, new = ("(none)" if v is MISSING else clipped(flow(v), 200) for v in (change.old, change.new))
     if change.kept and not key:
         yield "kept, since you edited it, but the recipe no longer writes it"
     elif change.kept:

@@ -7,6 +7,7 @@ import pytest
 
 from casekit.api import authoring
 from tests.support.authoring import case_at, complaints, failing, new_case, synthetic, values
+from tests.support.suites import run_casekit
 
 RELEASED = Path(__file__).parent / "data" / "released"
 
@@ -32,6 +33,11 @@ def test_its_cases_are_sound_as_they_are_and_refresh_to_what_new_writes(released
         assert all(grader.fact or grader.check.needs_judge for grader in case.graders), case.id
     assert authoring.new("top-slices", trace="t.json").outcome == "unchanged"
     assert not any(case.changed for case in authoring.refresh())
+
+
+def test_refresh_shows_a_long_new_value_by_its_start(released):
+    lines = run_casekit("refresh", "--dry-run").stdout.splitlines()
+    assert any("check" in line for line in lines) and max(map(len, lines)) < 300
 
 
 def test_a_pattern_that_its_author_edited_is_kept_whole(released):
