@@ -56,7 +56,9 @@ def _lines(change: "Change") -> Iterator[str]:
     from casekit.suite.edit import flow
 
     key = ".".join(map(str, change.keys))
-    old, new = ("(none)" if v is MISSING else clipped(flow(v), 200) for v in (change.old, change.new))
+    old, new = (
+        "(none)" if v is MISSING else clipped(flow(v), 200) for v in (change.old, change.new)
+    )
     if change.kept and not key:
         yield "kept, since you edited it, but the recipe no longer writes it"
     elif change.kept:
