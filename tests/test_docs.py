@@ -83,6 +83,7 @@ def test_the_tutorial_leads_to_the_flaw_and_prints_what_it_shows(user):
         for part in re.split(r"\n|…", excerpt):
             assert " ".join(part.split()) in " ".join(output.split())
     assert "SKILL.md:8: SELECT package, dur_ms" in printed[-2]
+    assert "did not trigger" not in printed[-2]
 
 
 def test_the_workflow_fails_a_costly_edit_and_passes_the_next_push_on_the_same_old_results(user):
