@@ -100,10 +100,8 @@ def derive(request: Request, traces: Sequence[CachedTrace]) -> Draft:
     if isinstance(source, Recipe):
         recipe, parameters = _for_traces(source, len(traces)), {}
     else:
-        recipe, parameters = (
-            source.recipe(traces, request.question, request.trap),
-            source.parameters,
-        )
+        recipe = source.recipe(traces, request.question, request.trap)
+        parameters = source.parameters
         if not request.question:
             remarks.append("The prompt shows the query. Give --question to ask in words.")
     if request.process is not None and recipe.app_sql is None:
@@ -112,6 +110,13 @@ def derive(request: Request, traces: Sequence[CachedTrace]) -> Draft:
         draft = (
             _trap(request, recipe, traces[0]) if request.trap else _case(request, recipe, traces)
         )
+    if parameters and len(traces) == 1:
+        graded = {re.sub(r"-\d+$", "", name) for name in draft.graders} | draft.graders.keys()
+        remarks += [
+            f"{fact.name} has no grader: its value is NULL, or the question states it."
+            for fact in recipe.facts
+            if fact.name not in graded
+        ]
     if request.question:
         parameters["question"] = request.question
     return replace(

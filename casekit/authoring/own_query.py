@@ -214,13 +214,12 @@ class OwnQuery:
             return self.unit
         named = _unit_of_word(word) if expression != column.lower() else None
         derived = _unit_of_expression(expression)
-        units = {named, derived if not named or derived != "count" else None} - {None}
-        if (
-            unit := units.pop()
-            if len(units) == 1
-            else self.unclear_unit and (named or self.unclear_unit)
-        ):
-            return unit
+        if named and derived in (None, "count", named):
+            return named
+        if derived and not named:
+            return derived
+        if self.unclear_unit:
+            return named or self.unclear_unit
         raise CasekitError(
             f"--sql: the unit of {column} is not clear. Give --unit (ms, B, %, count, …), "
             "or a name that ends in the right one, as in `dur / 1e6 AS total_ms`."

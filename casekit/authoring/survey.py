@@ -58,16 +58,12 @@ def fit_worthwhile(signs: Sequence[Fit], traces: Sequence[CachedTrace], chosen: 
         recipe = fit.recipe
         better = [f.recipe.name for f in fits if f.drafts and recipe.name in f.recipe.covers]
         is_general = not (recipe.is_diagnosis or recipe.app_sql or "trap" in recipe.tags)
+        has_app_case = targets and any(f.drafts and f.recipe.app_sql for f in fits)
         if not fit.has_signs:
             fits.append(fit)
         elif better and not chosen:
             fits.append(replace(fit, reason=f"{better[0]} asks more about the same thing"))
-        elif (
-            is_general
-            and not chosen
-            and any(f.drafts and f.recipe.app_sql for f in fits)
-            and targets
-        ):
+        elif is_general and has_app_case and not chosen:
             fits.append(replace(fit, reason=f"it is a look-up, and not about {targets[0]}"))
         else:
             fits.append(_with_drafts(fit, traces, targets))
@@ -82,13 +78,12 @@ def _turn(fit: Fit) -> tuple[bool, ...]:
 def _with_drafts(fit: Fit, traces: Sequence[CachedTrace], targets: Sequence[str] | None) -> Fit:
     """With `targets`, only what `mine` would ask."""
     drafts, recipe = [], fit.recipe
+    request = Request(recipe, needs_premise=targets is not None)
     try:
         processes, reason = _processes(recipe, traces[-1], targets)
         for process in processes:
             try:
-                drafts.append(
-                    derive(Request(recipe, process, needs_premise=targets is not None), traces)
-                )
+                drafts.append(derive(replace(request, process=process), traces))
             except Refusal as refusal:
                 reason = refusal.reason
     except CasekitError as error:

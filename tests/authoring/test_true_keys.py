@@ -221,11 +221,19 @@ def test_two_starts_are_compared_in_either_direction():
     assert complaints() == []
 
 
-def test_a_state_in_which_the_thread_never_was_is_still_graded():
-    assert new_case("startup-states", start("t.pftrace", 100)).graders
-    sql = "SELECT name, count(*) - 1 AS n FROM slice WHERE name = 'decode'"
-    case = new_case("own", slices_trace("t.json", ("decode", 30)), "--sql", sql)
-    assert values(case)["n"] == [0]
+@pytest.mark.parametrize("column", ["count(*) AS n", "total(dur) / 1e6 AS ms", "0 AS track_id"])
+def test_a_fact_of_0_is_graded(column):
+    sql = f"SELECT {column}, count(*) + 12 AS cnt FROM slice WHERE dur > 0 AND name = 'absent'"
+    case = new_case("own", slices_trace("t.json", ("decode", 30)), "--sql", sql, "--question=?")
+    assert sorted(values(case).values()) == [[0], [12]]
+    assert len(failing(case, "It is 7, or 7 ms, and the cnt is 12.")) == 1
+    assert complaints() == []
+
+
+def test_a_value_of_sql_that_gets_no_grader_is_named():
+    sql = "SELECT count(*) AS n, sum(dur) AS ns FROM slice WHERE name = 'absent'"
+    written = api.new("own", trace=slices_trace("t.json", ("decode", 30)), sql=sql, question="?")
+    assert [remark.split(":")[0] for remark in written.remarks] == ["ns has no grader"]
 
 
 CHECKED = """
