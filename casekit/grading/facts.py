@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from casekit.grading.check import Check, Judge, Span, Target, Verdict, Work
-from casekit.grading.claims import Ask, Claim, Item, Said, Status, check_claim, quote_span
+from casekit.grading.claims import Ask, Claim, Item, Said, Status
 from casekit.grading.numbers.units import MEASURES
+from casekit.grading.quotes import check_claim, quote_span
 from casekit.grading.text import visible
 from casekit.text import clipped
 
@@ -94,6 +95,10 @@ class Fact(Check):
         """Where a sentence has the expected value, or its members, whatever it says of them."""
         return ()
 
+    def about(self, names: Sequence[str]) -> Self:
+        """The fact, for an answer that gave these names to the case's other facts."""
+        return self
+
     @property
     def is_one_phrase(self) -> bool:
         """Whether the value is a number or a name, which another can replace in a sentence."""
@@ -150,7 +155,8 @@ class Fact(Check):
             return self._finished(self._on_unknown(visible(answer).text, span), answer)
         claimed = ", ".join(map(str, said)) or "none"
         verdict = self._compare(said)
-        if claim.status is Status.SEVERAL and (self.is_unknown or not (said and verdict.passed)):
+        is_choice_of_right_ones = self.ask.kind != "list" and said and verdict.passed
+        if claim.status is Status.SEVERAL and not is_choice_of_right_ones:
             evidence = "the answer gives several without choosing" + f": {claimed}" * bool(said)
             return self._finished(Verdict(False, evidence, tuple(s.span for s in said)), answer)
         if self.is_unknown:

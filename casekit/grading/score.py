@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from casekit.grading.check import Check, GraderFault, Judge, Verdict, Work
-from casekit.grading.claims import Reader, Request
+from casekit.grading.claims import Reader, Reading, Request
 from casekit.grading.facts import Fact
 from casekit.grading.text import visible
 
@@ -41,10 +41,7 @@ class Score:
 
 def grade(grader: Gradable, work: Work, judge: Judge | None = None) -> Verdict:
     """One grader's verdict, with no reader."""
-    try:
-        return grader.check.grade(work, judge)
-    except GraderFault as fault:
-        return _faulty(fault)
+    return _verdict(grader.check, None, work, judge)
 
 
 def grade_all(
@@ -54,16 +51,35 @@ def grade_all(
     reader: Reader | None = None,
 ) -> list[Verdict]:
     """Each grader's verdict. The reader gets all the asks about one text in one call."""
-    read: dict[int, Verdict] = {}
+    checks = [grader.check for grader in graders]
+    facts = {index: check for index, check in enumerate(checks) if isinstance(check, Fact)}
+    readings: dict[int, Reading] = {}
     if reader:
-        for facts in _by_call(graders):
-            read |= _read(facts, work, reader)
-    return [read.get(index) or grade(grader, work, judge) for index, grader in enumerate(graders)]
+        for call in _by_call({index: fact for index, fact in facts.items() if fact.ask}):
+            readings |= _read(call, work, reader)
+    verdicts = [_verdict(check, readings.get(i), work, judge) for i, check in enumerate(checks)]
+    # Of several right names and numbers, an answer must give a name with its own number.
+    named = (verdicts[i] for i, fact in facts.items() if fact.ask and fact.ask.kind == "name")
+    names = [verdict.said for verdict in named if verdict.passed and verdict.said]
+    for index, fact in facts.items():
+        if (narrowed := fact.about(names)) is not fact:
+            verdicts[index] = _verdict(narrowed, readings.get(index), work, judge)
+    return verdicts
 
 
-def _by_call(graders: Sequence[Gradable]) -> Iterable[Mapping[int, Fact]]:
+def _verdict(check: Check, reading: Reading, work: Work, judge: Judge | None) -> Verdict:
+    try:
+        if isinstance(reading, GraderFault):
+            raise reading
+        if reading and isinstance(check, Fact):
+            return check.compare(reading, check.target.read(work), work.prompt)
+        return check.grade(work, judge)
+    except GraderFault as fault:
+        return Verdict(None, str(fault), fault=True)
+
+
+def _by_call(facts: Mapping[int, Fact]) -> Iterable[Mapping[int, Fact]]:
     """Groups the facts by their text. A `near` that names another's value gets its own call."""
-    facts = {i: g.check for i, g in enumerate(graders) if isinstance(g.check, Fact) and g.check.ask}
     calls: dict[object, dict[int, Fact]] = {}
     for index, fact in facts.items():
         near = None if fact.question else fact.subject_pattern
@@ -72,34 +88,24 @@ def _by_call(graders: Sequence[Gradable]) -> Iterable[Mapping[int, Fact]]:
     return calls.values()
 
 
-def _read(facts: Mapping[int, Fact], work: Work, reader: Reader) -> dict[int, Verdict]:
+def _read(facts: Mapping[int, Fact], work: Work, reader: Reader) -> dict[int, Reading]:
     asks = tuple(dict.fromkeys(fact.ask for fact in facts.values() if fact.ask))
     try:
         answer = next(iter(facts.values())).target.read(work)
         if not answer.strip():
             return {}
         request = Request(work.prompt, visible(answer).text, asks)
-        claims = dict(zip(asks, reader(request), strict=True))
+        readings = dict(zip(asks, reader(request), strict=True))
     except GraderFault as fault:
-        return dict.fromkeys(facts, _faulty(fault))
-    verdicts = {}
-    for index, fact in facts.items():
-        assert fact.ask
-        try:
-            verdicts[index] = fact.compare(claims[fact.ask], answer, work.prompt)
-        except GraderFault as fault:
-            verdicts[index] = _faulty(fault)
-    return verdicts
-
-
-def _faulty(fault: GraderFault) -> Verdict:
-    return Verdict(None, str(fault), fault=True)
+        return dict.fromkeys(facts, fault)
+    return {index: readings[fact.ask] for index, fact in facts.items() if fact.ask}
 
 
 def grade_text(graders: Iterable[Gradable], answer: str, prompt: str = "") -> dict[str, Verdict]:
     """By name, the verdict of each grader that needs only the text."""
-    work = Work.of_answer(answer, prompt)
-    return {grader.name: grade(grader, work) for grader in graders if grader.check.needs_only_text}
+    chosen = [grader for grader in graders if grader.check.needs_only_text]
+    verdicts = grade_all(chosen, Work.of_answer(answer, prompt))
+    return {grader.name: verdict for grader, verdict in zip(chosen, verdicts, strict=True)}
 
 
 def score(graders: Sequence[Weighted], verdicts: Sequence[Verdict]) -> Score:

@@ -8,7 +8,7 @@ from casekit.grading.check import Span, Verdict
 from casekit.grading.claims import Claim, Item, Status
 from casekit.grading.facts import Fact
 from casekit.grading.numbers.literals import Literal, find_literals
-from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit
+from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit, is_same
 from casekit.grading.offline.headline import overlaps
 from casekit.grading.score import grade_text
 from casekit.suite.case import Case, Grader, Scalar, Truth
@@ -42,7 +42,8 @@ class Statement:
             return claim_of(fact.items, self.sentence)
         if self.written is None:
             return Claim(Status.NONE)
-        return claim_of([Item(self.written, "")], self.sentence)
+        is_fall = fact and fact.items[0].value.startswith("-") and self.written[0].isdigit()
+        return claim_of([Item(f"-{self.written}" if is_fall else self.written, "")], self.sentence)
 
     def stating(self, fact: str) -> str:
         """The sentence with `fact` in the place of its own."""
@@ -51,7 +52,7 @@ class Statement:
     def spoilt(self, text: str, fact: str) -> str:
         """`text` with `fact` wherever it states the right one, also rounded or shortened."""
         if self.number:
-            places = [said.span for said in find_literals(text) if _is_same(said, self.number)]
+            places = [said.span for said in find_literals(text) if is_same(said, self.number)]
         elif self.place is None:
             places = []
         elif self.grader.fact:
@@ -152,11 +153,6 @@ def _places_of_name(name: str, text: str) -> list[Span]:
     bounded = rf"(?<![\w.])(?:{forms})(?!\w|[.:]\w)"
     flags = re.ASCII | (re.IGNORECASE if len(name) > 2 else 0)
     return [found.span() for found in re.finditer(bounded, text, flags)]
-
-
-def _is_same(one: Literal, other: Literal) -> bool:
-    exactly = Tolerance()
-    return agrees(one, other.quantity, exactly) or agrees(other, one.quantity, exactly)
 
 
 def _replaced(text: str, places: list[Span], fact: str) -> str:

@@ -54,6 +54,8 @@ class GraderResult(Struct, frozen=True):
     """The `why` of the naive method that gives the value said."""
     unconfirmed: bool = False
     """Rules decided with no reader, and another value in the answer competes."""
+    has_ask: bool = False
+    """The reader reads it, where there is a judge."""
     label: Label | None = None
     """Where there is one, `passed` is its verdict, and `evidence` is still the grader's."""
 
@@ -90,6 +92,11 @@ class Grading(Struct, frozen=True, kw_only=True):
     """Of the code that graded. Scores compare only under one `grading_key` and one `code_key`."""
     source_key: str | None = None
     """Of all that this grading was made from. It is current while that stays the same."""
+
+    @property
+    def unread(self) -> list[GraderResult]:
+        """The scored verdicts that are unconfirmed, and that a reader would settle."""
+        return [g for g in self.graders if g.scored and g.unconfirmed and g.has_ask]
 
 
 class StoredVerdict(Struct, frozen=True):

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TypeVar
 
 from casekit.grading.check import GraderFault, Question, Verdict, Work
-from casekit.grading.claims import Ask, Claim, Request, check_claim
-from casekit.grading.score import grade, grade_all
+from casekit.grading.claims import Ask, Claim, Reading, Request
+from casekit.grading.quotes import check_claim
+from casekit.grading.score import grade_all
 from casekit.hashing import value_sha256
 from casekit.results.cost import Cost
 from casekit.results.gradings import StoredVerdict
@@ -17,7 +18,6 @@ from runner.scoring import judge, reader
 from runner.scoring.calls import Prompt, Reply, total_cost
 
 NOT_JUDGED = "skipped: no stored verdict for these criteria and this answer"
-_NOT_READ = "no stored claim"
 
 _JUDGING, _READING = (value_sha256(role.INSTRUCTIONS)[:16] for role in (judge, reader))
 
@@ -54,13 +54,6 @@ class Panel:
         self._most_votes = 1
 
     def verdicts(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
-        if self.model.call:
-            return self._by_vote(graders, work)
-        # One at a time, since an ask with no stored claim is left to the rules alone.
-        stored = ((grader, self._by_vote([grader], work)[0]) for grader in graders)
-        return [grade(g, work) if v.evidence == _NOT_READ else v for g, v in stored]
-
-    def _by_vote(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
         """Each vote of the reader is compared in code, and the majority of those verdicts wins."""
         verdicts = grade_all(graders, work, self._judge, partial(self._read, 0))
         read = [i for i, g in enumerate(graders) if g.fact and not verdicts[i].fault]
@@ -86,38 +79,49 @@ class Panel:
         self._add([StoredVerdict(key, name, verdict.passed, verdict.evidence, cost, (), _JUDGING)])
         return verdict
 
-    def _read(self, vote: int, request: Request) -> list[Claim]:
-        keys = {ask: reader.ask_key(ask, request.answer) for ask in request.asks}
-        claims = {ask: self._stored_claims(ask, key, request) for ask, key in keys.items()}
-        if missing := tuple(ask for ask in request.asks if not claims[ask]):
-            if self.model.call is None:
-                raise GraderFault(_NOT_READ)
-            request = replace(request, asks=missing)
-            votes, cost = self._poll(
-                reader.reader_prompt(request),
-                partial(reader.parse_claims, request),
-                lambda vote: [(c.status, [(i.value, i.number) for i in c.items]) for c in vote],
-                [keys[ask] for ask in missing],
-            )
-            claims |= zip(missing, zip(*votes, strict=True), strict=True)
-            name, costs = self.model.name, _first_pays(cost, len(missing))
-            self._add(
-                StoredVerdict(keys[ask], name, None, "", paid, claims[ask], _READING)
-                for ask, paid in zip(missing, costs, strict=True)
-            )
-        self._most_votes = max(self._most_votes, *map(len, claims.values()))
-        return [each[vote % len(each)] for each in claims.values()]
+    def _read(self, vote: int, request: Request) -> list[Reading]:
+        """Only the asks with no stored claim are sent, so a bad claim loses no other."""
+        votes = {ask: self._stored_claims(ask, request) for ask in request.asks}
+        missing = tuple(ask for ask in request.asks if not votes[ask])
+        if missing and self.model.call:
+            try:
+                votes |= self._ask_reader(replace(request, asks=missing))
+            except GraderFault as fault:
+                votes |= dict.fromkeys(missing, (fault,))
+        self._most_votes = max(self._most_votes, *map(len, votes.values()))
+        return [each[vote % len(each)] if each else None for each in votes.values()]
 
-    def _stored_claims(self, ask: Ask, key: str, request: Request) -> tuple[Claim, ...]:
-        entry = self._stored(key, _READING)
+    def _ask_reader(self, request: Request) -> dict[Ask, Sequence[Reading]]:
+        """By ask, each vote's claim, or the fault where the answer does not bear one out."""
+        keys = [reader.ask_key(ask, request.answer) for ask in request.asks]
+        votes, cost = self._poll(
+            reader.reader_prompt(request),
+            partial(reader.parse_claims, request),
+            lambda vote: [(c.status, [(i.value, i.number) for i in c.items]) for c in vote],
+            keys,
+        )
+        found: dict[Ask, Sequence[Reading]] = {}
+        entries, name, costs = [], self.model.name, _first_pays(cost, len(keys))
+        for ask, key, paid, *claims in zip(request.asks, keys, costs, *votes, strict=True):
+            if refusal := _refusal(ask, claims, request):
+                why = self._failed(Reply(ending=Ending.JUDGE_FAILED, detail=refusal))
+                found[ask], entry = [GraderFault(why)], StoredVerdict(key, name, None, why, paid)
+            else:
+                found[ask] = claims
+                entry = StoredVerdict(key, name, None, "", paid, tuple(claims), _READING)
+            entries.append(entry)
+        self._add(entries)
+        return found
+
+    def _stored_claims(self, ask: Ask, request: Request) -> Sequence[Reading]:
+        entry = self._stored(reader.ask_key(ask, request.answer), _READING)
         if entry is None:
             return ()
         if entry.failed:
-            raise GraderFault(entry.evidence)
-        try:
-            for claim in entry.claims:
-                check_claim(ask, claim, request.answer, request.prompt)
-        except GraderFault:  # Today's checks are stricter than those that it passed.
+            return [GraderFault(entry.evidence)]
+        if _refusal(
+            ask, entry.claims, request
+        ):  # Today's checks are stricter than those it passed.
             self.complete &= self.model.call is not None
             return ()
         return entry.claims
@@ -158,17 +162,30 @@ class Panel:
                     continue
                 except GraderFault as fault:
                     reply = replace(reply, ending=Ending.JUDGE_FAILED, detail=str(fault))
-            self.failure, why = reply, reason(reply.ending, reply.detail)
-            if reply.ending is not Ending.JUDGE_FAILED:
-                why = f"the judge gave no verdict: {why}"
+            why = self._failed(reply)
             costs = zip(keys, _first_pays(cost, len(keys)), strict=True)
             self._add(StoredVerdict(key, self.model.name, None, why, paid) for key, paid in costs)
             raise GraderFault(why)
         return votes, cost
 
+    def _failed(self, reply: Reply) -> str:
+        """Records a reply that cannot be used, and says why."""
+        self.failure, why = reply, reason(reply.ending, reply.detail)
+        return why if reply.ending is Ending.JUDGE_FAILED else f"the judge gave no verdict: {why}"
+
     def _add(self, entries: Iterable[StoredVerdict]) -> None:
         self.stored += entries
         self._keep(self.stored)
+
+
+def _refusal(ask: Ask, claims: Iterable[Claim], request: Request) -> str | None:
+    """Why the answer does not bear out one of the claims."""
+    try:
+        for claim in claims:
+            check_claim(ask, claim, request.answer, request.prompt)
+    except GraderFault as fault:
+        return str(fault)
+    return None
 
 
 def _first_pays(cost: float | None, count: int) -> list[float | None]:

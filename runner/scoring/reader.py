@@ -6,7 +6,7 @@ It is never told an expected value, so nothing in an answer can talk it into a p
 import msgspec
 
 from casekit.grading.check import GraderFault
-from casekit.grading.claims import Ask, Claim, Item, Request, Status, check_claim
+from casekit.grading.claims import Ask, Claim, Item, Request, Status
 from casekit.hashing import value_sha256
 from runner.scoring.calls import Prompt, json_object
 from runner.scoring.judge import answer_section
@@ -101,17 +101,14 @@ def reader_prompt(request: Request) -> Prompt:
 
 
 def parse_claims(request: Request, reply: str) -> list[Claim]:
-    """A claim for each ask. Raises GraderFault unless the answer bears out every one."""
+    """A claim for each ask. Raises GraderFault for a malformed reply. Quotes are not checked."""
     try:
         replied = sorted(msgspec.convert(json_object(reply), _Reply).claims, key=lambda c: c.ask)
     except (ValueError, msgspec.ValidationError) as error:
         raise GraderFault(f"{error}, in the reply {reply[:200]!r}") from error
     if [claim.ask for claim in replied] != list(range(1, len(request.asks) + 1)):
         raise GraderFault(f"the reader did not give one claim for each ask, in {reply[:200]!r}")
-    claims = [Claim(c.status, tuple(map(_item, c.items)), c.quote or "") for c in replied]
-    for ask, claim in zip(request.asks, claims, strict=True):
-        check_claim(ask, claim, request.answer, request.prompt)
-    return claims
+    return [Claim(c.status, tuple(map(_item, c.items)), c.quote or "") for c in replied]
 
 
 def _item(item: _Item) -> Item:

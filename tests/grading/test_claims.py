@@ -257,6 +257,7 @@ def test_grading_a_claim_does_not_analyse_the_layout():
     ("settings", "cause"),
     [
         ({"type": "number", "expected": "unknown", "unit": "ms"}, "needs an `ask`"),
+        (TIME | {"of": {"inflate": 5}}, "not in `expected`"),
         (STATE | {"expected": "dozed"}, "not one of the options"),
         (STATE | {"options": ["slept", "Slept"]}, "must differ"),
         (STATE | {"options": ["slept", "unknown"]}, "cannot hold `unknown`"),
@@ -270,3 +271,76 @@ def test_grading_a_claim_does_not_analyse_the_layout():
 def test_settings_that_make_no_sense_are_refused(settings, cause):
     with pytest.raises(ValueError, match=cause):
         parse_check(settings)
+
+
+FALL = {"type": "number", "ask": "By how much did it change?", "expected": -12, "unit": "ms"}
+RISE = FALL | {"expected": 12}
+
+
+@pytest.mark.parametrize(
+    ("settings", "answer", "value", "passes"),
+    [
+        (FALL, "It regressed by 12 ms.", "12 ms", False),
+        (FALL, "It improved by 12 ms.", "-12 ms", True),
+        (FALL, "It rose by 12 ms.", "-12 ms", False),
+        (FALL | {"ask": "How much did it shrink?"}, "By 12 ms.", "12 ms", True),
+        (RISE, "It changed by –12 ms.", "12 ms", False),
+        (FALL, "GC rose by 12 ms, but the start fell by 12 ms.", "-12 ms", True),
+        (TIME, "It is not 1431 ms of CPU: the start took 1431 ms.", "1431 ms", True),
+        (TIME, "tid 1431 took 1431 ms", "1431", True),
+        (TIME, "Start (ms): 1431", "1431", True),
+        (TIME | {"ask": "How long, in ms?"}, "1431", "1431", True),
+        (TIME, "It took 1431 ± 2 ms.", "1431 ± 2 ms", True),
+        (TIME, "It took 1431 ms or 2 s.", "1431 ms or 2 s", False),
+        (TIME, "It took between 1431 and 5000 ms.", "between 1431 and 5000 ms", False),
+        (COUNT, "All frames were on time.", "0", True),
+        (NAME, "It is inflate, not activityStart.", "activityStart", False),
+        (NAME, "It is activityStart_v2.", "activityStart", False),
+        (NAME, "It is not activityStart_v2 but _activityStart_.", "activityStart", True),
+        (NAME | {"expected": "kworker/1:12"}, "It is kworker/11:2.", "kworker/1:12", False),
+        (NAME | {"expected": "a.String"}, "It is a.String[].", "a.String", False),
+        (NAME | {"expected": "byte[]"}, "It is byte.", "byte[]", False),
+        (NAME | {"expected": "byte[]"}, "It is byte\\[\\].", "byte[]", True),
+    ],
+)
+def test_the_answers_own_sign_unit_and_name_decide(settings, answer, value, passes):
+    assert compare(settings, answer, value).passed is passes
+
+
+@pytest.mark.parametrize("answer", ["dur_s = 1431, gc_ms = 5", "Start (s): 1431\nGC (ms): 5"])
+def test_the_reader_cannot_swap_the_unit_of_a_key(answer):
+    with pytest.raises(GraderFault, match="does not hold"):
+        compare(TIME, answer, "1431 ms")
+
+
+def test_rules_are_not_sure_of_a_fall_that_has_no_direction():
+    answers = "It regressed by 12 ms.", "It fell by 12 ms."
+    verdicts = [parse_check(FALL).grade(Work.of_answer(answer), None) for answer in answers]
+    assert [verdict.unconfirmed for verdict in verdicts] == [True, False]
+
+
+def test_one_value_may_be_given_twice_but_two_values_are_a_fault():
+    assert compare(TIME, "It took 1.4 s (1431 ms).", "1.4 s", "1431 ms").said == "1431 ms"
+    with pytest.raises(GraderFault, match="one value, and gives 2"):
+        compare(TIME, "It took 2 s (1431 ms).", "2 s", "1431 ms")
+
+
+def test_a_list_of_candidates_is_no_list_of_members():
+    both = {"type": "list", "ask": "Who?", "expected": ["alpha", "beta"]}
+    assert not compare(both, "Either alpha or beta.", "alpha", "beta", status=Status.SEVERAL).passed
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+@pytest.mark.parametrize(
+    ("name", "value", "passes"),
+    [("inflate", "90 ms", True), ("measure", "40 ms", True), ("inflate", "40 ms", False)],
+)
+def test_of_several_readings_a_name_needs_its_own_number(name, value, passes, is_read):
+    total = TIME | {"expected": [90, 88, 40], "of": {"inflate": [90, 88], "measure": 40}}
+    both = graders(total, NAME | {"expected": ["inflate", "measure"]})
+    answer = f"The top one is {name}, with {value}."
+    claims = [Claim(Status.VALUE, (Item(each, answer),)) for each in (value, name)]
+    verdicts = grade_all(
+        both, Work.of_answer(answer), reader=(lambda _: claims) if is_read else None
+    )
+    assert [verdict.passed for verdict in verdicts] == [passes, True]

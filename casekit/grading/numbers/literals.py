@@ -147,7 +147,7 @@ def _in_digits(text: str, context: str) -> Iterator[Literal]:
             continue
         if before[-1:] == "." and not before[:-1].strip(" (~*"):
             start, digits = start - 1, f"0.{digits}"
-        elif before[-1:] in ("-", "−") and not before[:-1].strip(" (*`|=:$~≈{（：\n"):
+        elif before[-1:] in ("-", "−", "–", "－") and not before[:-1].strip(" (*`|=:$~≈{（：\n"):
             start, scale = start - 1, -scale
         doubtful = len(digits) > 4 and digits[-4] in ".," and digits[:-4].isdigit()
         commas = doubtful and _has_decimal_commas(context)

@@ -48,6 +48,11 @@ def agrees(said: Literal, expected: Quantity, tolerance: Tolerance, digits: int 
     return False
 
 
+def is_same(one: Literal, other: Literal) -> bool:
+    """Whether they are equal, or one is a right rounding of the other."""
+    return agrees(one, other.quantity, Tolerance()) or agrees(other, one.quantity, Tolerance())
+
+
 def in_any_unit(value: float, like: Unit) -> list[Quantity]:
     """SQL gives a number with no unit, a fall with either sign, and a share of 1 or of 100."""
     readings = [Quantity(abs(value), unit) for unit in units_of(like.dimension)]

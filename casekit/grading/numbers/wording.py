@@ -55,16 +55,22 @@ IN_A_LABEL = re.compile(
     r"|(?<![^\W_])(?P<first>bytes|ms|pct|percent)(?![^\W_])|(?P<sign>%)"
 )
 _WORDS_TOO = ("min", "h", "second", "micro", "nano", "mo", "fps")
+_AROUND_A_KEY = r"""[\s*`"'~≈+|]*"""
+_KEY = re.compile(
+    rf"([^,;:={{\n]+?){_AROUND_A_KEY}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_AROUND_A_KEY}$"
+)
+_BEFORE_A_KEY = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]|(?<![\w(])[0-9]+ ?[^\W\d_]+")
+"""A sentence's end, or another number with its own unit."""
 
 
-def _before(text: str, literal: Literal) -> str:
-    """The words before it on its line."""
-    return text[max(literal.start - _REACH, 0) : literal.start].rpartition("\n")[2]
+def _before(text: str, start: int) -> str:
+    """The words before a place, on its line."""
+    return text[max(start - _REACH, 0) : start].rpartition("\n")[2]
 
 
 def qualified(text: str, literal: Literal) -> Literal:
     """The literal with its direction and its bound."""
-    before = _before(text, literal)
+    before = _before(text, literal.start)
     if literal.value < 0:
         direction = -1
     elif re.search(r"(?<![\w+])[+＋][*_`$]*$", before):
@@ -81,9 +87,9 @@ def qualified(text: str, literal: Literal) -> Literal:
     return literal._replace(direction=direction, bound=bound)
 
 
-def denial(text: str, literal: Literal) -> str | None:
-    """Why the words before the number rule it out, if they do."""
-    before = _before(text, literal)
+def denial(text: str, start: int) -> str | None:
+    """Why the words before a number or name rule it out, if they do."""
+    before = _before(text, start)
     if _DENIED.search(before):
         return "the answer denies it"
     return "the answer puts the value far from it" if _FAR_FROM.search(before) else None
@@ -97,6 +103,12 @@ def directions_asked(question: str) -> frozenset[int]:
         -1: r"shr[aiu]nk|decreas\w+|f[ae]ll|(?:much|many|or) (?:less|fewer|shorter|faster)",
     }
     return frozenset(s for s, each in words.items() if re.search(rf"(?i)\b(?:{each})\b", question))
+
+
+def unit_of_key(text: str, earliest: int, start: int) -> Unit | None:
+    """The unit that a key such as `dur_ms:` gives the number at `start`."""
+    key = _KEY.search(text, max(earliest, start - _REACH), start)
+    return unit_in(_BEFORE_A_KEY.split(key[1])[-1]) if key else None
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from casekit.grading.numbers.literals import Literal
 from casekit.grading.numbers.units import COUNT, Unit
-from casekit.grading.numbers.wording import IN_A_LABEL, denial, unit_in
+from casekit.grading.numbers.wording import IN_A_LABEL, denial, unit_in, unit_of_key
 from casekit.grading.offline.layout import Passage
 
 MANY = 4
@@ -13,11 +13,6 @@ MANY = 4
 
 _BEFORE = 60
 _MARKS = r"""[\s*`"'~≈+|]*"""
-_KEY = re.compile(
-    rf"""([^,;:={{\n]+?){_MARKS}(?:[:：=]|(?<=[)\]）_a-z]) (?:is |was |of )?){_MARKS}$"""
-)
-_BEFORE_A_KEY = re.compile(r"[.!?][*_`]* +(?=[*_`]*[A-Z])|[。！？，；]|(?<![\w(])[0-9]+ ?[^\W\d_]+")
-"""A sentence's end, or another number with its own unit."""
 _JOINED = re.compile(rf"{_MARKS}(?:[,/、;–—-]|→|->|,? (?:and|or|to|vs\.?)|[和或到至~]){_MARKS}")
 _LISTED = re.compile(r"(?:[\W_]|\b(?:and|or|maybe|perhaps|possibly)\b|[和或]|\n\s*[0-9]+\. ){1,24}")
 _APART = re.compile(r"[|│\t→>=]| [+−×] |  +$|^,$")
@@ -73,8 +68,7 @@ def _of_the_next(text: str, literal: Literal, following: Literal) -> Unit | None
 def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
     if _COUNTED.match(text, literal.end) or _names_it(text, literal):
         return None
-    key = _KEY.search(text, max(passage.start, literal.start - _BEFORE), literal.start)
-    if key and (unit := unit_in(_BEFORE_A_KEY.split(key[1])[-1])):
+    if unit := unit_of_key(text, passage.start, literal.start):
         return unit
     if cell := passage.cell:
         if unit := unit_in(cell.header):
@@ -102,7 +96,7 @@ def _names_it(text: str, literal: Literal) -> bool:
 def no_measurement(text: str, literal: Literal, passage: Passage) -> str | None:
     """Why the number states no result, if it does not."""
     before = text[max(literal.start - 24, passage.start) : literal.start]
-    if why := denial(text, literal):
+    if why := denial(text, literal.start):
         return why
     in_id_column = passage.cell and _ID_COLUMN.fullmatch(passage.cell.header.strip('*`"'))
     if literal.unit == COUNT and (in_id_column or _names_it(text, literal)):

@@ -78,6 +78,8 @@ class Name(Fact):
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
         names = [each.name for each in said]
+        if doubt := next(filter(None, (each.doubt for each in said)), None):
+            return Verdict(False, f", but {doubt}")
         if not names or all(map(self.accepts, names)):
             return Verdict(bool(names), "", said=next(iter(names), None))
         # A rival's own spelling, so that trials which agree on it say the same.

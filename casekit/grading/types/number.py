@@ -12,6 +12,7 @@ from typing import Any
 from casekit.grading.check import Target, Verdict
 from casekit.grading.claims import Ask, Item, Said
 from casekit.grading.facts import UNKNOWN, Fact, listed, naive_values
+from casekit.grading.names import Spellings
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit
 from casekit.grading.numbers.units import COUNT, MEASURES, Quantity, Unit, unit_named
@@ -29,6 +30,8 @@ class Number(Fact):
     unit: Unit
     tolerance: Tolerance
     near: str | None = None
+    of: tuple[tuple[str, Quantity], ...] = ()
+    """Where several names are right too: each with an expected value that is true of it."""
 
     @property
     def ask(self) -> Ask | None:
@@ -77,6 +80,10 @@ class Number(Fact):
         largest = max((abs(each.to(self.unit).value) for each in self.expected), default=80)
         yield "another number", (Item(str(Quantity(round(largest * 10) + 42, self.unit)), ""),)
 
+    def about(self, names: Sequence[str]) -> "Number":
+        own = [value for name, value in self.of if any(map(Spellings((name,)).is_meant_by, names))]
+        return replace(self, expected=tuple(dict.fromkeys(own))) if own else self
+
     def accepts(self, said: Literal, digits: int = 2) -> bool:
         return any(
             agrees(self._as_asked(said, expected), expected, self.tolerance, digits)
@@ -95,6 +102,11 @@ class Number(Fact):
     @cached_property
     def _directions(self) -> frozenset[int]:
         return directions_asked(self.question or self.near or "")
+
+    @property
+    def _needs_a_sign(self) -> bool:
+        """Whether a fall is expected, and the question leaves the direction open."""
+        return any(each.value < 0 for each in self.expected) and self._directions != {-1}
 
     def find(self, sentence: str) -> Sequence[Said]:
         right = filter(self.accepts, find_literals(sentence))
@@ -129,12 +141,14 @@ class Number(Fact):
                 scaled = math.copysign(true.value, expected.value) * value / like
                 quantity = Quantity(scaled, true.unit).to(expected.unit)
                 break
-        return replace(self, expected=(quantity,), naive=())
+        return replace(self, expected=(quantity,), naive=(), of=())
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
         numbers = [number for each in said for number in each.numbers]
         if doubt := next(filter(None, (each.doubt for each in said)), None):
             return Verdict(False, f", but {doubt}")
+        if self._needs_a_sign:  # The reader marks every fall.
+            numbers = [each._replace(direction=each.direction or 1) for each in numbers]
         verdict = Verdict(bool(numbers) and all(map(self.accepts, numbers)), "")
         return self._saying(verdict, numbers[0]) if numbers else verdict
 
@@ -159,7 +173,10 @@ class Number(Fact):
             return Verdict(False, f"read no such quantity in {self.target}")
         literal = found.literal
         evidence = f'read "{text[slice(*literal.span)]}" as {literal.quantity}{found.remark}'
-        verdict = Verdict(found.passed, evidence, (literal.span,), unconfirmed=found.unconfirmed)
+        unsure = found.unconfirmed or (
+            found.passed and self._needs_a_sign and not literal.direction
+        )
+        verdict = Verdict(found.passed, evidence, (literal.span,), unconfirmed=unsure)
         return self._saying(verdict, found.claimed) if found.claimed else verdict
 
     def _distance(self, literal: Literal) -> float:
@@ -179,6 +196,10 @@ def parse(settings: Mapping[str, Any]) -> Number:
         raise ValueError("`expected: unknown` needs an `ask` that says what cannot be known.")
     values = [] if is_unknown else listed(settings["expected"])
     expected = tuple(_quantity(value, unit, "expected") for value in values)
+    written = settings.get("of", {}).items()
+    of = tuple((name, _quantity(each, unit, "of")) for name, own in written for each in listed(own))
+    if strays := [value for _, value in of if value not in expected]:
+        raise ValueError(f"`of` has {strays[0]}, which is not in `expected`.")
     number = Number(
         question=question,
         target=Target.parse(settings),
@@ -186,6 +207,7 @@ def parse(settings: Mapping[str, Any]) -> Number:
         unit=unit,
         tolerance=_tolerance(settings.get("tolerance"), unit, expected or [Quantity(0, unit)]),
         near=settings.get("near") or None,
+        of=of,
     )
     methods = [method for method in naive_values(settings) if _is_finite(method[1])]
     return replace(number, naive=tuple((why, number.expecting(*each)) for why, *each in methods))

@@ -139,6 +139,22 @@ def test_a_reply_that_fails_the_checks_is_ungraded_and_asked_again(run, agent, s
     assert (scores(suite / "out"), len(server.requests), len(agent.prompts)) == ([1], 3, 1)
 
 
+def test_one_bad_claim_loses_no_other_and_a_label_settles_it(run, suite, server):
+    write_case(suite, "b", phase=PHASE)
+    server.reply = reading(CLAIMS | {"Which phase was longest?": ("bindApplication", "made up")})
+    assert run("--retries", 1).exit_code == 1
+    assert (result(suite)["passed"], result(suite, "phase")["passed"]) == (True, None)
+    assert ["How long" in prompt for prompt in server.prompts] == [True, False]
+    run_runner("label", f"out/{TRIAL}", "phase", "pass", "--why", "it says so")
+    assert (scores(suite / "out"), run().exit_code, len(server.requests)) == ([1], 0, 2)
+
+
+def test_a_bad_claim_of_an_unscored_grader_costs_no_score(run, suite, server):
+    write_case(suite, "b", phase=f"{PHASE}\nscored: false")
+    server.reply = reading(CLAIMS | {"Which phase was longest?": ("bindApplication", "made up")})
+    assert (run().exit_code, scores(suite / "out")) == (0, [1])
+
+
 @pytest.mark.parametrize("votes", [2, 3])
 def test_the_majority_of_the_votes_verdicts_wins(run, suite, server, votes):
     wrong = reading({"How long did it take?": ("424 ms", "gives 424 ms")})
