@@ -80,3 +80,8 @@ def test_a_suite_without_one_does_not_look_for_packages(suite, python):
         "print(casekit.grade('sky', 'Blue').passed, types._installed.cache_info().misses)"
     )
     assert python("-c", program).stdout == "True 0\n"
+
+
+def test_its_version_and_source_are_known(python, tmp_path):
+    program = "from casekit.grading.types import provider as p; print(*p('brief'), p('regex'))"
+    assert python("-c", program).stdout == f"1 {tmp_path / 'site/tiny.py'} None\n"

@@ -7,6 +7,7 @@ the `type`, and it loads a class or module with a `schema` and a `parse`.
 import importlib
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from casekit.errors import CasekitError
@@ -52,6 +53,16 @@ def _installed() -> "EntryPoints":
 
 def is_type(name: str) -> bool:
     return name in TYPES or name in _installed().names
+
+
+def provider(name: str) -> tuple[str, Path] | None:
+    """The version and the source of the package that adds a type. None for a built-in one."""
+    if name in TYPES:
+        return None
+    entry = _installed()[name]
+    file = Path(importlib.import_module(entry.module).__file__ or "")
+    version = entry.dist.version if entry.dist else ""
+    return version, file.parent if (file.parent / "__init__.py").exists() else file
 
 
 def _load(name: str) -> GraderType:
