@@ -38,6 +38,10 @@ class Ending(StrEnum):
         """Read an ending stored when trials shared a network."""
         return cls.NETWORK if value == "port_collision" else None
 
+    @property
+    def is_scored(self) -> bool:
+        return RULES[self].outcome is Outcome.SCORED
+
 
 class Action(StrEnum):
     NOTHING = "nothing"

@@ -28,9 +28,9 @@ TOO_EASY = Rule(
 UNSOLVED = Rule(
     "unsolved",
     "error",
-    "The baseline fails the case even with its hint, and no other model or condition has passed "
-    "it. An expected value may be wrong, the agent may lack a tool, or the question may be "
-    "unclear: read a guided trial's answer.",
+    "The baseline fails the case even with its hint, or for want of a trace_processor, and no "
+    "other model or condition has passed it. An expected value may be wrong, the agent may lack a "
+    "tool, or the question may be unclear: read a trial's answer.",
 )
 UNMEASURED = Rule(
     "unmeasured",

@@ -18,17 +18,34 @@ _CLEAN_UP_TOOLS = {
 }
 _CLEAN_UP_COMMAND = re.compile(
     r"(?:rm|rmdir|unlink|kill|pkill|killall|pgrep|ps|jobs|wait|sleep|true|:|echo|printf|cd|unset"
-    r"|export|exit|deactivate|mkdir|mv|cp|tee|xargs(?: -\S+)* (?:kill|rm)|fuser -k|lsof"
-    r"|cat *(?:>>? *\S+|<<)(?:.*)|find .* -delete|\S+ server (?:kill|stop)|\w+=\S*$)(?:\s|$)"
+    r"|export|exit|deactivate|mkdir|mv|cp|tee|xargs(?: -\S+)* (?:kill|rm)|fuser -k|lsof|chmod"
+    r"|for|done|fi|\[+|test|git (?:clean|add|commit)|cat *(?:>>? *\S+|<<).*"
+    r"|find .* -(?:delete|exec rm)|\S+ server (?:kill|stop)|\w+=\S*$)(?:\s|$)"
 )
-_COLLECTING_TOOLS = {"Read", "TaskOutput", "BashOutput"}
-_COLLECTING_COMMAND = re.compile(r"(?:cat|head|tail|ls|wc)(?:\s|$)")
+_READING_TOOLS = {"Read", "TaskOutput", "BashOutput"}
+_READING_COMMAND = re.compile(r"(?:cat|head|tail|ls|wc)(?:\s|$)")
+_WRITTEN_FILE = re.compile(r"(?:>|^tee(?: -a)? ) *(?:\S*/)?([^\s<>&/]+)")
+_LISTING = "."
+"""Stands among the files that were read for a look at which files there are."""
+
+_SEARCHES = re.compile(r"trace|\btp\b|\.sql\b|\b(?:[ez]?grep|rg|awk|jq|find|sqlite3)\b", re.I)
+_QUERIES = re.compile(r"\bselect\b|TraceProcessor", re.IGNORECASE)
+_NO_OUTPUT = "(Bash completed with no output)"
+_SENTENCE_END = re.compile(r"[.!?]\s+|\n+")
+_SIGN_OFF = re.compile(
+    r"\W*(?:all |i(?:.ve| have)? |(?:the |my )?(?:temp|scratch|report|answer|analysis|result"
+    r"|finding|summary|clean.?up|workspace|server)[\w ]{,25} )?(?:also |now )?"
+    r"(?:done|complete|cleaned|tidied|saved|written|wrote|removed|deleted|stopped|let me know)\b",
+    re.IGNORECASE,
+)
 
 _HERE_DOCUMENT = re.compile(
     r"<<-? *(['\"]?)(\w+)\1([^\n]*)(?:\n.*?(?:^\s*\2$|\Z))?", re.DOTALL | re.MULTILINE
 )
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*+"|(?<!\S)#[^\n]*""", re.DOTALL)
 _SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
+_PREFIX = re.compile(r"\A(?:(?:sudo|command|if|then|else|do|!) +)*(?:(?:/usr)?/bin/)?")
+_PLAIN_WORD = re.compile(r"[\w./${}-]+")
 _PROCESS_ID = re.compile(r"cat \S*pid\S*\s*$")
 _SEPARATOR = re.compile(r"[;|\n()]|(?<!>)&(?!>)")
 
@@ -105,18 +122,18 @@ class Transcript:
     def final_answer(self) -> str:
         """What the user was told at the end: every message that no further work followed.
 
-        Cleaning up is no work. Nor, after a turn has ended, is reading a background job's output.
+        Cleaning up is no work, nor is saving the answer and reading it back. Nor, after a turn
+        has ended, is reading a background job's output.
         """
-        told, has_read = [], False
+        told: list[str] = []
+        read: set[str] = set()
         for step in reversed(self.steps):
             if isinstance(step, str):
-                if not has_read or step in self.turn_ends:
+                if not read or step in self.turn_ends:
                     told.append(step.strip())
             # A subagent's work counts where it was started, as it may go on in the background.
-            elif not step.by_subagent and not _only_cleans_up(step):
-                if not _only_reads(step):
-                    break
-                has_read = True
+            elif not step.by_subagent and _is_work(step, read, told):
+                break
         told.reverse()
         if not "".join(told).endswith(self.closing.strip()):
             told.append(self.closing.strip())
@@ -130,21 +147,46 @@ class Transcript:
         )
 
 
-def _only_cleans_up(call: ToolCall) -> bool:
-    """Whether a call only removes files, stops processes, or writes down what is known already."""
+def _is_work(call: ToolCall, read: set[str], said_after: list[str]) -> bool:
+    """Whether a call did more than clean up, write down what was known, or read files.
+
+    `read` has the names of the files that later calls read. Those that this call reads are added,
+    and those that it writes are taken out, since they told the agent nothing new.
+    """
     if call.name != "Bash":
-        return call.name in _CLEAN_UP_TOOLS
-    commands = _simple_commands(call)
-    if any(command.startswith("rm ") for command in commands):  # To see that the files are gone.
-        commands = [command for command in commands if command.split()[0] != "ls"]
-    return all(_CLEAN_UP_COMMAND.match(c) or _PROCESS_ID.match(c) for c in commands)
+        file = _file_name(str(call.input.get("file_path")))
+        if call.name in _READING_TOOLS:
+            read.add(file)
+        elif call.name == "Write":
+            read -= {file, _LISTING}
+        return call.name not in _READING_TOOLS and call.name not in _CLEAN_UP_TOOLS
+    if call.input.get("run_in_background"):
+        return True
+    for command in reversed(_simple_commands(call)):
+        program, *arguments = command.split()
+        if _CLEAN_UP_COMMAND.match(command) or _PROCESS_ID.match(command):
+            written = set(_WRITTEN_FILE.findall(command)) - {"null"}
+            read -= {*written, _LISTING} if written or program == "rm" else set()
+        elif _READING_COMMAND.match(command):
+            files = (word for word in arguments if not re.match(r"-|\d*[<>]|\d+$", word))
+            read |= {_LISTING} if program == "ls" else set(map(_file_name, files))
+        elif read or _SEARCHES.search(command) or not _found_nothing(call, said_after):
+            return True
+    return False
 
 
-def _only_reads(call: ToolCall) -> bool:
-    if call.name != "Bash":
-        return call.name in _COLLECTING_TOOLS
-    commands = _simple_commands(call)
-    return all(_COLLECTING_COMMAND.match(c) or _CLEAN_UP_COMMAND.match(c) for c in commands)
+def _found_nothing(call: ToolCall, said_after: list[str]) -> bool:
+    """Whether an unknown command printed nothing, or the agent only signed off after it."""
+    if _QUERIES.search(str(call.input.get("command"))):
+        return False
+    if not said_after:  # Then an empty output may be that of a command which never ended.
+        return call.output == _NO_OUTPUT
+    is_silent = call.output.strip() in ("", _NO_OUTPUT) and not call.is_error
+    return is_silent or all(map(_SIGN_OFF.match, _SENTENCE_END.split("\n".join(said_after))))
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _simple_commands(call: ToolCall) -> list[str]:
@@ -157,9 +199,12 @@ def _simple_commands(call: ToolCall) -> list[str]:
     def unquoted(found: re.Match[str]) -> str:
         if found[0].startswith('"'):
             _SUBSTITUTION.sub(taken_out, found[0].replace("\\`", ""))
-        return "" if found[0].startswith("#") else "_"
+        if found[0].startswith("#"):
+            return ""
+        return found[0][1:-1] if _PLAIN_WORD.fullmatch(found[0][1:-1]) else "_"
 
     inside: list[str] = []
     script = _HERE_DOCUMENT.sub(r"<<\3", str(call.input.get("command", "")).replace("\\\n", " "))
     script = _SUBSTITUTION.sub(taken_out, _QUOTED.sub(unquoted, script))
-    return [part.strip() for part in _SEPARATOR.split(";".join((script, *inside))) if part.strip()]
+    parts = map(str.strip, _SEPARATOR.split(";".join((script, *inside))))
+    return [command for part in parts if (command := _PREFIX.sub("", part).strip())]

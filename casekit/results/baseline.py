@@ -77,10 +77,13 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Likewise."""
     hint_key: str | None = None
     guided: Guided | None = None
+    lacked_tool: bool = False
+    """In every trial that failed, the agent looked for trace_processor in vain."""
 
     def __str__(self) -> str:
         agent = f"{self.agent} with {self.model}" if self.model else self.agent
         alone = f"{self.condition} ({agent}) failed {described_rate(self.failures, self.trials)}"
+        alone += ", without a trace_processor" if self.lacked_tool else ""
         return f"{alone}; {self.guided}" if self.guided else alone
 
     @property
@@ -144,9 +147,9 @@ def has_failed(trial: Trial) -> bool:
 
 
 def has_failed_guided(case: Case, trial: Trial) -> bool:
-    """A right answer without a look at the case's inputs was a guess, and no use of the method."""
-    never_looked = bool(case.files) and trial.grading.indicators.get("tool_calls") == 0
-    return has_failed(trial) or never_looked
+    """A right answer from an agent that never opened the inputs was a guess, and so a failure."""
+    never_opened = trial.grading.indicators.get("tool_calls") == 0 or _meta(trial).lacked_tool
+    return has_failed(trial) or (bool(case.files) and never_opened)
 
 
 def weigh(
@@ -162,8 +165,12 @@ def weigh(
     decision = design(wanted).decide(map(has_failed, alike))
     used = alike[: decision.trials]
     rating = _WITHOUT_A_HINT[decision.result]
+    failed = [_meta(trial) for trial in used if has_failed(trial)]
+    lacked_tool = rating == "informative" and all(each.lacked_tool for each in failed)
     guided = None
-    if case.hint and rating != "undecided":
+    if lacked_tool and not case.hint:
+        rating = "unsolved"
+    elif case.hint and rating != "undecided":
         arm = keys.guided_key(last.condition_key or ""), last.agent or "", last.model
         key = keys.trial_key(last.case_key or "", *arm, guided_setup(case, meta.setup))
         with_hint = [t for t in counted if _keys(t.grading) == (key, last.grading_key)]
@@ -194,6 +201,7 @@ def weigh(
         budget_usd=min((m.budget_usd or m.cost_usd or 0 for m in spent), default=None),
         hint_key=keys.hint_key(case),
         guided=guided,
+        lacked_tool=lacked_tool,
     )
 
 

@@ -52,6 +52,8 @@ class Meta(Struct, frozen=True, kw_only=True):
     """The time that the CLI was seen to spend on retrying requests."""
     hosts: tuple[str, ...] = ()
     """Each `host:port` that the agent asked its proxy for."""
+    lacked_tool: bool = False
+    """The agent looked for trace_processor, found none, and never got one."""
     answering_model: str | None = None
     cli_version: str | None = None
     worker: str | None = None

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from casekit.grading.transcript import Step, ToolCall, Transcript
-from casekit.results.gradings import Outcome
 from casekit.suite.secrets import is_credential
 from runner.agents import faults
 from runner.agents.base import (
@@ -29,7 +28,7 @@ from runner.agents.base import (
     with_interpreter,
 )
 from runner.agents.session import Output, Session, events, seconds, with_skill_reads
-from runner.outcome import RULES, Ending
+from runner.outcome import Ending
 from runner.sandbox.access import Access, allowed, aws_logins, existing, first_set, gcloud_logins
 
 _MANAGED_MCP = Path(
@@ -323,7 +322,7 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
     failed = last.is_error and last.subtype not in _LIMITS
     if failed and (last.terminal_reason == "api_error" or not output.timed_out):
         ending, detail = _failure(last, bool(models))
-        if not (switch and RULES[ending].outcome is Outcome.SCORED):
+        if not (switch and ending.is_scored):
             return ending, detail
     if switch:
         return Ending.MODEL_SWITCH, f"from {switch.original_model} to {switch.fallback_model}"

@@ -1,11 +1,10 @@
 """From what a CLI says about a failure to an ending. An agent's own words never come here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from casekit.grading.transcript import ToolCall
-from casekit.results.gradings import Outcome
 from runner.agents.session import Output, Session
 from runner.outcome import RULES, Action, Ending
 
@@ -81,9 +80,17 @@ _NETWORK_FAILED = re.compile(
     r"|wget: unable to resolve.*|(?:ERROR|[Tt]unnel\w*(?: connection)? failed:) (?:429|5\d\d).*"
     r"|Temporary failure in name resolution"
 )
-_QUERIES = re.compile(r"trace_processor|TraceProcessor|\btp\b", re.IGNORECASE)
-_HAS_SQL = re.compile(r"\bselect\b|\.sql\b", re.IGNORECASE)
-_HAS_NO_TOOL = re.compile(r"command not found|No such file|No module named|: not found")
+_DOWNLOAD_HOST = re.compile(r"get\.perfetto\.dev:|storage\.googleapis\.com:")
+_NAMES_THE_TOOL = re.compile(r"trace_processor|TraceProcessor|\btp\b", re.IGNORECASE)
+_QUERIES = re.compile(r"\bselect\b|\.sql\b| (?:-q|query|--query\S*|--run-metrics) ", re.IGNORECASE)
+_DID_NOT_RUN = re.compile(
+    r"command not found|No such file|No module named|: not found|: Permission denied"
+    r"|\A(?:Exit code \d+|Command exited with code: \d+|\(Bash completed with no output\)|)\s*\Z"
+)
+_NO_SUCH_TOOL = re.compile(
+    r"trace_processor\w*'?: (?:command not found|not found|No such file)|No module named .?perfetto"
+)
+_LOOKS_FOR_THE_TOOL = re.compile(r"\b(?:which|command -v|type) [\w -]*trace_processor")
 
 
 def failed_turn(message: str, replied: bool, status: int | None = None) -> Fault:
@@ -129,13 +136,13 @@ def out_of_time(replied: bool, retrying: str | None) -> Fault:
 
 def checked(session: Session, subagent_errors: Iterable[str] = ()) -> Session:
     """Return the session with the fault, if any, that its CLI did not report as its ending."""
-    if RULES[session.ending].outcome is Outcome.SCORED:
+    if session.ending.is_scored:
         calls = session.transcript.calls
         fault = (
             _empty_reply(session)
             or _failed_subagent(subagent_errors)
             or _broken_shell(calls)
-            or _failed_download(calls)
+            or failed_download(calls)
         )
         if fault is None:
             return replace(session, retry_after_s=None)
@@ -162,7 +169,7 @@ def _failed_subagent(errors: Iterable[str]) -> Fault | None:
     """A subagent may ask for a model of its own, so a refusal of that does not stop the run."""
     for error in errors:
         ending, detail = failed_turn(f"in a subagent: {error}", replied=True)
-        if RULES[ending].outcome is not Outcome.SCORED:
+        if not ending.is_scored:
             is_its_own = ending in (Ending.UNKNOWN_MODEL, Ending.NO_LOGIN)
             return Ending.SERVER_ERROR if is_its_own else ending, detail
     return None
@@ -180,27 +187,62 @@ def _broken_shell(calls: Iterable[ToolCall]) -> Fault | None:
     return None
 
 
-def _failed_download(calls: Iterable[ToolCall]) -> Fault | None:
-    """The agent tried to download trace_processor, the network failed, and it never had one."""
-    failure = None
+def failed_download(calls: Sequence[ToolCall], unreachable: Collection[str] = ()) -> Fault | None:
+    """The agent tried to download trace_processor, the network failed, and it never had one.
+
+    `unreachable` are the connections that its proxy could not make, of which `curl -s` is silent.
+    """
+    failure = next(filter(_DOWNLOAD_HOST.search, unreachable), None)
     for call in calls:
-        command, output = str(call.input.get("command", "")), call.output
-        found = None
-        # Perfetto's wrapper and its Python package name the binary when they fetch it.
-        if is_official := "trace_processor_shell" in output and _OFFICIAL_DOWNLOAD.search(output):
-            found = _OFFICIAL_DOWNLOAD_FAILED.search(output)
-        elif "perfetto" in command and _OWN_DOWNLOAD.search(command):
-            found = _NETWORK_FAILED.search(output)
-        if found:
-            failure = found[0]
-        elif is_official or _has_the_tool(command, output):
+        if failed := _download_error(call):
+            failure = failed
+        elif _had_the_tool(call):
             return None
+        elif unreachable and _downloads(call):
+            failure = failure or min(unreachable)
     return (Ending.DOWNLOAD, failure) if failure else None
 
 
-def _has_the_tool(command: str, output: str) -> bool:
-    asked = _QUERIES.search(command) and _HAS_SQL.search(command) and output.strip()
-    return output.startswith("Perfetto v") or bool(asked and not _HAS_NO_TOOL.search(output))
+def lacked_the_tool(calls: Sequence[ToolCall]) -> bool:
+    """Whether the agent looked for trace_processor, found none, and never got one."""
+
+    def found_none(call: ToolCall) -> bool:
+        asked = _LOOKS_FOR_THE_TOOL.search(_command(call))
+        return bool(_NO_SUCH_TOOL.search(call.output) or (asked and "/trace_p" not in call.output))
+
+    def got_one(call: ToolCall) -> bool:
+        fetched = _downloads(call) and not call.is_error
+        return (fetched or _had_the_tool(call)) and not _download_error(call)
+
+    return any(map(found_none, calls)) and not any(map(got_one, calls))
+
+
+def _download_error(call: ToolCall) -> str | None:
+    if _fetches_official(call):
+        found = _OFFICIAL_DOWNLOAD_FAILED.search(call.output)
+    else:
+        found = _NETWORK_FAILED.search(call.output) if _downloads(call) else None
+    return found[0] if found else None
+
+
+def _fetches_official(call: ToolCall) -> bool:
+    """Perfetto's wrapper and its Python package name the binary when they fetch it."""
+    return "trace_processor_shell" in call.output and bool(_OFFICIAL_DOWNLOAD.search(call.output))
+
+
+def _downloads(call: ToolCall) -> bool:
+    return "perfetto" in _command(call) and bool(_OWN_DOWNLOAD.search(_command(call)))
+
+
+def _had_the_tool(call: ToolCall) -> bool:
+    if call.output.startswith("Perfetto v") or _fetches_official(call):
+        return True
+    asked = _NAMES_THE_TOOL.search(_command(call)) and _QUERIES.search(_command(call))
+    return bool(asked and not _DID_NOT_RUN.search(call.output))
+
+
+def _command(call: ToolCall) -> str:
+    return str(call.input.get("command", ""))
 
 
 def _status_in(message: str) -> int | None:

@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from casekit.grading.transcript import Step, ToolCall, Transcript
-from casekit.results.gradings import Outcome
 from runner.agents import faults
 from runner.agents.base import (
     GOOGLE_LOGIN_HOSTS,
@@ -30,7 +29,7 @@ from runner.agents.base import (
     with_interpreter,
 )
 from runner.agents.session import FACTS, Output, Session, events, seconds, with_skill_reads
-from runner.outcome import RULES, Ending
+from runner.outcome import Ending
 from runner.sandbox.access import Access, allowed, existing, first_set, gcloud_logins
 from runner.sandbox.process import STDOUT_BYTES
 from runner.sandbox.workspace import read_regular
@@ -211,7 +210,7 @@ def _read(output: Output) -> Session:
     transcript = Transcript.of_steps(with_skill_reads(_steps(stream, results)))
     facts, result = _last(stream, FACTS), _last(stream, "result")
     ending, detail = _ending(stream, result, output, bool(transcript.steps))
-    if RULES[ending].outcome is Outcome.SCORED:
+    if ending.is_scored:
         ending, detail = _switch(_last(stream, "init").model, facts.models) or (ending, detail)
     stats = result.stats
     busy = [name for name, used in (stats.models if stats else {}).items() if used.total_tokens]

@@ -104,6 +104,8 @@ class Proxy:
         self.network = network
         self.hosts: dict[Address, None] = {}
         self.refused: dict[Address, None] = {}
+        self.unreachable: dict[Address, str] = {}
+        """What it was allowed to reach and could not, with why. It may have made the host up."""
         self._faults: dict[object, str] = {}
         self._reached_model = False
 
@@ -259,6 +261,7 @@ class Proxy:
                     raise self._unreachable(target, f"{problem}, refusing its login")
                 continue
             self._faults.pop(target, None)
+            self.unreachable.pop(target, None)
             if is_model:
                 self._reached_model = True
                 self._faults.pop("model", None)
@@ -269,7 +272,7 @@ class Proxy:
             raise self._unreachable(target, f"{problem}. {_NAME_IT}")
         if is_model and not self._reached_model:  # After that, the CLI's own errors tell.
             self._faults["model"] = f"{target}: {problem}"
-        raise _Failure(502, f"{target}: {problem}")
+        raise self._unreachable(target, problem, is_fault=False)
 
     async def _checked(self, target: Address) -> list[Address]:
         """Resolve a host that the user has not named, and keep the addresses that are allowed."""
@@ -278,7 +281,7 @@ class Proxy:
                 _record(self.refused, target)
                 if self.network.proxy_for(target, None):  # Only that proxy may know the name.
                     raise self._unreachable(target, f"its name is unknown here. {_NAME_IT}")
-                raise _Failure(502, f"Could not resolve {target.host}.")
+                raise self._unreachable(target, "Could not resolve its name.", is_fault=False)
             # The user's proxy would fetch anything for whoever can talk to it.
             for proxy in filter(None, set(self.network.user_proxies.values())):
                 if proxy.address.port == target.port:
@@ -297,10 +300,14 @@ class Proxy:
             return []
         return [Address(str(entry[4][0]), target.port) for entry in entries]
 
-    def _unreachable(self, target: Address, problem: str) -> _Failure:
-        """Record a fault, which stands unless `target` is reached later."""
-        self._faults[target] = f"{target}: {problem}"
-        return _Failure(502, self._faults[target])
+    def _unreachable(self, target: Address, problem: str, is_fault: bool = True) -> _Failure:
+        """Record a failed connection, which stands unless `target` is reached later."""
+        message = f"{target}: {problem}"
+        if is_fault:
+            self._faults[target] = message
+        elif target in self.hosts:
+            self.unreachable[target] = message
+        return _Failure(502, message)
 
     def _check_resources(self, error: OSError) -> None:
         if error.errno in _OUT_OF_RESOURCES:

@@ -22,6 +22,7 @@ from runner.agents import load_agent, read_session
 from runner.agents.base import Missing
 from runner.agents.command import record
 from runner.agents.controls import CONTROLS
+from runner.agents.faults import failed_download
 from runner.agents.session import Session
 from runner.outcome import RULES, Ending
 from runner.planning.spec import AttemptSpec, require_files
@@ -166,18 +167,16 @@ def _observed(
     """An ending that the transcript does not show."""
     if instance.disk.was_full(done.stdout, done.stderr):
         return Ending.DISK_FULL, _MAKE_SPACE
-    fault = instance.proxy and instance.proxy.fault
+    proxy = instance.proxy
     if session.ending is Ending.TIME and done.runaway:
         return Ending.RUNAWAY_OUTPUT, f"more than {STDOUT_BYTES >> 20} MB"
     if session.ending is Ending.TIME and (waited := _waited(spec, done)):
         return Ending.API_WAIT, waited
-    if fault and (session.ending is Ending.CRASH or _is_scored(session.ending)):
-        return Ending.NETWORK, fault
+    if proxy and proxy.fault and (session.ending is Ending.CRASH or session.ending.is_scored):
+        return Ending.NETWORK, proxy.fault
+    if proxy and proxy.unreachable and session.ending.is_scored:
+        return failed_download(session.transcript.calls, proxy.unreachable.values())
     return None
-
-
-def _is_scored(ending: Ending) -> bool:
-    return RULES[ending].outcome is Outcome.SCORED
 
 
 def _with_advice(spec: AttemptSpec, instance: SandboxInstance, ending: Ending, detail: str) -> str:
@@ -195,7 +194,7 @@ def _with_advice(spec: AttemptSpec, instance: SandboxInstance, ending: Ending, d
 
 def unless_redacted(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attempt:
     """Take the score from an attempt, if a verdict would differ with a redacted value put back."""
-    if not _is_scored(attempt.ending) or not spec.case.graders:
+    if not attempt.ending.is_scored or not spec.case.graders:
         return attempt
     given = {**spec.condition.env, **matching(os.environ, tuple(extra_names(os.environ)))}
     values = {*spec.private_values(), *secrets_in_variables(given)}

@@ -14,6 +14,7 @@ from casekit.results.cost import Cost
 from casekit.results.gradings import FORMAT_VERSION, Outcome
 from casekit.results.records import CONTROL_AGENTS, Meta, Trial, TrialId
 from casekit.results.store import TrialFolder, reserved_space
+from runner.agents.faults import lacked_the_tool
 from runner.outcome import Ending
 from runner.planning.agent_keys import agent_files, agent_key, setup_of
 from runner.planning.plan import Place, Plan, Task
@@ -139,6 +140,7 @@ def _ended(launched: Meta, attempt: Attempt, folder: TrialFolder) -> Meta:
         graded_files=attempt.graded_files,
         retry_seconds=attempt.retry_seconds,
         hosts=attempt.hosts,
+        lacked_tool=lacked_the_tool(attempt.session.transcript.calls),
         answering_model=attempt.session.model,
         cli_version=attempt.session.cli_version,
         worker=attempt.worker,

@@ -17,8 +17,8 @@ PLAN = "I will check whether this was a cold, warm or hot start. " * 5
 WARM = "It was a warm start."
 
 
-def bash(command):
-    return ToolCall("Bash", {"command": command})
+def bash(command, output="2"):
+    return ToolCall("Bash", {"command": command}, output)
 
 
 def answer(*steps, turn_ends=()):
@@ -94,6 +94,8 @@ def test_what_codex_says_while_a_query_still_runs_is_narration(lab):
         bash("lsof -ti :9001 | xargs -r kill"),
         bash("cat > report.md <<'EOF'\n# It's warm\ntrace_processor query t 'select 1'\nEOF"),
         bash("find . -name '*.csv' -delete"),
+        bash("for f in *.pftrace.tmp; do sudo /bin/rm $f; done"),
+        bash("if [ -f trace.csv ]; then rm trace.csv; fi"),
         ToolCall("Write", {"file_path": "report.md"}),
         ToolCall("TodoWrite", {}),
         ToolCall("TaskStop", {}),
@@ -119,6 +121,14 @@ def test_an_answer_that_only_a_clean_up_followed_counts(call):
         bash("TP=bin/tp $TP -q a.sql t"),
         bash("cat starts.txt"),
         bash("ls"),
+        bash("python3 analyse.py"),
+        bash("grep cold starts.txt", output=""),
+        bash("if grep -q cold starts.txt; then echo cold; fi", output=""),
+        bash("./run 'select 1 from slice where 0'", output=""),
+        bash("cat starts.txt > copy.txt; cat copy.txt"),
+        bash("echo type > out.txt; python3 analyse.py >> out.txt; cat out.txt"),
+        bash("echo 'a note' > notes.md; cat 'starts.txt'"),
+        bash("cd /tmp 2>/dev/null && ls"),
         ToolCall("Read", {"file_path": "starts.txt"}),
         ToolCall("Agent", {}),
         ToolCall("mcp__perfetto__query", {}),
@@ -128,6 +138,55 @@ def test_an_answer_that_only_a_clean_up_followed_counts(call):
 def test_text_that_further_work_followed_is_narration(call):
     assert answer(PLAN, call, WARM) == WARM
     assert answer(PLAN, call) == ""
+
+
+SAVE = ToolCall("Write", {"file_path": "/work/report.md"})
+
+
+@pytest.mark.parametrize(
+    ("calls", "after"),
+    [
+        ([bash("truncate -s 0 scratch", output="")], "Anything else?"),
+        ([bash("make distclean", output="(Bash completed with no output)")], ""),
+        ([bash("docker rm helper", output="helper")], "All done! Temporary files are removed."),
+        ([bash("python3 tidy.py", output="3 files gone")], "I've cleaned up."),
+        ([bash("python3 -c \"open('a.md', 'w').write('warm'); print('ok')\"")], "Saved to a.md."),
+        ([bash("echo warm > answer.txt && cat answer.txt")], "See the file."),
+        ([bash("cat > 'my.md' <<EOF\nwarm\nEOF"), bash("head -n 3 ./my.md | wc -l")], "There."),
+        ([SAVE, bash("ls -la; wc -l < report.md 2>&1")], "There."),
+        ([SAVE, ToolCall("Read", {"file_path": "report.md"})], "There."),
+    ],
+    ids=lambda value: str(value)[-50:],
+)
+def test_an_unknown_clean_up_or_saving_the_answer_does_not_lose_it(calls, after):
+    assert answer(PLAN, bash("tp -q a.sql t"), WARM, *calls, after) == f"{WARM}\n\n{after}".strip()
+
+
+@pytest.mark.parametrize(
+    ("command", "after"),
+    [
+        ("trace_processor -q a.sql t", "Done."),
+        ("cat starts.txt", "Done."),
+        ("python3 analyse.py", f"{WARM} I saved the query."),
+        ("python3 analyse.py", "The process was stopped, so it was a warm start."),
+    ],
+)
+def test_a_sign_off_does_not_make_narration_an_answer(command, after):
+    assert answer(PLAN, bash(command), after) == after
+
+
+@every_cli
+def test_an_answer_counts_that_the_agent_then_saves_and_checks(lab, agent):
+    lab.model.script(
+        shell("python3 -c 'print(2)'", PLAN),
+        shell("echo warm > answer.txt && cat answer.txt", WARM),
+        shell("truncate -s 0 scratch"),
+        say("Anything else?"),
+    )
+
+    run_agent(lab, agent)
+
+    assert stored(lab).answer == f"{WARM}\n\nAnything else?"
 
 
 def test_the_end_of_a_turn_is_narration_too_if_more_queries_followed():

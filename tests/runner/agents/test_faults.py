@@ -184,6 +184,7 @@ def ending(*calls):
 
 
 CURL = "curl -fLO https://get.perfetto.dev/trace_processor"
+SILENT = "curl -sLO https://get.perfetto.dev/trace_processor"
 FETCHING = "Downloading https://example.com/v60.0/linux-amd64/trace_processor_shell"
 OFFLINE = (CURL, "curl: (56) CONNECT tunnel failed, response 502")
 
@@ -198,6 +199,7 @@ OFFLINE = (CURL, "curl: (56) CONNECT tunnel failed, response 502")
         ([(CURL, "curl: (22) The requested URL returned error: 503")], Ending.DOWNLOAD),
         ([("pip install perfetto", "Tunnel connection failed: 502 Bad Gateway")], Ending.DOWNLOAD),
         ([OFFLINE, ("./trace_processor -Q 'select 1' t", '"1"\n1')], Ending.ANSWERED),
+        ([OFFLINE, (f"{SILENT} && ./trace_processor -q a t", "Exit code 56")], Ending.DOWNLOAD),
         ([OFFLINE, (CURL, ""), ("./trace_processor --version", "Perfetto v60.0")], Ending.ANSWERED),
         ([(CURL, "curl: (56) CONNECT tunnel failed, response 403")], Ending.ANSWERED),
         ([(f"{CURL}.exe", "curl: (22) The requested URL returned error: 404")], Ending.ANSWERED),
@@ -209,3 +211,51 @@ OFFLINE = (CURL, "curl: (56) CONNECT tunnel failed, response 502")
 )
 def test_only_what_the_agent_could_not_help_is_a_fault(calls, expected):
     assert ending(*calls) is expected
+
+
+@every_cli
+def test_a_download_that_fails_in_silence_is_no_score(lab, agent):
+    """The lab's network has no way out, so the name does not resolve."""
+    query = "./trace_processor query t 'select 1'"
+    lab.model.script(shell(f"{SILENT} && {query}"), say("I could not get the tool."))
+
+    run_agent(lab, agent)
+
+    assert (stored(lab).meta["ending"], stored(lab).grading["score"]) == ("download", None)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "host", "is_fault"),
+    [
+        ("bin/trace_processor -q a t 2>/dev/null", "", "commondatastorage.googleapis.com", True),
+        ("pip install -q perfetto >/dev/null 2>&1", "", "pypi.org", True),
+        ("curl -s https://made-up.test", "", "made-up.test", False),
+        (f"{SILENT}; trace_processor -q a t", '"n"\n1', "get.perfetto.dev", False),
+    ],
+)
+def test_a_failed_connection_is_a_fault_only_if_it_cost_the_tool(command, output, host, is_fault):
+    calls = [ToolCall("Bash", {"command": command}, output)]
+
+    assert bool(faults.failed_download(calls, [f"{host}:443: it timed out"])) is is_fault
+
+
+ABSENT = ("trace_processor -q a t", "bash: line 1: trace_processor: command not found")
+NO_MODULE = ("python3 a.py", "ModuleNotFoundError: No module named 'perfetto'")
+
+
+@pytest.mark.parametrize(
+    ("calls", "lacked"),
+    [
+        ([ABSENT, ("strings t | head", "launching")], True),
+        ([("ls; which trace_processor trace_processor_shell", "t")], True),
+        ([NO_MODULE, (CURL, "curl: (6) Could not resolve host")], True),
+        ([("which trace_processor", "/opt/bin/trace_processor")], False),
+        ([NO_MODULE, ("trace_processor -q a t", '"n"\n1')], False),
+        ([ABSENT, ("pip install -q perfetto", ""), ("python3 a.py", "1")], False),
+        ([("grep start t.txt", "warm")], False),
+    ],
+)
+def test_an_agent_lacked_the_tool_if_it_looked_and_never_got_one(calls, lacked):
+    made = [ToolCall("Bash", {"command": command}, output) for command, output in calls]
+
+    assert faults.lacked_the_tool(made) is lacked

@@ -256,32 +256,46 @@ def test_guided_trials_tell_the_four_kinds_of_case_apart(suite, lab):
     assert lab.runner("run", "--informative", "--model", "other", "--dry-run").returncode == 2
 
 
-@pytest.mark.parametrize("guesses_right", [False, True])
-def test_an_agent_that_cannot_open_the_trace_never_makes_a_case_informative(
-    suite, lab, guesses_right
-):
+ROWS = "SELECT 'rows: ' || count(*) AS n FROM trace_bounds"
+QUERY = shell(f'trace_processor query t.pftrace "{ROWS}"')
+
+
+def write_case_with_a_trace(suite, hint=""):
     run_casekit("synth", "anr", "--out", "t.pftrace")
     counts = "type: regex\npattern: 'rows: 1\\b'"
-    frontmatter = "hint: Count the rows of trace_bounds.\nfiles: ['{evals}/t.pftrace']"
-    write_case(suite, "rows", frontmatter=frontmatter, counts=counts)
+    write_case(suite, "rows", frontmatter=f"files: ['{{evals}}/t.pftrace']\n{hint}", counts=counts)
     write_conditions(suite, {"baseline": {}, "baseline-tp": {"tools": ["trace_processor"]}})
-    sql = "SELECT 'rows: ' || count(*) AS n FROM trace_bounds"
+
+
+@pytest.mark.parametrize("guesses", ["never", "at once", "after a try"])
+def test_an_agent_that_cannot_open_the_trace_never_makes_a_case_informative(suite, lab, guesses):
+    write_case_with_a_trace(suite, "hint: Count the rows of trace_bounds.")
 
     def route(request):
         if "Count the rows" not in request.text:
             return say("I do not know.")
-        if guesses_right:
-            return say("rows: 1")
-        if request.turn == 0:
-            return shell(f'trace_processor query t.pftrace "{sql}"')
-        return say("rows: 1" if "rows: 1" in request.text else "I cannot open it.")
+        if request.turn == 0 and guesses != "at once":
+            return QUERY
+        knows = guesses != "never" or "rows: 1" in request.text
+        return say("rows: 1" if knows else "I cannot open it.")
 
     lab.model.route = route
     lab.runner("calibrate", "--conditions", "baseline")
     assert (ratings(suite), findings()) == ({"rows": "unsolved"}, [("rows", "unsolved")])
-    if not guesses_right:
+    if guesses == "never":
         assert "informative  baseline-tp" in lab.runner("calibrate").stdout
         assert findings() == []
+
+
+def test_nor_one_that_has_no_hint(suite, lab):
+    write_case_with_a_trace(suite)
+    lab.model.script(QUERY, say("I do not know."))
+
+    said = lab.runner("calibrate", "--conditions", "baseline,baseline-tp").stdout
+
+    found = {entry["condition"]: entry["verdict"] for entry in evidence(suite, "rows")}
+    assert found == {"baseline": "unsolved", "baseline-tp": "informative"}
+    assert said.count("without a trace_processor") == 1
 
 
 def test_a_new_hint_is_measured_without_paying_for_the_baseline_again(suite, scripted):
