@@ -51,7 +51,9 @@ class Condition:
         """The folders in its assets that the agent must not get, as they may hold answers."""
         found = []
         for asset in self.assets:
-            for folder, names, _ in os.walk(asset):
+            for folder, names, files in os.walk(asset):
+                if "prompt.md" in files and "graders" in names:  # A case, whatever holds it.
+                    found += [Path(folder).resolve()]
                 found += [Path(folder, n).resolve() for n in names if n.lower() in _WITHHELD]
                 names[:] = [name for name in names if name.lower() not in _NOT_SEARCHED]
         return tuple(dict.fromkeys(found))

@@ -12,12 +12,18 @@ _CREDENTIAL = re.compile(
     r"|(key|key_?id|credentials?|auth|headers?|cookie|_pat|_pass)$"
 )
 _ABOUT_ONE = re.compile(r"(file|dir|path|url|uri|endpoint|type|limit|mechanism|env_key)$")
+_MAY_BE_SECRET = re.compile(r"(?i)(^|_)(pwd?|key|pin)(_|$)")
+_EVERYDAY = re.compile(r"[A-Za-z]{1,5}|[\d.]{1,5}")
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
 def is_credential(name: str) -> bool:
     name = name.lower()
     return bool(_CREDENTIAL.search(name)) and not _ABOUT_ONE.search(name)
+
+
+def may_be_secret(name: str) -> bool:
+    return is_credential(name) or bool(_MAY_BE_SECRET.search(name))
 
 
 def environment_names(condition: Condition, variables: Variables) -> tuple[str, ...]:
@@ -39,6 +45,17 @@ def private_values(names: Iterable[str], environ: Mapping[str, str]) -> list[str
     """The values of those variables, except for paths. None of them may be stored."""
     values = filter(None, map(environ.get, names))
     return [value for value in values if not all(map(_is_path, value.split(os.pathsep)))]
+
+
+def values_to_redact(names: Iterable[str], environ: Mapping[str, str]) -> list[str]:
+    """The private values, less short words and numbers such as `main`, which any answer may have.
+
+    One whose name says that it may be a secret is redacted all the same.
+    """
+    values = ((name, value) for name in names for value in private_values([name], environ))
+    return [
+        value for name, value in values if may_be_secret(name) or not _EVERYDAY.fullmatch(value)
+    ]
 
 
 def _is_path(text: str) -> bool:

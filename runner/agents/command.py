@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,11 +53,10 @@ class Command(Agent):
         if found is None:
             raise Missing(f"{command[0]}: no such program. {self.how_to_install}")
         # Links are not followed, since a virtualenv's python knows itself by its own path.
-        path = Path(found).absolute()
-        program = _started(path, path.stat().st_ctime_ns, os.environ.get("PATH"))
+        program = with_interpreter(Path(found).absolute())
         # Only an interpreter's script is shown. Any other file that is named stays hidden.
-        scripts = filter(_is_file, command[1:] if _INTERPRETER.fullmatch(Path(found).name) else ())
-        files = {word: Path(word).absolute() for word in islice(scripts, 1)}
+        words = command[1:] if _INTERPRETER.fullmatch(Path(found).name) else ()
+        files = {word: Path(word).absolute() for word in islice(filter(os.path.isfile, words), 1)}
         arguments = (str(files.get(word, word)) for word in command[1:])
         return Program((*program.argv, *arguments), (*program.install, *files.values()))
 
@@ -83,15 +81,6 @@ class Command(Agent):
 AGENT = Command()
 
 
-@lru_cache(maxsize=8)
-def _started(program: Path, *_while_unchanged: object) -> Program:
-    return with_interpreter(program)
-
-
-def _is_file(word: str) -> bool:
-    return os.access(word, os.F_OK) and Path(word).is_file()
-
-
 _Count = Annotated[int, msgspec.Meta(ge=0)] | None
 
 
@@ -109,6 +98,11 @@ class _Usage(msgspec.Struct, tag="usage", forbid_unknown_fields=True):
     output_tokens: _Count = None
     cost_usd: Annotated[float, msgspec.Meta(ge=0)] | None = None
     model: str | None = None
+
+    def __post_init__(self) -> None:
+        cached = (self.cached_input_tokens or 0) + (self.cache_write_tokens or 0)
+        if self.input_tokens is not None and cached > self.input_tokens:
+            raise ValueError("input_tokens must include the cache's reads and writes")
 
 
 class _Reported(msgspec.Struct, tag=FACTS):

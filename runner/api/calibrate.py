@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from casekit.errors import as_casekit_errors
 from casekit.results.baseline import Evidence
+from casekit.results.store import writing
 from runner.api.run import RunResult, RunStopped, execute
 from runner.planning.plan import Place
 from runner.planning.run_config import write_run_config
 from runner.planning.settings import CalibrateSettings, keywords_of
-from runner.trials.calibration import plan_calibration
+from runner.trials.calibration import NeededTrials, plan_calibration, set_aside
 from runner.trials.dry_run import DryRun, dry_run
-from runner.trials.resume import ResumeState, require_same_cli
+from runner.trials.resume import ResumeState
 from runner.trials.schedule import Source
 
 
@@ -39,15 +40,15 @@ def calibrate(settings: CalibrateSettings) -> CalibrateResult | DryRun:
     if not calibration.to_measure:
         return CalibrateResult(calibration.store(), None)
     if settings.dry_run:
-        return dry_run(plan, iter(calibration.source().take, None), calibration.outdated())
+        return dry_run(plan, NeededTrials(calibration).first(), calibration.outdated())
 
     def start(state: ResumeState) -> Source:
-        if settings.out and calibration.source().take():
-            require_same_cli(plan, state)
         write_run_config(plan, {})
-        return calibration.source()
+        return NeededTrials(calibration, state)
 
-    calibration.set_aside_outdated()
+    if outdated := calibration.outdated():
+        with writing(plan.out):
+            set_aside(plan.out, outdated, "cases or conditions that have changed")
     try:
         result = execute(plan, start)
     except RunStopped:

@@ -85,7 +85,7 @@ def run(settings: RunSettings) -> RunResult | DryRun:
 
     def start(state: ResumeState) -> Source:
         if not state.stored.issuperset(trials):
-            require_same_cli(plan, state)
+            require_same_cli(plan, state.stored)
         write_run_config(plan, planned, stop)
         return _until_decided(plan, trials, state) if stop else Listed(trials)
 

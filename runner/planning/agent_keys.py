@@ -2,14 +2,13 @@
 
 import inspect
 import os
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from casekit.hashing import file_sha256, value_sha256
 from casekit.results.records import CONTROL_AGENTS
-from casekit.suite.secrets import is_credential
+from casekit.suite.secrets import may_be_secret
 from runner.agents import AGENT_NAMES, load_agent
 from runner.planning.spec import AttemptSpec
 from runner.planning.tools import native_binary, tool_identity
@@ -18,7 +17,6 @@ from runner.sandbox.access import extra_names, matching
 _SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _CHOOSES_THE_MODEL = ("*MODEL*", "*_BASE_URL", "*_TOKENS", "*_USE_*")
 """The variables of an agent's own that decide what it answers."""
-_MAY_BE_SECRET = re.compile(r"(?i)(^|_)(pwd|key)(_|$)")
 
 
 def script_in(word: str) -> Path | None:
@@ -71,6 +69,5 @@ def _passed(spec: AttemptSpec) -> dict[str, str]:
     return {
         name: value
         for name, value in deciding.items()
-        if not (is_credential(name) or _MAY_BE_SECRET.search(name))
-        and name not in (*access.secret, *spec.condition.env)
+        if not may_be_secret(name) and name not in (*access.secret, *spec.condition.env)
     }

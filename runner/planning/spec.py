@@ -8,7 +8,7 @@ from casekit.files import shown
 from casekit.hashing import value_sha256
 from casekit.suite.case import Case
 from casekit.suite.conditions import Condition
-from casekit.suite.secrets import is_credential, private_values
+from casekit.suite.secrets import is_credential, private_values, values_to_redact
 from runner.agents import load_agent
 from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
@@ -59,12 +59,16 @@ class AttemptSpec:
 
     def values(self) -> list[str]:
         """What the agent gets from the environment by the user's choice, except for paths."""
-        return private_values((*self.private_variables, *extra_names(os.environ)), os.environ)
+        return private_values(self._variables(), os.environ)
 
     def private_values(self) -> list[str]:
         """The values that must not be stored. One that the case itself spells out is no secret."""
         credentials = private_values(filter(is_credential, self.private_variables), os.environ)
-        return [*credentials, *(value for value in self.values() if not self._is_public(value))]
+        values = values_to_redact(self._variables(), os.environ)
+        return [*credentials, *(value for value in values if not self._is_public(value))]
+
+    def _variables(self) -> tuple[str, ...]:
+        return *self.private_variables, *extra_names(os.environ)
 
     def _is_public(self, value: str) -> bool:
         texts = [self.case.prompt]

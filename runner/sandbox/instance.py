@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from casekit.errors import CasekitError
 from casekit.files import write_atomic
 from casekit.suite.conditions import Condition
-from casekit.suite.secrets import private_values
+from casekit.suite.secrets import values_to_redact
 from runner.sandbox import bubblewrap, process, seatbelt
 from runner.sandbox.access import Access, LoginCopies, extra_names, matching
 from runner.sandbox.helper import HELPER
@@ -204,7 +204,7 @@ class SandboxInstance:
             *matching(variables, self.access.secret).values(),
         )
         if private is None:
-            private = private_values(extra_names(os.environ), os.environ)
+            private = values_to_redact(extra_names(os.environ), os.environ)
         return Redactor(secrets, private)
 
 

@@ -14,7 +14,7 @@ MARK = b"[redacted]"
 
 SHORTEST = 8
 """A shorter value is a placeholder such as `dummy`, and replacing it would change answers."""
-SHORTEST_PRIVATE = 6
+SHORTEST_PRIVATE = 3
 """Below SHORTEST, a private value is replaced only where it is a whole word."""
 
 _URL_USER = re.compile(r"://([^/\s@:]*)(?::([^/\s]*))?@")

@@ -19,7 +19,7 @@ from casekit.grading.transcript import Transcript
 from casekit.results.gradings import Outcome
 from casekit.suite.case import Grader
 from runner.agents import load_agent, read_session
-from runner.agents.base import Missing
+from runner.agents.base import Missing, Program
 from runner.agents.command import record
 from runner.agents.controls import CONTROLS
 from runner.agents.faults import failed_download
@@ -68,8 +68,9 @@ class Attempt:
 def run_attempt(
     spec: AttemptSpec,
     folder: Path,
-    cancel: threading.Event | None = None,
-    storing: Callable[[], None] = lambda: None,
+    find_program: Callable[[str, tuple[str, ...]], Program],
+    cancel: threading.Event,
+    storing: Callable[[], None],
 ) -> Attempt:
     """Run the agent, and leave transcript.jsonl, stderr.txt, command.json and workspace/.
 
@@ -83,7 +84,7 @@ def run_attempt(
     agent = load_agent(spec.agent)
     try:
         require_files(spec)
-        program = agent.program(spec.command)
+        program = find_program(spec.agent, spec.command)
         condition, tool_files = supplied(spec.condition)
     except Missing as error:
         storing()
@@ -201,27 +202,40 @@ def unless_redacted(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attemp
     if not (values := {value for value in values if len(value) >= SHORTEST_PRIVATE}):
         return attempt
     stored = Work(attempt.session.transcript, folder / "workspace", spec.case.prompt)
-    graders = [g for g in spec.case.graders if g.scored and not g.check.needs_judge]
+    graders = [grader for grader in spec.case.graders if grader.scored]
     targets = {g.check.reads for g in graders if g.check.reads and g.check.reads.path}
     files = {target: target.read(stored) for target in targets}
     transcript = (folder / "transcript.jsonl").read_bytes()
     if MARK not in transcript and not any(MARK.decode() in text for text in files.values()):
         return attempt
+
+    def depends(grader: Grader, value: str, restored: Work) -> bool:
+        target = grader.check.reads
+        if grader.check.needs_judge:  # The value cannot be sent to it, so go by shared words.
+            text = target.read(stored) if target else stored.transcript.final_answer
+            asked = _words(" ".join(map(str, grader.settings.values())))
+            return MARK.decode() in text and bool(_words(value) & asked)
+        if target and target in files:
+            now = _grade_file(grader, target, files[target].replace(MARK.decode(), value))
+        else:
+            now = grade(grader, restored).passed
+        return now != grade(grader, stored).passed
+
     for value in values:
         events = transcript.replace(MARK, json.dumps(value)[1:-1].encode())
         session = read_session(spec.agent, events, "", attempt.exit_code, attempt.timed_out)
         for grader in graders:
-            if (target := grader.check.reads) and target in files:
-                now = _grade_file(grader, target, files[target].replace(MARK.decode(), value))
-            else:
-                now = grade(grader, replace(stored, transcript=session.transcript)).passed
-            if now != grade(grader, stored).passed:
+            if depends(grader, value, replace(stored, transcript=session.transcript)):
                 detail = (
                     f"the grader {grader.name} looks for a value from the environment. If it is "
                     "no secret, write it out in the condition's `env`, under a plain name"
                 )
                 return replace(attempt, ending=Ending.REDACTED, detail=detail)
     return attempt
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{4,}", text.casefold()))
 
 
 def _grade_file(grader: Grader, target: Target, text: str) -> bool | None:

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, islice, takewhile
@@ -18,14 +18,21 @@ from casekit.results import baseline, keys
 from casekit.results.baseline import GUIDED_TEST, Evidence, guided_name
 from casekit.results.folder import trial_folders
 from casekit.results.records import CONTROL_AGENTS, Trial, TrialId
-from casekit.results.store import TrialFolder, writing
+from casekit.results.store import TrialFolder
 from casekit.stats.sequential import Hypotheses, StoppingTest, design
 from casekit.suite.conditions import Condition
 from casekit.text import counted
 from runner.planning.plan import Place, Plan, Task, make_plan, open_suite
 from runner.planning.settings import CalibrateSettings, Settings
 from runner.scoring.grading import read_trials
-from runner.trials.resume import differences, had_lower_limit, scorer_for
+from runner.trials.resume import (
+    ResumeState,
+    by_another_cli,
+    differences,
+    had_lower_limit,
+    require_same_cli,
+    scorer_for,
+)
 
 REPLACEMENTS = 2
 """Of one task's trials that end without a score, so many get another in their place."""
@@ -71,26 +78,44 @@ class NeededTrials:
 
     total = None
 
-    def __init__(self, calibration: "Calibration") -> None:
-        self.calibration = calibration
+    def __init__(self, calibration: "Calibration", state: ResumeState | None = None) -> None:
+        self.calibration, self.state = calibration, state or ResumeState()
         self.series: dict[Place, _Series] = {}
-        self.guided: dict[Place, Place] = {}
+        self.queue: deque[TrialId] | None = None
+
+    def first(self) -> list[TrialId]:
+        """The trials that are certain to be needed besides the stored ones."""
+        calibration = self.calibration
         for place in calibration.to_measure:
             self.series[place] = _Series(design(calibration.wanted), baseline.has_failed)
-            if task := calibration.plan.tasks.get(guided := (guided_name(place[0]), place[1])):
-                self.guided[place] = guided
+            if task := calibration.plan.tasks.get(guided := _guided_place(place)):
                 has_failed = partial(baseline.has_failed_guided, task.case)
                 self.series[guided] = _Series(GUIDED_TEST, has_failed)
-        self.queue: deque[TrialId] | None = None
+        for trial in calibration.current_trials():
+            if series := self.series.get((trial.condition, trial.case)):
+                series.add(trial)
+        needed = (trial for place in calibration.to_measure for trial in self._next(place))
+        return sorted(needed, key=lambda trial: trial.run)
 
     def take(self) -> TrialId | None:
         if self.queue is None:  # Only now has the folder been graded again.
-            for trial in self.calibration.current_trials():
-                if series := self.series.get((trial.condition, trial.case)):
-                    series.add(trial)
-            first = [trial for place in self.calibration.to_measure for trial in self._next(place)]
-            self.queue = deque(sorted(first, key=lambda trial: trial.run))
+            first = self.first()
+            self.queue = deque(self.first() if self._set_aside_other_cli(first) else first)
         return self.queue.popleft() if self.queue else None
+
+    def _set_aside_other_cli(self, needed: list[TrialId]) -> bool:
+        """Keep one version of the CLI behind a case's evidence. Return whether any trial moved."""
+        plan, cases = self.calibration.plan, {trial.case for trial in needed}
+        stored = [trial for trial in self.state.stored if trial.case in cases]
+        if plan.settings.out:
+            require_same_cli(plan, stored)
+        elif other := by_another_cli(plan, stored):
+            set_aside(plan.out, [plan.out / str(trial) for trial in other], "another CLI version")
+            for trial in other:
+                self.state.finished.pop(trial, None)
+                self.state.to_grade.pop(trial, None)
+            return True
+        return False
 
     def record(self, trial: Trial) -> None:
         assert self.queue is not None
@@ -103,8 +128,8 @@ class NeededTrials:
 
     def _next(self, place: Place) -> list[TrialId]:
         series = self.series[place]
-        if series.is_decided and place in self.guided:
-            return self._next(self.guided[place])
+        if series.is_decided and _guided_place(place) in self.series:
+            return self._next(_guided_place(place))
         return [TrialId(*place, run) for run in series.launch()]
 
 
@@ -121,9 +146,6 @@ class Calibration:
         """With --out, the evidence is that folder's own."""
         asked = self.plan.settings.out is not None
         return [place for place, evidence in self.standing.items() if asked or not evidence]
-
-    def source(self) -> NeededTrials:
-        return NeededTrials(self)
 
     def store(self) -> dict[Place, Evidence | None]:
         """Writes each case's baseline.json, and returns what now stands there."""
@@ -151,19 +173,6 @@ class Calibration:
             if (meta := TrialFolder(folder).meta())
             and any(differences(TrialId(condition, case, run), meta, plan))
         }
-
-    def set_aside_outdated(self) -> None:
-        out = self.plan.out
-        if not (outdated := self.outdated()):
-            return
-        targets = (out / ".outdated" / str(number) for number in count(1))
-        with writing(out):
-            target = next(target for target in targets if not target.exists())
-            for folder in outdated:
-                place = target / folder.relative_to(out)
-                place.parent.mkdir(parents=True, exist_ok=True)
-                folder.rename(place)
-        log.info(f"Trials of cases or conditions that have changed were moved to {shown(target)}.")
 
     def current_trials(self) -> list[Trial]:
         """The stored trials, less those that are outdated or yet to be graded or run again."""
@@ -229,6 +238,21 @@ def informative_cases(plan: Plan) -> set[str]:
         )
     log.info(f"--informative keeps {len(found):,} of {counted(len(tasks), 'case')}.")
     return found
+
+
+def set_aside(out: Path, folders: Iterable[Path], what: str) -> None:
+    """Move trials to a new folder in .outdated/."""
+    targets = (out / ".outdated" / str(number) for number in count(1))
+    target = next(target for target in targets if not target.exists())
+    for folder in folders:
+        place = target / folder.relative_to(out)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(place)
+    log.info(f"Trials of {what} were moved to {shown(target)}.")
+
+
+def _guided_place(place: Place) -> Place:
+    return guided_name(place[0]), place[1]
 
 
 def _guided(task: Task) -> Task:

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from runner.agents import load_agent
 from runner.planning.judge import JudgeSpec
 from runner.planning.preflight import preflight
 from runner.planning.spec import AttemptSpec
@@ -37,12 +39,14 @@ class ThisMachine:
 
     def __init__(self) -> None:
         self._cancelled = threading.Event()
+        # Found once, so that a CLI which updates itself keeps one version for the whole run.
+        self._program = cache(lambda agent, command: load_agent(agent).program(command))
 
     def preflight(self, specs: Sequence[AttemptSpec], judge: JudgeSpec | None) -> list[str]:
         return preflight(specs, judge)
 
     def attempt(self, spec: AttemptSpec, folder: Path, storing: Callable[[], None]) -> Attempt:
-        return run_attempt(spec, folder, self._cancelled, storing)
+        return run_attempt(spec, folder, self._program, self._cancelled, storing)
 
     def ask(self, judge: JudgeSpec, prompt: Prompt) -> Reply:
         return call_judge(judge, prompt, self._cancelled)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from casekit.results.folder import read_run_config, trial_folders, write_record
 from casekit.results.records import Meta, Trial, TrialId
 from casekit.results.store import TrialFolder
 from casekit.text import counted
-from runner.agents import load_agent
+from runner.agents import CLIS, load_agent
 from runner.agents.controls import CONTROLS
 from runner.outcome import Ending
 from runner.planning.plan import Plan, Task
@@ -174,17 +174,22 @@ def _limits(meta: Meta, task: Task) -> Iterator[tuple[str, float, float, float]]
             yield flag, math.inf, now or math.inf, min(took or 0, had or math.inf)
 
 
-def require_same_cli(plan: Plan, state: ResumeState) -> None:
-    """Refuses to add trials by another version of the CLI than made the stored ones."""
-    metas = (TrialFolder(plan.out / str(trial)).meta() for trial in state.stored)
-    versions = {meta.cli_version for meta in metas if meta and meta.cli_version}
-    if not versions or plan.settings.scheduler or plan.settings.agent_command:
-        return
-    now = started_version(load_agent(plan.settings.agent).program(()), plan.sandbox)
-    if versions.isdisjoint(now.split()):
+def by_another_cli(plan: Plan, trials: Iterable[TrialId]) -> dict[TrialId, str]:
+    """Of these stored trials, those that another version of the CLI made, with that version."""
+    metas = {trial: TrialFolder(plan.out / str(trial)).meta() for trial in trials}
+    versions = {trial: m.cli_version for trial, m in metas.items() if m and m.cli_version}
+    if not versions or plan.settings.scheduler or plan.settings.agent not in CLIS:
+        return {}
+    now = started_version(load_agent(plan.settings.agent).program(()), plan.sandbox).split()
+    return {trial: version for trial, version in versions.items() if version not in now}
+
+
+def require_same_cli(plan: Plan, trials: Iterable[TrialId]) -> None:
+    """Refuse to add to stored trials that another version of the CLI made."""
+    if versions := by_another_cli(plan, trials).values():
         raise CasekitError(
             f"{shown(plan.out)} holds trials by {plan.settings.agent} {max(versions)}, and the one "
-            f"on PATH is {now}. Put that version first on PATH.\nOr: {_USE_ANOTHER_FOLDER}"
+            f"on PATH is another. Put that version first on PATH.\nOr: {_USE_ANOTHER_FOLDER}"
         )
 
 

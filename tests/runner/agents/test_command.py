@@ -74,3 +74,10 @@ def test_a_misspelt_event_is_named_and_not_dropped(lab):
     assert stored(lab).grading["score"] is None
     assert "line 2 of $CASEKIT_EVENTS" in stored(lab).grading["reason"]
     assert "inputTokens" in stored(lab).grading["reason"]
+
+
+def test_tokens_that_would_have_a_negative_price_are_refused(lab):
+    usage = {"type": "usage", "input_tokens": 5, "cached_input_tokens": 900, "output_tokens": 1}
+    run_script(lab, reporting(usage))
+
+    assert "input_tokens must include the cache's" in stored(lab).grading["reason"]

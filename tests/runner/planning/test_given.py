@@ -108,6 +108,8 @@ def test_a_folder_that_is_a_skill_is_given_without_its_evals(lab, agent):
     skill = write(lab.folder / "demo/SKILL.md", SKILL).parent
     write(skill / "notes/method.md", "planted method")
     write(skill / "evals/evals.json", "planted answer")
+    write(skill / "tests/ask/prompt.md", "What happened?")
+    write(skill / "tests/ask/graders/one.md", "planted answer")
     write(skill / ".git/ORIG_HEAD", "planted history")
     write_conditions(lab.suite, baseline={"plugin_dirs": [skill]})
 

@@ -19,7 +19,7 @@ from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.process import STDOUT_BYTES
 from runner.sandbox.workspace import COPIED_BYTES, FILE_BYTES
-from runner.trials.attempt import run_attempt
+from runner.trials.machines import ThisMachine
 from tests.support.model import say, shell
 from tests.support.suites import write, write_case
 from tests.support.trials import (
@@ -93,7 +93,7 @@ def test_nested_and_linked_cases_are_hidden_inside_an_asset(suite, tmp_path):
         sandbox=Sandbox.around(load_suite(suite), suite / "out"),
     )
 
-    attempt = run_attempt(spec, suite / "out/trial")
+    attempt = ThisMachine().attempt(spec, suite / "out/trial", lambda: None)
 
     assert attempt.session.transcript.final_answer == "planted asset\nlooked"
 
@@ -137,7 +137,7 @@ def test_an_asset_that_contains_the_suite_does_not_show_cases_or_results(lab, as
         sandbox=Sandbox.around(load_suite(lab.suite), lab.suite / "out"),
     )
 
-    attempt = run_attempt(spec, lab.suite / "out/trial")
+    attempt = ThisMachine().attempt(spec, lab.suite / "out/trial", lambda: None)
 
     assert attempt.session.transcript.final_answer == "planted asset\nlooked"
 

@@ -1,6 +1,7 @@
 """What is kept out of the results, and that no verdict suffers from it."""
 
 import json
+import re
 
 import pytest
 
@@ -88,3 +89,24 @@ def test_no_value_that_a_condition_takes_from_the_environment_is_stored_but_a_pa
     assert f"[redacted] x [redacted] {docs}" in stored(lab).calls[0].output
     assert stored(lab).grading["score"] == 1
     assert not [v for v in ("hunter2", "prod/", "7q7q") if v in everything_in(lab.suite / "out")]
+
+
+def test_a_short_value_is_redacted_unless_it_is_an_everyday_word_under_a_plain_name(lab):
+    values = {"DB_PWD": "tiger", "SIM_PIN": "4711", "CODE": "7q7", "BRANCH": "main", "LEVEL": "10"}
+    lab.env |= values
+    write_conditions(lab.suite, baseline={"env": {f"V{n}": f"${v}" for n, v in enumerate(values)}})
+
+    run_script(lab, "echo $V0 $V1 $V2 $V3 $V4 done | tee note /dev/stderr")
+
+    assert stored(lab).answer == "[redacted] [redacted] [redacted] main 10 done"
+    assert not re.search(r"\b(tiger|4711|7q7)\b", everything_in(stored(lab).folder))
+
+
+@pytest.mark.parametrize(("criteria", "score"), [("It names Maps.", None), ("It is polite.", 1)])
+def test_a_judge_gives_no_score_on_a_redacted_value_that_it_is_to_look_for(lab, criteria, score):
+    write_case(lab.suite, "ask", app=f"type: llm\ncriteria: {criteria}")
+    lab.env |= {"APP": "com.example.maps", "CASEKIT_PASS_ENV": "APP"}
+
+    run_script(lab, "echo $APP was slow.")
+
+    assert stored(lab).grading["score"] == score

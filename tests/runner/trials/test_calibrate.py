@@ -7,7 +7,7 @@ import pytest
 from casekit.suite.schema import validator
 from tests.support.model import error, say, shell, verdict
 from tests.support.parts import shared
-from tests.support.runs import scores, write_conditions
+from tests.support.runs import read, scores, write_conditions
 from tests.support.suites import run_casekit, run_runner, write, write_case
 
 WANTS_BLUE = "type: regex\npattern: blue"
@@ -345,3 +345,21 @@ def test_evidence_and_trials_of_the_first_release_still_hold(suite):
     )
     assert run_runner("grade", "old").exit_code == 0
     assert scores(suite / "old") == [1, 1]
+
+
+@pytest.mark.usefixtures("two_cases")
+def test_one_version_of_the_cli_stands_behind_a_cases_evidence(suite, lab):
+    lab.runner("calibrate", "--cases", "hard")
+    for path in suite.glob("results/*/*/*/run-*/meta.json"):
+        write(path, json.dumps({**read(path), "cli_version": "0.0.1"}))
+
+    write_case(suite, "hard", "What colour is the lake?", colour="type: regex\npattern: azure")
+    assert "informative" in lab.runner("calibrate", "--cases", "hard").stdout
+    assert len(lab.model.agent_requests) == 2
+
+    write_case(suite, "hard", "What colour is the lake?", "hint: Look down.")
+    refused = lab.runner("calibrate", "--cases", "hard", "--out", *suite.glob("results/*"))
+    assert (refused.returncode, "trials by claude 0.0.1" in refused.stderr) == (2, True)
+    assert "unsolved" in lab.runner("calibrate", "--cases", "hard").stdout
+    assert len(list(suite.glob("results/*/.outdated/1/baseline/hard/run-*"))) == 2
+    assert len(lab.model.agent_requests) == 2 + 2 + 3

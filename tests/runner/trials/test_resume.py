@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from casekit.results.store import writing
+from tests.support.model import say, shell
 from tests.support.parts import missing_part, shared
 from tests.support.runs import (
     RUNNER,
@@ -22,7 +23,7 @@ from tests.support.runs import (
     write_conditions,
 )
 from tests.support.suites import run_runner, snapshot, write, write_case
-from tests.support.trials import run_agent
+from tests.support.trials import run_agent, stored
 
 
 def start(agent, *options, sigint=signal.SIG_DFL):
@@ -195,6 +196,29 @@ def test_a_trial_that_took_longer_than_it_now_could_is_not_mixed_in(agent):
     agent.run("--runs", 1)
     result = agent.run("--timeout", 0.1)
     assert (result.exit_code, "took more than the --timeout" in result.stderr) == (2, True)
+
+
+def test_a_budget_is_a_limit_like_the_time(lab):
+    lab.model.script(shell("ls"), shell("ls"), say("done"))
+    run_agent(lab, "claude", "--budget", 0.0001)
+    assert (stored(lab).grading["limit"], stored(lab).grading["score"]) == ("budget", 0)
+
+    assert "1 stored trial ran out of" in run_agent(lab, "claude", "--budget", 5).stderr
+    assert stored(lab).grading["score"] == 1
+
+    lower = run_agent(lab, "claude", "--budget", 0.0001, "--runs", 2)
+    assert (lower.returncode, "took more than the --budget" in lower.stderr) == (2, True)
+
+
+def test_a_cli_that_updates_itself_keeps_its_version_for_the_run(lab):
+    def update(request):
+        (lab.bin / "claude").unlink()
+        (lab.bin / "claude").symlink_to("/bin/false")
+        return say("done")
+
+    lab.model.route = update
+    run_agent(lab, "claude", "--runs", 2, "--jobs", 1)
+    assert scores(lab.suite / "out") == [1, 1]
 
 
 def test_a_moved_suite_resumes(suite, monkeypatch):
