@@ -14,6 +14,7 @@ _PATH_END = re.compile(r"""[\s:;,'"`()<>\[\]*?!|]|\.(?=\s|$)|$""")
 _LONGEST_PATH = 400
 _SYSTEM = re.compile(r"/(?:usr|etc|s?bin|lib\w*|nix|dev|proc|sys)(?:/.*)?|/(?:var/)?tmp")
 """Paths that a sandbox has already, or has its own of."""
+_IN_HOME = re.compile(r"(?<![\w/])~/([\w./-]*\w)")
 _EACH_TRIALS_OWN = re.compile(r"\$\{?(?:HOME|TMPDIR|PWD|XDG_\w+)\b")
 
 _WITHHELD = ("evals", ".git")
@@ -159,6 +160,10 @@ def _unavailable(raw: Mapping[str, Any], variables: Variables, folder: Path) -> 
     for text in assets:
         if unknown := variables.unknown(text):
             return f"{text} needs {unknown[0]}, which is not among the vars"
+    for text in (*raw.get("env", {}).values(), raw.get("append_system_prompt") or ""):
+        for name in _IN_HOME.findall(text):
+            if os.path.isfile(Path.home() / name):  # noqa: PTH113
+                return f"~/{name} would be in the agent's own home. Write ${{HOME}}/{name}"
     named = _named_assets(raw, variables)
     for asset in (*(folder / variables.expand(text) for text in assets), *named):
         if not os.access(asset, os.F_OK):

@@ -136,11 +136,16 @@ def npm_package(program: Path) -> Path | None:
     return modules[-1].joinpath(*parts[: 2 if parts[0].startswith("@") else 1])
 
 
-def with_interpreter(program: Path, *install: Path) -> Program:
-    """A script is started by its interpreter's full path, since PATH is not the user's."""
+def shebang(program: Path) -> list[str]:
+    """Return the words after a script's `#!`, and none for another file."""
     with program.open("rb") as file:
         first = file.readline(256)
-    words = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
+    return os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
+
+
+def with_interpreter(program: Path, *install: Path) -> Program:
+    """A script is started by its interpreter's full path, since PATH is not the user's."""
+    words = shebang(program)
     if words and Path(words[0]).name == "env":
         words = [word for word in words[1:] if word != "-S"]
     files = (program, *install, *filter(None, [npm_package(program)]))

@@ -105,8 +105,8 @@ class Codex(Agent):
                 config.get("chatgpt_base_url", "https://chatgpt.com"),
                 *https("auth.openai.com"),
             )
-        files = {_CONFIG: text}
-        return Access(variables, logins, files, login, secret, endpoints=tuple(urls))
+        server = urls[0] if chosen != "openai" or "openai_base_url" in config else ""
+        return Access(variables, logins, {_CONFIG: text}, login, secret, tuple(urls), server)
 
     def stand_in(self, url: str) -> Access:
         provider = {"name": "none", "base_url": url, "env_key": _KEYS[0]}

@@ -10,6 +10,7 @@ from casekit.hashing import file_sha256, value_sha256
 from casekit.results.records import CONTROL_AGENTS
 from casekit.suite.secrets import may_be_secret
 from runner.agents import AGENT_NAMES, load_agent
+from runner.agents.base import shebang
 from runner.planning.spec import AttemptSpec
 from runner.planning.tools import native_binary, tool_identity
 from runner.sandbox.access import extra_names, matching
@@ -22,10 +23,8 @@ _CHOOSES_THE_MODEL = ("*MODEL*", "*_BASE_URL", "*_TOKENS", "*_USE_*")
 def script_in(word: str) -> Path | None:
     """The script that a word of --agent-command names, if it names one."""
     path = Path(word)
-    if not (os.access(word, os.R_OK) and path.is_file()):
-        return None
-    with path.open("rb") as file:
-        return path if path.suffix in _SCRIPTS or file.read(2) == b"#!" else None
+    is_file = os.access(word, os.R_OK) and path.is_file()
+    return path if is_file and (path.suffix in _SCRIPTS or shebang(path)) else None
 
 
 def agent_key(agent: str, command: Sequence[str]) -> str:
@@ -40,13 +39,22 @@ def agent_files(command: Sequence[str]) -> list[Path]:
 
 
 def setup_of(spec: AttemptSpec, tools: Sequence[str]) -> dict[str, str]:
-    """Hashes of a command's program, of the variables that are passed on and of supplied tools.
+    """Hash what else decides a result: a command's program, passed variables, supplied tools.
 
     A CLI's program is left out, since it differs between platforms. Its version is recorded.
     """
     if spec.agent in CONTROL_AGENTS:
         return {}
-    hashes = {f"${name}": value_sha256(value) for name, value in _passed(spec).items()}
+    access = spec.access()
+    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *extra_names(os.environ)))
+    # No credential: a new one makes no new agent, and its hash could be guessed at.
+    given = {
+        f"${name}": value
+        for name, value in deciding.items()
+        if not may_be_secret(name) and name not in (*access.secret, *spec.condition.env)
+    }
+    given |= {"provider": access.provider, "--no-sandbox": "" if spec.sandbox.enabled else "yes"}
+    hashes = {name: value_sha256(value) for name, value in given.items() if value}
     if program := _program(spec.command):
         hashes["program"] = file_sha256(program)
     for tool in tools:
@@ -60,14 +68,3 @@ def setup_of(spec: AttemptSpec, tools: Sequence[str]) -> dict[str, str]:
 def _program(command: Sequence[str]) -> Path | None:
     found = shutil.which(command[0]) if command else None
     return Path(found) if found and os.access(found, os.R_OK) else None
-
-
-def _passed(spec: AttemptSpec) -> dict[str, str]:
-    """Without credentials, since a new one makes no new agent and its hash could be guessed at."""
-    access = spec.access()
-    deciding = matching(access.variables, (*_CHOOSES_THE_MODEL, *extra_names(os.environ)))
-    return {
-        name: value
-        for name, value in deciding.items()
-        if not may_be_secret(name) and name not in (*access.secret, *spec.condition.env)
-    }

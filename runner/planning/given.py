@@ -19,7 +19,7 @@ import yaml
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.suite.conditions import Condition
-from runner.agents.base import Agent, Request, skill_folders, skills
+from runner.agents.base import Agent, Request, shebang, skill_folders, skills
 from runner.agents.session import Output
 from runner.outcome import Ending
 from runner.planning.tools import NAMES, downloads, pinned_by, supplied
@@ -54,6 +54,10 @@ def require_plugins(agent: Agent, condition: Condition) -> None:
     """Refuse a plugin in which the agent would find nothing, without starting the agent."""
     by_name = skills(condition)
     for plugin in condition.plugin_dirs:
+        files = (*plugin.glob("*"), *plugin.glob("skills/*/*"))
+        for file in (file for file in files if file.name.upper() == "SKILL.MD"):
+            if file.parent not in skill_folders(plugin):
+                raise CasekitError(f"Condition {condition.name}: rename {file} to SKILL.md.")
         replaced = set(skill_folders(plugin)) - set(by_name.values())
         if replaced and agent.name != "claude":  # Claude Code puts the plugin's name in front.
             raise CasekitError(
@@ -250,9 +254,13 @@ def _tools(condition: Condition) -> Iterator[Path]:
         files = folder.glob("trace_processor*" if str(folder) in SYSTEM_PATH else "[!.]*")
         for file in {file.resolve(): file for file in sorted(files, reverse=True)}.values():
             # A skill may make its own files executable.
-            is_needed = folder in condition.path and file.name in NAMES
+            is_needed = folder in condition.path and (file.name in NAMES or _is_script(file))
             if is_needed or (file.is_file() and os.access(file, os.X_OK)):
                 yield file
+
+
+def _is_script(file: Path) -> bool:
+    return not file.suffix and file.is_file() and bool(shebang(file))
 
 
 def _to_start(tool: Path, sandbox: Sandbox) -> list[str]:
@@ -260,9 +268,7 @@ def _to_start(tool: Path, sandbox: Sandbox) -> list[str]:
     pinned = pinned_by(tool)
     if pinned.fetched if pinned else sandbox.enabled or tool.name in NAMES:
         return [str(tool)]
-    with tool.open("rb") as file:
-        first = file.readline(256)
-    return os.fsdecode(first[2:]).split() if first.startswith(b"#!") else ["true"]
+    return shebang(tool) or ["true"]
 
 
 def _download_notes(condition: Condition) -> list[str]:

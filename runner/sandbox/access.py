@@ -47,6 +47,8 @@ class Access:
     """Variables that hold a credential, though their names may not say so."""
     endpoints: tuple[str, ...] = ()
     """Where the model and its login are served: URLs, or `host:port`. A host may hold `*`."""
+    provider: str = ""
+    """The model's server, where `settings` choose it and no variable does."""
 
     @cached_property
     def files(self) -> dict[str, Path]:

@@ -147,7 +147,7 @@ def differences(trial: TrialId, meta: Meta, plan: Plan) -> Iterator[str]:
     setup = task.setup if task else arm.setup
     for part in sorted(meta.setup.keys() | setup.keys()):
         if meta.setup.get(part) != setup.get(part) and (task or part != "hint"):
-            recorded = "has changed" if part in meta.setup else "was not recorded"
+            recorded = "has changed" if part in meta.setup else "was not recorded or not given"
             yield f"the agent's {part} {recorded}"
     for flag, _, now, needed in _limits(meta, task) if task else ():
         if needed > now:

@@ -84,6 +84,28 @@ def test_a_plugin_that_gives_nothing_is_refused(lab, manifest, says):
     assert says in refusal(lab, run_agent(lab, "claude"))
 
 
+def test_a_skill_file_in_lower_case_is_refused_also_beside_a_sound_one(lab):
+    plugin = write_plugin(lab.folder / "plugin")
+    write(plugin / "skills/other/skill.md", SKILL.replace("demo", "other"))
+    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
+
+    assert "other/skill.md to SKILL.md" in refusal(lab, run_agent(lab, "claude"))
+
+
+def test_a_script_on_the_path_that_is_not_executable_is_refused(lab):
+    write(lab.suite / "bin/summarise", "#!/bin/sh\necho 1")
+    write_conditions(lab.suite, baseline={"path": ["bin"]})
+
+    assert "summarise does not start" in refusal(lab, run_script(lab, "echo done"))
+
+
+def test_a_file_under_a_tilde_is_refused_since_the_agent_has_another_home(lab):
+    write(lab.home / "docs/guide.md", "Count the fluxes.")
+    write_conditions(lab.suite, baseline={"append_system_prompt": "Read ~/docs/guide.md."})
+
+    assert "Write ${HOME}/docs/guide.md" in refusal(lab, run_agent(lab, "claude"))
+
+
 def test_two_skills_of_one_name_are_refused_where_one_would_replace_the_other(lab):
     plugins = [write_plugin(lab.folder / name) for name in "ab"]
     write_conditions(lab.suite, baseline={"plugin_dirs": plugins})

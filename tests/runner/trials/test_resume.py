@@ -23,7 +23,7 @@ from tests.support.runs import (
     write_conditions,
 )
 from tests.support.suites import run_runner, snapshot, write, write_case
-from tests.support.trials import run_agent, stored
+from tests.support.trials import run_agent, run_script, stored
 
 
 def start(agent, *options, sigint=signal.SIG_DFL):
@@ -137,6 +137,19 @@ def test_another_version_of_the_cli_is_not_mixed_in(lab, cli):
         write(path, json.dumps({**read(path), "cli_version": "0.0.1"}))
     refused = run_agent(lab, cli, "--runs", 3)
     assert (refused.returncode, f"trials by {cli} 0.0.1" in refused.stderr) == (2, True)
+
+
+def test_trials_with_and_without_a_sandbox_are_not_mixed(lab):
+    run_script(lab, "echo done")
+    refused = run_script(lab, "echo done", "--no-sandbox", "--runs", 2)
+    assert (refused.returncode, "--no-sandbox was not" in refused.stderr) == (2, True)
+
+
+def test_another_provider_of_codex_is_not_mixed_in(lab):
+    run_agent(lab, "codex")
+    config = lab.home / ".codex/config.toml"
+    config.write_text(config.read_text().replace("/v1", "/other/v1"))
+    assert "the agent's provider has changed" in run_agent(lab, "codex", "--runs", 2).stderr
 
 
 def test_a_renamed_case_keeps_its_trials_and_counts_once(agent, suite):
