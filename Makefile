@@ -4,13 +4,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 GEMINI := @google/gemini-cli@0.72.0
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test quick lint docs bench
 
 demo: $(VENV)/.product
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh build/demo
 
 test: $(VENV)/.development $(VENV)/.gemini
 	$(BIN)/pytest -n auto
+
+# The tests that need no agent CLI, browser or long simulation.
+quick: $(VENV)/.development
+	$(BIN)/pytest -n auto tests/checks tests/cli tests/grading tests/results tests/suite \
+	  tests/authoring/test_new.py tests/runner/planning/test_plan.py tests/test_api.py \
+	  tests/runner/reports/test_compare.py tests/runner/scoring/test_grade.py
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check
