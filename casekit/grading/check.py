@@ -177,6 +177,11 @@ class Check(ABC):
         """Whether it promises to fail an answer that announces another name first."""
         return False
 
+    @property
+    def needed_calls(self) -> tuple[tuple[str, str], ...]:
+        """The tool and `input_match` of each call without which it cannot pass."""
+        return ()
+
     def on_the_answer(self) -> Self:
         """The check, reading the answer in place of a file or the commands.
 

@@ -6,9 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from casekit.grading.check import Check
 from casekit.grading.claims import Claim
-from casekit.grading.types.tool_used import CallFilter, ToolOrder, ToolUsed
 from casekit.suite.case import Case, Grader
 
 FORMAT_VERSION = 1
@@ -58,6 +56,12 @@ class GraderResult(Struct, frozen=True):
     """The reader reads it, where there is a judge."""
     label: Label | None = None
     """Where there is one, `passed` is its verdict, and `evidence` is still the grader's."""
+
+    @property
+    def was_skipped(self) -> bool:
+        """Whether the grader was not run, as opposed to failing to decide. A label leaves that."""
+        own = self.label.replaced if self.label else self.passed
+        return own is None and self.evidence.startswith("skipped")
 
 
 class Grading(Struct, frozen=True, kw_only=True):
@@ -170,11 +174,5 @@ def _expectation(grader: Grader) -> Expectation:
         criteria=str(grader.settings.get("criteria", "")).strip(),
         truth=tuple(QueryResult(truth.sql, truth.value, truth.says) for truth in grader.truth),
         naive=tuple(QueryResult(each.query.sql, each.query.value, each.why) for each in methods),
-        calls=tuple((call.tool, call.input_match or "") for call in _needed_calls(grader.check)),
+        calls=tuple((tool, match) for tool, match in grader.check.needed_calls),
     )
-
-
-def _needed_calls(check: Check) -> tuple[CallFilter, ...]:
-    if isinstance(check, ToolOrder):
-        return check.before, check.after
-    return (check.calls,) if isinstance(check, ToolUsed) and check.least else ()

@@ -101,6 +101,9 @@ class Analysis:
         """Whether a case is not about a trace, so that a skill should not trigger on it."""
         return "negative" in self.tags(case)
 
+    def must_not_break(self, case: str) -> bool:
+        return "regression" in self.tags(case)
+
     @cached_property
     def gaps(self) -> list[Gap]:
         """What the runs set out to do, and the folders do not hold."""

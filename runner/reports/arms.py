@@ -13,6 +13,8 @@ from msgspec import structs
 
 from casekit.errors import CasekitError
 from casekit.files import shown
+from casekit.grading.check import Verdict
+from casekit.grading.score import score
 from casekit.hashing import value_sha256
 from casekit.results.folder import read_meta, read_run_config, trial_folders
 from casekit.results.gradings import Grading, Outcome
@@ -34,7 +36,8 @@ class Version(NamedTuple):
 
     @classmethod
     def of(cls, grading: Grading) -> "Version":
-        names = tuple(g.name for g in grading.graders if g.scored and g.passed is not None)
+        run = (g for g in grading.graders if g.passed is not None and not g.was_skipped)
+        names = tuple(g.name for g in run if g.scored)
         return cls(
             grading.case_key,
             grading.grading_key,
@@ -105,7 +108,8 @@ class CaseTrials:
 
     @property
     def unscored(self) -> int:
-        return len(self.trials) - len(self.scored)
+        """The trials that ended in a fault, and those in which no scored grader was run."""
+        return len(self.trials) - len(self.scores)
 
     @property
     def partial(self) -> int:
@@ -133,13 +137,9 @@ def _rescored(grading: Grading, unscored: Collection[str]) -> Grading:
     graders = [
         structs.replace(g, scored=g.scored and g.name not in unscored) for g in grading.graders
     ]
-    run = [g for g in graders if g.scored and g.passed is not None]
-    weight = sum(g.weight for g in run)
+    total = score(graders, [Verdict(g.passed, g.evidence) for g in graders])
     return structs.replace(
-        grading,
-        graders=tuple(graders),
-        score=sum(g.weight for g in run if g.passed) / weight if weight else None,
-        all_passed=all(g.passed for g in run) if weight else None,
+        grading, graders=tuple(graders), score=total.value, all_passed=total.all_passed
     )
 
 
@@ -159,9 +159,9 @@ class Arm:
         return sum(cell.unscored for cell in self.cells.values())
 
     @property
-    def no_score(self) -> int:
-        """The unscored trials, and those in which no scored grader ran."""
-        return sum(trial.grading.score is None for trial in self.trials)
+    def lost(self) -> int:
+        """The trials that ended in a fault."""
+        return sum(trial.grading.outcome is not Outcome.SCORED for trial in self.trials)
 
     @property
     def is_control(self) -> bool:

@@ -6,16 +6,24 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from casekit.errors import CasekitError
+from casekit.grading.types.tool_used import NO_CALLS
 from casekit.results.gradings import Expectation, GraderResult
 from casekit.stats.differences import Difference, Pair, on_cases_like_these, on_these_cases
 from casekit.stats.estimates import TAIL
 from casekit.stats.ratios import Ratio
 from casekit.stats.stopping import Settled, StopRule
+from casekit.text import counted
 from runner.reports.arms import Arm, CaseTrials, Version
 from runner.reports.effort import EffortComparison, compare_effort
 from runner.reports.metrics import grader_rates
+from runner.reports.phrases import some_of
+
+MOST_LOST = 0.1
+"""Of an arm's trials. The lost ones may be those that would have failed."""
 
 _ROUNDING = 1e-9
+
+_USE_A_JUDGE = "Use runner grade with --judge."
 
 _NO_SKILL_CALL = re.compile(r"Skill (?:called 0 time|.*was never called$)", re.DOTALL)
 """The evidence of a `tool_used` or `tool_order` grader. Older results hold nothing else of it."""
@@ -69,8 +77,56 @@ class Comparison:
         main = self.effort.main
         return self.stop.settled(self.these, main.ratio if main else Ratio(1, 1, 1))
 
+    def doubts(self, cases: Collection[str]) -> Iterator[tuple[str, str]]:
+        """What was not measured on these cases and could hide a drop, each with its fix."""
+        for arm in (self.reference, self.other):
+            if not arm.is_control:
+                yield from skipped_graders(arm, cases)
+            # An unconfirmed pass flatters the other arm, and so does the reference's fail.
+            if unread := [
+                case
+                for case in cases
+                if any(
+                    g.passed is (arm is self.other) for s in arm.cell(case).scored for g in s.unread
+                )
+            ]:
+                what = f"{arm.label} has unconfirmed verdicts on {some_of(unread)}"
+                yield what, _USE_A_JUDGE
+            if arm.lost > MOST_LOST * len(arm.trials):
+                kept, trials = len(arm.trials) - arm.lost, counted(len(arm.trials), "trial")
+                yield f"only {kept} of {trials} of {arm.label} have a score", "Resume the run."
+
+    def passes(self, case: str) -> Pair:
+        """For each arm, 1 for a trial that passed the case and 0 for one that did not."""
+        before, after = (
+            [float(g.all_passed) for g in cell.scored if g.all_passed is not None]
+            for cell in self.paired[case]
+        )
+        return Pair(before, after, case)
+
+    def broke(self, case: str) -> bool:
+        """Whether the case alone clearly got worse."""
+        before, after = self.paired[case]
+        pairs = self.passes(case), Pair(before.scores, after.scores, case)
+        return any(on_these_cases([pair]).direction == "worse" for pair in pairs)
+
     def __repr__(self) -> str:
         return f"<Comparison: {self.title}>"
+
+
+def skipped_graders(arm: Arm, cases: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Why scored graders were skipped on some of these cases, each cause with its fix."""
+    by_cause: dict[bool, dict[str, None]] = {False: {}, True: {}}
+    for case in cases:
+        for grading in (grading for grading in arm.cell(case).scored if grading.partial):
+            skipped = {g.evidence for g in grading.graders if g.scored and g.passed is None}
+            for evidence in skipped or {""}:
+                by_cause[evidence == NO_CALLS][case] = None
+    if unjudged := list(by_cause[False]):
+        yield f"{arm.label} had no judge on {some_of(unjudged)}", _USE_A_JUDGE
+    if unseen := list(by_cause[True]):
+        what = f"{arm.label} reported no tool calls for the graders of {some_of(unseen)}"
+        yield what, "Have the agent report them, or set `scored: false`."
 
 
 def select(arms: Sequence[Arm], names: Sequence[str]) -> list[Arm]:

@@ -8,16 +8,11 @@ from enum import IntEnum
 
 from casekit.errors import CasekitError
 from casekit.results.effort import Effort
-from casekit.stats.differences import Pair, on_these_cases
 from casekit.text import counted, listing
 from runner.reports.analysis import Analysis
-from runner.reports.arms import CaseTrials
 from runner.reports.comparison import Comparison
 from runner.reports.headlines import caching_note
 from runner.reports.phrases import ratio_span, some_of, span, times
-
-MOST_UNSCORED = 0.1
-"""Of an arm's trials. The lost ones may be those that would have failed."""
 
 WIDEST_RATIO = 2
 """An interval that reaches this factor above its ratio cannot tell even a doubling from noise."""
@@ -126,46 +121,31 @@ def _score(comparison: Comparison, margin: float) -> tuple[Status, str]:
 
 def _unmeasured(comparison: Comparison) -> Iterator[str]:
     """The reasons why the difference does not cover the whole suite."""
-    arms = comparison.reference, comparison.other
-    for arm in arms:
+    for arm in (comparison.reference, comparison.other):
         if cases := [case for case in comparison.unpaired if not arm.cell(case).scores]:
             yield f"{arm.label} has no score on {some_of(cases)}."
     if comparison.edited:
         yield f"the prompt or an input of {some_of(comparison.edited)} changed."
     if comparison.regraded:
         yield f"the graders or the judge of {some_of(comparison.regraded)} changed."
-    for arm in arms:
-        partial = [
-            case for case in (*comparison.paired, *comparison.unpaired) if arm.cell(case).partial
-        ]
-        if partial and not arm.is_control:
-            yield f"{arm.label} had no judge on {some_of(partial)}. Use runner grade with --judge."
-        if arm.unscored > MOST_UNSCORED * len(arm.trials):
-            scored, trials = len(arm.trials) - arm.unscored, counted(len(arm.trials), "trial")
-            yield f"only {scored} of {trials} of {arm.label} have a score. Resume the run."
+    for what, fix in comparison.doubts((*comparison.paired, *comparison.unpaired)):
+        yield f"{what}. {fix}"
 
 
 def _regression_cases(analysis: Analysis, comparison: Comparison) -> Iterator[GateCheck]:
     """A case tagged `regression` is checked alone, so that no gain elsewhere makes up for it."""
-    for case, (before, after) in comparison.paired.items():
-        if "regression" not in analysis.tags(case):
-            continue
-        passes = Pair(_passes(before), _passes(after), case)
+    for case in filter(analysis.must_not_break, comparison.paired):
+        passes = comparison.passes(case)
         change = (
             f"it is tagged `regression`, and passed {sum(passes.other):g} of "
             f"{counted(len(passes.other), 'run')}, against {sum(passes.reference):g} of "
             f"{len(passes.reference)} before."
         )
         subject = f"{comparison.title}, {case}"
-        pairs = passes, Pair(before.scores, after.scores, case)
-        if any(on_these_cases([pair]).direction == "worse" for pair in pairs):
+        if comparison.broke(case):
             yield GateCheck(subject, Status.REGRESSION, change)
         elif passes.change == -1:
             yield GateCheck(subject, Status.TOO_LITTLE_DATA, f"{change} Add runs.")
-
-
-def _passes(cell: CaseTrials) -> list[float]:
-    return [float(g.all_passed) for g in cell.scored if g.all_passed is not None]
 
 
 def _efforts(comparison: Comparison, limits: Mapping[Effort, float]) -> Iterator[GateCheck]:

@@ -32,7 +32,7 @@ class Headline:
 def headlines(analysis: Analysis) -> list[Headline]:
     """One for each comparison. With nothing to compare, how the only arm did."""
     if analysis.comparisons:
-        return [_compared(comparison, analysis.margin) for comparison in analysis.comparisons]
+        return [_compared(analysis, comparison) for comparison in analysis.comparisons]
     return [
         Headline(_alone(arm, summary), ("There is no other condition to compare it with.",))
         for arm, summary in zip(analysis.arms, analysis.summaries, strict=True)
@@ -46,19 +46,29 @@ def _alone(arm: Arm, summary: Summary) -> str:
     return f"{arm.title} scores {with_interval(summary.score)} on {counted(summary.cases, 'case')}."
 
 
-def _compared(comparison: Comparison, margin: float) -> Headline:
+def _compared(analysis: Analysis, comparison: Comparison) -> Headline:
     these = comparison.these
     if these is None:
         text = f"{comparison.other.title} cannot be compared with {comparison.reference.title}."
         return Headline(text, ("No case is the same in both and has a score in both.",), comparison)
-    margin = margin or (comparison.stop.score_margin if comparison.stop else SCORE_MARGIN)
+    stop = comparison.stop
+    margin = analysis.margin or (stop.score_margin if stop else SCORE_MARGIN)
     text, tone = _joined(comparison, these, margin)
-    if left_out := len((*comparison.unpaired, *comparison.edited, *comparison.regraded)):
-        paired = len(comparison.paired)
-        text += f" That covers only {paired:,} of {paired + left_out:,} cases."
-        tone = "" if tone == "better" else tone
+    if caveats := list(_caveats(analysis, comparison)):
+        text, tone = " ".join((text, *caveats)), "" if tone == "better" else tone
     details = (*_of_score(comparison, these, margin), *_of_effort(comparison))
     return Headline(text, details, comparison, tone)
+
+
+def _caveats(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
+    """What a reader who stops at the headline must not miss."""
+    paired = comparison.paired
+    broken = list(filter(comparison.broke, filter(analysis.must_not_break, paired)))
+    facts = [f"{some_of(broken)}, tagged `regression`, broke"] if broken else []
+    if facts := facts + [what for what, _ in comparison.doubts(paired)][-1:]:
+        yield f"But {', and '.join(facts)}."
+    if left_out := len((*comparison.unpaired, *comparison.edited, *comparison.regraded)):
+        yield f"That covers only {len(paired):,} of {len(paired) + left_out:,} cases."
 
 
 def _joined(comparison: Comparison, these: Difference, margin: float) -> tuple[str, Tone]:

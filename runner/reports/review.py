@@ -168,7 +168,7 @@ class Reviewer:
             effort={
                 arm.label: _mean_spending(self._spent[arm.label])
                 for arm in working
-                if arm.unscored < len(arm.trials)
+                if arm.lost < len(arm.trials)
             },
             indicators={arm.label: suite_indicators(arm.cells.values()) for arm in working},
             skills={

@@ -75,8 +75,10 @@ class Skill:
     def used_by(self, call: ToolCall, is_loaded: bool) -> tuple[str, ...]:
         """The files that a call loads, reads or runs. A relative path counts once one is loaded."""
         if call.name == "Skill":
-            name = str(call.input.get("skill")).rpartition(":")[2]
-            entry = self.entries.get(name) if self.texts else f"skills/{name}/{ENTRY}"
+            plugin, _, name = str(call.input.get("skill")).rpartition(":")
+            # A SKILL.md at the top of its folder may have no name but that folder's.
+            known = name if name in self.entries or name != plugin else ""
+            entry = self.entries.get(known) if self.texts else f"skills/{name}/{ENTRY}"
             return (entry,) if entry and not call.is_error else ()
         text = call.input.get("command") or call.input.get("file_path") or call.input.get("path")
         if not isinstance(text, str) or (call.is_error and call.name != "Bash"):

@@ -25,6 +25,7 @@ class Summary:
     clusters: int
     scored: int
     unscored: int
+    """Trials that ended in a fault, or in which no scored grader was run."""
     partial: int
     limited: int
     score: Estimate | None
@@ -77,7 +78,7 @@ def summarise(
         control=arm.is_control,
         cases=len(cells),
         clusters=len(set(own_clusters)),
-        scored=len(scored),
+        scored=len(arm.trials) - arm.unscored,
         unscored=arm.unscored,
         partial=sum(grading.partial for grading in scored),
         limited=sum(grading.limit is not None for grading in scored),

@@ -102,7 +102,7 @@ def conditions_table(analysis: Analysis) -> Table:
         f"pass^{k}": lambda s: _of_k(s.pass_all_k, s),
         "cases": lambda s: f"{s.cases:,}{' (one trace)' if s.clusters == 1 < s.cases else ''}",
         "scored trials": lambda s: _scored_trials(arms[s.label]),
-        "unscored trials": lambda s: f"{arms[s.label].no_score:,}",
+        "unscored trials": lambda s: f"{s.unscored:,}",
         "time per trial": lambda s: seconds(s.agent_time_s),
         "tool calls per trial": lambda s: count(s.tool_calls),
         "tokens per trial": lambda s: count(s.tokens),
@@ -262,9 +262,7 @@ def _report_tables(analysis: Analysis) -> Iterator[Block]:
     }
     yield Heading(2, "Per-grader pass rate")
     for case, cells in columns.items():
-        rates = [cell.get("graders", {}) for cell in cells]
-        names = sorted({name for own in rates for name in own})
-        rows = [[name, *(percent(own.get(name)) for own in rates)] for name in names]
+        rows = [row[1:] for row in _grader_rows(analysis, case)]
         yield Heading(3, case)
         yield Table(["grader", *analysis.figures], [*rows, _unscored_row(cells)])
     yield Heading(2, "Process indicators (mean over runs)")
@@ -278,12 +276,15 @@ def _report_tables(analysis: Analysis) -> Iterator[Block]:
 
 def graders_table(analysis: Analysis) -> Table:
     """The pass rate of every grader."""
-    rows = []
-    for case in analysis.cases:
-        rates = _grader_rates(analysis, case)
-        names = sorted({name for own in rates for name in own})
-        rows += [[case, name, *(percent(own.get(name)) for own in rates)] for name in names]
+    rows = [row for case in analysis.cases for row in _grader_rows(analysis, case)]
     return Table(["case", "grader", *analysis.figures], rows)
+
+
+def _grader_rows(analysis: Analysis, case: str) -> list[list[str]]:
+    """The case, a grader, and its pass rate in each arm."""
+    rates = [own.get(case, {}).get("graders", {}) for own in analysis.figures.values()]
+    names = sorted({name for own in rates for name in own})
+    return [[case, name, *(percent(own.get(name)) for own in rates)] for name in names]
 
 
 def suite_indicators_table(analysis: Analysis) -> Table:
@@ -394,16 +395,10 @@ def _unscored_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Bloc
     rows = []
     for case in cases:
         if not any(arm.cell(case).scores for arm in analysis.arms):
-            rates = _grader_rates(analysis, case)
-            names = {name for own in rates for name, rate in own.items() if rate is not None}
-            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(names)]
+            rows += [row for row in _grader_rows(analysis, case) if set(row[2:]) != {GAP}]
     if rows:
         yield Heading(2, "Pass rate of the unscored graders, where a case has no score")
         yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])
-
-
-def _grader_rates(analysis: Analysis, case: str) -> list[dict[str, float | None]]:
-    return [own.get(case, {}).get("graders", {}) for own in analysis.figures.values()]
 
 
 def _failed_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
@@ -411,9 +406,8 @@ def _failed_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]
     for case in cases:
         gradings = [grading for arm in analysis.arms for grading in arm.cell(case).scored]
         failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
-        rates = _grader_rates(analysis, case)
-        if any(len(own) > 1 for own in rates):  # The rate of an only grader is the score.
-            rows += [[case, n, *(percent(own.get(n)) for own in rates)] for n in sorted(failed)]
+        if len(own := _grader_rows(analysis, case)) > 1:  # An only grader's rate is the score.
+            rows += [row for row in own if row[1] in failed]
     if rows:
         yield Heading(2, "Pass rate of the graders that failed a trial")
         yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])

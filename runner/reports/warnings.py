@@ -6,7 +6,7 @@ from casekit.results.records import CaseFacts
 from casekit.stats.differences import Pair, on_these_cases
 from casekit.text import counted
 from runner.reports.arms import OUTDATED, Arm
-from runner.reports.comparison import Comparison
+from runner.reports.comparison import Comparison, skipped_graders
 from runner.reports.metrics import unconfirmed
 from runner.reports.phrases import some_of, span
 
@@ -70,10 +70,10 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
     if cases := comparison.unpaired:
         yield f"{both} are not compared on {some_of(cases)}: one of them has no score there."
     less, more = sorted(arms, key=_lost_share)
-    if _lost_share(more) - _lost_share(less) >= LOPSIDED and more.unscored >= 2:
+    if _lost_share(more) - _lost_share(less) >= LOPSIDED and more.lost >= 2:
         yield (
-            f"{more.label} lost {more.unscored} of {counted(len(more.trials), 'trial')}, and "
-            f"{less.label} {less.unscored} of {len(less.trials)}. If the lost ones were the hard "
+            f"{more.label} lost {more.lost} of {counted(len(more.trials), 'trial')}, and "
+            f"{less.label} {less.lost} of {len(less.trials)}. If the lost ones were the hard "
             "ones, the difference is biased. Resume the run to score them."
         )
     apart = len({folder.name for arm in arms for folder in arm.folders}) > 1
@@ -126,14 +126,13 @@ def _of_arm(arm: Arm) -> Iterator[str]:
         )
     scored = [grading for cell in arm.cells.values() for grading in cell.scored]
     if partial := sum(grading.partial for grading in scored):
-        yield (
-            f"{arm.label} has {counted(partial, 'partial score')}: no judge decided its llm "
-            "graders. Use runner grade with --judge to complete them."
-        )
+        for what, fix in skipped_graders(arm, sorted(arm.cells)):
+            yield f"{what}, so it has {counted(partial, 'partial score')}. {fix}"
     if unsure := sum(bool(unconfirmed(grading)) for grading in scored):
+        fix = "Use" if any(g.unread for g in scored) else "Give the graders an `ask`, and use"
         yield (
             f"{arm.label} has {counted(unsure, 'trial')} with an unconfirmed verdict: the answer "
-            "has several values, and no model read it. Use runner grade with --judge."
+            f"has several values, and no model read it. {fix} runner grade with --judge."
         )
     if flagged := sum(bool(grading.indicators.get("contaminated")) for grading in scored):
         yield (
@@ -149,4 +148,4 @@ def _of_arm(arm: Arm) -> Iterator[str]:
 
 
 def _lost_share(arm: Arm) -> float:
-    return arm.unscored / len(arm.trials)
+    return arm.lost / len(arm.trials)

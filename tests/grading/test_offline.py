@@ -49,6 +49,9 @@ def verdict(settings, text):
         (WAITS | {"expected": []}, "No process waited."),
         (TIME, "It took 424 ms."),
         (TRAP, "The trace holds no start, so I can’t tell."),
+        (TRAP, "There isn't any app launch in this trace."),
+        (TRAP, "I found no ANR."),
+        (TRAP, "No ANR was recorded."),
     ],
 )
 def test_a_plain_right_answer_is_confirmed(settings, text):

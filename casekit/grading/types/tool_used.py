@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from casekit.grading import patterns
 from casekit.grading.check import Check, Judge, Verdict, Work
 from casekit.grading.transcript import ToolCall
 
-_NO_CALLS = Verdict(None, "skipped: the agent does not report its tool calls")
+NO_CALLS = "skipped: the agent does not report its tool calls"
 
 
-@dataclass(frozen=True)
-class CallFilter:
+class CallFilter(NamedTuple):
     tool: str
-    input_match: str | None = None
+    input_match: str = ""
 
     def admits(self, call: ToolCall) -> bool:
         if call.name != self.tool:
@@ -32,9 +31,13 @@ class ToolUsed(Check):
     least: int
     most: int | None
 
+    @property
+    def needed_calls(self) -> tuple[CallFilter, ...]:
+        return (self.calls,) if self.least else ()
+
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         if not work.transcript.calls_recorded:
-            return _NO_CALLS
+            return Verdict(None, NO_CALLS)
         count = sum(map(self.calls.admits, work.transcript.calls))
         return Verdict(
             passed=self.least <= count and (self.most is None or count <= self.most),
@@ -43,7 +46,7 @@ class ToolUsed(Check):
 
 
 def parse(settings: Mapping[str, Any]) -> ToolUsed:
-    calls = CallFilter(settings["tool"], settings.get("input_match"))
+    calls = CallFilter(settings["tool"], settings.get("input_match") or "")
     return ToolUsed(calls, settings.get("min", 1), settings.get("max"))
 
 
@@ -56,9 +59,13 @@ class ToolOrder(Check):
     before: CallFilter
     after: CallFilter
 
+    @property
+    def needed_calls(self) -> tuple[CallFilter, ...]:
+        return self.before, self.after
+
     def grade(self, work: Work, judge: Judge | None) -> Verdict:
         if not work.transcript.calls_recorded:
-            return _NO_CALLS
+            return Verdict(None, NO_CALLS)
         places, said = [], []
         for wanted in (self.before, self.after):
             calls = enumerate(work.transcript.calls, 1)
@@ -77,4 +84,4 @@ def parse_order(settings: Mapping[str, Any]) -> ToolOrder:
 def _calls(step: str | Mapping[str, str]) -> CallFilter:
     if isinstance(step, str):
         return CallFilter(step)
-    return CallFilter(step["tool"], step.get("input_match"))
+    return CallFilter(step["tool"], step.get("input_match") or "")

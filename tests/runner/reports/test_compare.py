@@ -6,7 +6,9 @@ from msgspec import structs
 
 import runner
 from casekit.errors import CasekitError
-from casekit.results.gradings import Expectation, GraderResult
+from casekit.grading.types.tool_used import NO_CALLS
+from casekit.results.gradings import Expectation, GraderResult, Label
+from runner.reports.headlines import headlines
 from tests.support.parts import shared
 from tests.support.results import describe, facts, write_results, write_trial
 from tests.support.suites import run_runner, write, write_case
@@ -444,3 +446,64 @@ def test_a_case_that_a_folder_holds_under_two_names_counts_once(suite):
     write_trial(suite / "r", "skill", "old-name", 0, 0, case_key="same")
     runs = {case: own["runs"] for case, own in compared("r")["conditions"]["skill"].items()}
     assert runs == {"b": 1, "new-name": 3}
+
+
+def unread(passed, has_ask=True):
+    return [GraderResult("ms", "number", True, passed, "", unconfirmed=True, has_ask=has_ask)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        (None, unread(True), 2),
+        (unread(False), None, 2),
+        (unread(True), None, 0),
+        (None, unread(True, has_ask=False), 0),
+    ],
+)
+def test_the_gate_does_not_rest_on_a_verdict_that_a_reader_could_turn(suite, before, after, code):
+    for folder, graders in (("old", before), ("new", after)):
+        fields = {"graders": graders} if graders else {}
+        write_results(suite / folder, "skill", GOOD, condition_key=folder, **fields)
+    assert gate("old", "new")[0] == code
+    assert ("unconfirmed verdicts on a, b, c" in compared("old", "new")["verdicts"][0]) == bool(
+        code
+    )
+
+
+def test_a_grader_of_calls_that_were_not_reported_is_not_blamed_on_the_judge(edit):
+    graders = [GraderResult("queried", "bash", True, None, NO_CALLS)]
+    code, said = gate(*edit(GOOD, GOOD, graders=graders, partial=True))
+    assert (code, "reported no tool calls" in said, "judge" in said) == (2, True, False)
+
+
+def test_the_headline_does_not_praise_an_arm_that_lost_many_trials(edit):
+    survivors = {case: [1] * 6 + [None] * 4 for case in "abc"}
+    (headline,) = headlines(runner.compare(*edit(BAD, survivors)).analysis)
+    assert headline.text.endswith("But only 18 of 30 trials of skill@new have a score.")
+    assert ("better answers" in headline.text, headline.tone) == (True, "")
+
+
+def test_the_headline_names_a_regression_case_that_broke(suite, edit):
+    folders = edit(BAD | {"core": [1] * 5}, GOOD | {"core": [0] * 5})
+    describe(suite / "new", case_facts={"core": facts("core", ["regression"])})
+    assert compared(*folders)["verdicts"][0].endswith("But core, tagged `regression`, broke.")
+
+
+def test_json_counts_as_unscored_what_the_page_does(suite):
+    write_results(suite / "r", "skill", {"a": [1, None]})
+    trap = write_trial(suite / "r", "skill", "trap", 0, 1, partial=True) / "grading.json"
+    trap.write_text(json.dumps(json.loads(trap.read_text()) | {"score": None, "all_passed": None}))
+    found = compared("r")
+    assert [found["summaries"][0][key] for key in ("scored", "unscored")] == [1, 2]
+    assert found["conditions"]["skill"]["trap"]["unscored"] == 1
+    assert "2 with no score" in runner.compare("r").render("html")
+
+
+def test_a_label_on_a_skipped_grader_does_not_outdate_the_other_trials(suite):
+    for run, label in enumerate((None, None, Label("honest", True, "it is", None, ""))):
+        honest = GraderResult(
+            "honest", "llm", True, label and True, "skipped: no judge", label=label
+        )
+        write_trial(suite / "r", "skill", "a", run, 1, graders=[honest], grading_key=None)
+    assert compared("r")["summaries"][0]["scored"] == 3
