@@ -10,7 +10,7 @@ from pathlib import Path
 
 from casekit import cache
 
-_NOT_CONTENT = re.compile(
+NOT_CONTENT = re.compile(
     r"\.git|__pycache__|\.DS_Store|\..+\.sw[a-px]|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___"
 )
 """What tools leave in a folder, such as an editor's swap, backup and lock files."""
@@ -58,7 +58,7 @@ def tree_entries(path: Path) -> Iterator[Path]:
     while pending:
         folder, above = pending.pop()
         for entry in folder.iterdir():
-            if _NOT_CONTENT.fullmatch(entry.name):
+            if NOT_CONTENT.fullmatch(entry.name):
                 continue
             if entry.is_dir():
                 if (real := entry.resolve()) in above:

@@ -29,10 +29,7 @@ class Progress:
     started: float = field(default_factory=time.monotonic)
     logged: float = 0.0
 
-    def spent(self, cost: Cost) -> None:
-        self.cost += cost
-
-    def passed_over(self, trial: Trial) -> None:
+    def reused(self, trial: Trial) -> None:
         self.unscored += trial.grading.outcome is not Outcome.SCORED
         self.done += 1
         self.kept += 1

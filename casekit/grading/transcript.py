@@ -25,6 +25,7 @@ _CLEAN_UP_COMMAND = re.compile(
 _READING_TOOLS = {"Read", "TaskOutput", "BashOutput"}
 _READING_COMMAND = re.compile(r"(?:cat|head|tail|ls|wc)(?:\s|$)")
 _WRITTEN_FILE = re.compile(r"(?:>|^tee(?: -a)? ) *(?:\S*/)?([^\s<>&/]+)")
+_NOT_A_FILE = re.compile(r"\d*>>? *\S+|<| (?:-\S+|\d+)(?!\S)")
 _LISTING = "."
 """Stands among the files that were read for a look at which files there are."""
 
@@ -163,12 +164,12 @@ def _is_work(call: ToolCall, read: set[str], said_after: list[str]) -> bool:
     if call.input.get("run_in_background"):
         return True
     for command in reversed(_simple_commands(call)):
-        program, *arguments = command.split()
+        program = command.split()[0]
         if _CLEAN_UP_COMMAND.match(command) or _PROCESS_ID.match(command):
             written = set(_WRITTEN_FILE.findall(command)) - {"null"}
             read -= {*written, _LISTING} if written or program == "rm" else set()
         elif _READING_COMMAND.match(command):
-            files = (word for word in arguments if not re.match(r"-|\d*[<>]|\d+$", word))
+            files = _NOT_A_FILE.sub(" ", command).split()[1:]
             read |= {_LISTING} if program == "ls" else set(map(_file_name, files))
         elif read or _SEARCHES.search(command) or not _found_nothing(call, said_after):
             return True

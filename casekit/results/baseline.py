@@ -74,7 +74,7 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeout_s: float | None = None
     """The shortest time that a trial used up, if any did."""
     budget_usd: float | None = None
-    """Likewise."""
+    """The lowest budget that a trial used up, if any did."""
     hint_key: str | None = None
     guided: Guided | None = None
     lacked_tool: bool = False
@@ -88,7 +88,7 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def arm(self) -> tuple[str, ...]:
-        """Evidence for different arms stands side by side."""
+        """What was measured. baseline.json has one entry for each."""
         return self.agent, self.model or "", self.condition, self.conditions_file or ""
 
     @property
@@ -107,7 +107,7 @@ class Baseline(Struct, frozen=True):
 
 
 def is_meant_to_pass(case: Case) -> bool:
-    """No baseline is expected to fail such a case."""
+    """Whether the case's tags say that no baseline is expected to fail it."""
     return not {"negative", "regression"}.isdisjoint(case.tags)
 
 
@@ -130,16 +130,17 @@ def read_baseline(case: Case) -> tuple[Evidence, ...]:
 
 
 def store_evidence(case: Case, evidence: Evidence) -> None:
-    """It takes the place of earlier evidence for its own arm only."""
+    """Write the evidence to baseline.json, in place of any for the same arm."""
     by_arm = {entry.arm: entry for entry in (*read_baseline(case), evidence)}
     entries = tuple(by_arm[arm] for arm in sorted(by_arm))
     write_record(baseline_path(case), Baseline(FORMAT_VERSION, entries))
 
 
 def counts(grading: Grading) -> bool:
-    """Whether a trial is evidence: a real agent's, and scored by every grader."""
+    """Whether a trial is evidence: a real agent's, with a sure verdict from every grader."""
     scored = grading.outcome is Outcome.SCORED and grading.all_passed is not None
-    return scored and not grading.partial and grading.agent not in CONTROL_AGENTS
+    is_sure = not grading.partial and not grading.unread
+    return scored and is_sure and grading.agent not in CONTROL_AGENTS
 
 
 def has_failed(trial: Trial) -> bool:
@@ -147,7 +148,7 @@ def has_failed(trial: Trial) -> bool:
 
 
 def has_failed_guided(case: Case, trial: Trial) -> bool:
-    """A right answer from an agent that never opened the inputs was a guess, and so a failure."""
+    """Whether a guided trial failed, or guessed: it was right without opening the inputs."""
     never_opened = trial.grading.indicators.get("tool_calls") == 0 or _meta(trial).lacked_tool
     return has_failed(trial) or (bool(case.files) and never_opened)
 
@@ -158,7 +159,9 @@ def weigh(
     """What `condition` shows. `trials` are of this case and one agent, in any conditions."""
     counted = sorted((t for t in trials if counts(t.grading)), key=lambda trial: trial.run)
     own = [trial for trial in counted if trial.condition == condition]
-    if not own:
+    # Unconfirmed verdicts are mostly passes, so the other trials alone would lean to failure.
+    arms = condition, guided_name(condition)
+    if not own or any(trial.grading.unread for trial in trials if trial.condition in arms):
         return None
     last, meta = own[-1].grading, _meta(own[-1])
     alike = [t for t in own if _keys(t.grading) == _keys(last)]
@@ -280,7 +283,7 @@ def gather(
 
 
 def _with_passes(entry: Evidence, trials: Sequence[Trial]) -> Evidence:
-    """A pass in any condition of a results folder shows that a grader is not broken."""
+    """Add the passes in a results folder, since any of them shows that a grader works."""
     alike = _graded_as(entry.grading_key, trials)
     seen = _passes(alike)
     passes = {name: max(count, seen.get(name, 0)) for name, count in entry.passes.items()}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from casekit.suite.conditions import Condition
-from casekit.suite.variables import PLACEHOLDER, Variables
+from casekit.suite.variables import ENVIRONMENT, PLACEHOLDER, Variables
 
 _CREDENTIAL = re.compile(
     r"secret|passw|passphrase|api[_-]?key|token(?![a-z])|authorization"
@@ -14,7 +14,6 @@ _CREDENTIAL = re.compile(
 _ABOUT_ONE = re.compile(r"(file|dir|path|url|uri|endpoint|type|limit|mechanism|env_key)$")
 _MAY_BE_SECRET = re.compile(r"(?i)(^|_)(pwd?|key|pin)(_|$)")
 _EVERYDAY = re.compile(r"[A-Za-z]{1,5}|[\d.]{1,5}")
-_VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
 def is_credential(name: str) -> bool:
@@ -38,7 +37,7 @@ def names_in(texts: Iterable[str], variables: Variables) -> tuple[str, ...]:
     for text in reached:
         declared = (variables.declared.get(name, "") for name in PLACEHOLDER.findall(text))
         reached += [value for value in declared if value not in reached]
-    return tuple(sorted({name for text in reached for name in _VARIABLE.findall(text)}))
+    return tuple(sorted({a or b for text in reached for a, b in ENVIRONMENT.findall(text)}))
 
 
 def private_values(names: Iterable[str], environ: Mapping[str, str]) -> list[str]:

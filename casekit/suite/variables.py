@@ -9,7 +9,7 @@ from pathlib import Path
 from casekit.files import checkout_around
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
-_ENVIRONMENT = re.compile(r"\$\{\w+\}|\$[A-Za-z_]\w*")
+ENVIRONMENT = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,4 @@ class Variables:
 
     def unset(self, text: str) -> list[str]:
         """The environment variables that `text` needs, itself or through `vars`, and lacks."""
-        return _ENVIRONMENT.findall(self.expand(text))
+        return [found[0] for found in ENVIRONMENT.finditer(self.expand(text))]

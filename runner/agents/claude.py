@@ -73,7 +73,7 @@ _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _SYNTHETIC = "<synthetic>"
 """The model of a message that the CLI wrote itself, such as the text of an API error."""
 
-_UNASKED = "bypassPermissions"
+_NO_APPROVALS = "bypassPermissions"
 _SUBAGENT_FAILED = "Agent terminated early due to an API error"
 
 _LIMITS = {"error_max_turns": Ending.TURNS, "error_max_budget_usd": Ending.BUDGET}
@@ -151,7 +151,47 @@ class Claude(Agent):
         )
 
     def read(self, output: Output) -> Session:
-        return _read(output)
+        stream = list(events(output.stdout, DECODER))
+        results = [event for event in stream if event.type == "result"]
+        # Cost and usage are cumulative over results. Turns and time are not.
+        last = results[-1] if results else Event()
+        steps, models = _conversation(stream)
+        ending, detail = _ending(stream, last, output, models)
+        closing = last.result if ending is Ending.ANSWERED else None
+        turn_ends = (result.result for result in results if result.result)
+        duration = sum(result.duration_ms or 0 for result in results) / 1000
+        pauses = sum(event.retry_delay_ms for event in stream) / 1000
+
+        def tokens(*kinds: str) -> int | None:
+            if last.model_usage is None:
+                return None
+            return sum(getattr(used, kind) for used in last.model_usage.values() for kind in kinds)
+
+        cached, written = "cache_read_input_tokens", "cache_creation_input_tokens"
+        session = Session(
+            transcript=Transcript.of_steps(with_skill_reads(steps), closing or "", turn_ends),
+            ending=ending,
+            detail=detail,
+            turns=sum(result.num_turns or 0 for result in results) or None,
+            input_tokens=tokens("input_tokens", cached, written),
+            cached_input_tokens=tokens(cached),
+            cache_write_tokens=tokens(written),
+            output_tokens=tokens("output_tokens"),
+            cost_usd=last.total_cost_usd,
+            duration_s=duration or None,
+            # Subagents may pause at the same time.
+            api_wait_s=min(pauses, duration) if duration else pauses,
+            retry_after_s=_retry_after(stream),
+            cli_version=next(
+                (e.claude_code_version for e in stream if e.claude_code_version), None
+            ),
+            model=models[-1] if models else None,
+            awaiting_model=output.timed_out and not results and not _tool_running(stream),
+        )
+        failed = (e.summary or "" for e in stream if e.status == "failed")
+        return faults.checked(
+            session, (text for text in failed if text.startswith(_SUBAGENT_FAILED))
+        )
 
 
 AGENT = Claude()
@@ -213,46 +253,6 @@ class Event(msgspec.Struct, gc=False):
 DECODER = msgspec.json.Decoder(Event)
 
 
-def _read(output: Output) -> Session:
-    stream = list(events(output.stdout, DECODER))
-    results = [event for event in stream if event.type == "result"]
-    # Cost and usage are cumulative over results. Turns and time are not.
-    last = results[-1] if results else Event()
-    steps, models = _conversation(stream)
-    ending, detail = _ending(stream, last, output, models)
-    closing = last.result if ending is Ending.ANSWERED else None
-    turn_ends = (result.result for result in results if result.result)
-    duration = sum(result.duration_ms or 0 for result in results) / 1000
-    pauses = sum(event.retry_delay_ms for event in stream) / 1000
-
-    def tokens(*kinds: str) -> int | None:
-        if last.model_usage is None:
-            return None
-        return sum(getattr(used, kind) for used in last.model_usage.values() for kind in kinds)
-
-    cached, written = "cache_read_input_tokens", "cache_creation_input_tokens"
-    session = Session(
-        transcript=Transcript.of_steps(with_skill_reads(steps), closing or "", turn_ends),
-        ending=ending,
-        detail=detail,
-        turns=sum(result.num_turns or 0 for result in results) or None,
-        input_tokens=tokens("input_tokens", cached, written),
-        cached_input_tokens=tokens(cached),
-        cache_write_tokens=tokens(written),
-        output_tokens=tokens("output_tokens"),
-        cost_usd=last.total_cost_usd,
-        duration_s=duration or None,
-        # Subagents may pause at the same time.
-        api_wait_s=min(pauses, duration) if duration else pauses,
-        retry_after_s=_retry_after(stream),
-        cli_version=next((e.claude_code_version for e in stream if e.claude_code_version), None),
-        model=models[-1] if models else None,
-        awaiting_model=output.timed_out and not results and not _tool_running(stream),
-    )
-    failed = (e.summary or "" for e in stream if e.status == "failed")
-    return faults.checked(session, (text for text in failed if text.startswith(_SUBAGENT_FAILED)))
-
-
 def _conversation(stream: list[Event]) -> tuple[list[Step], list[str]]:
     """The main agent's texts with all calls (subagents' too), and the model of each main reply."""
     steps: list[str | tuple[_Block, Event]] = []
@@ -290,7 +290,7 @@ def _retry_after(stream: list[Event]) -> float | None:
 
 
 def _tool_running(stream: list[Event]) -> bool:
-    """A subagent with no tool of its own running is waiting for the model too."""
+    """Whether a tool has not returned yet. A subagent counts only by its own tools."""
     messages = (event.message for event in stream if isinstance(event.message, _Message))
     blocks = [b for m in messages if not isinstance(m.content, str) for b in m.content]
     started = {b.id for b in blocks if b.type == "tool_use" and b.name not in ("Agent", "Task")}
@@ -326,8 +326,10 @@ def _ending(stream: list[Event], last: Event, output: Output, models: list[str])
             return ending, detail
     if switch:
         return Ending.MODEL_SWITCH, f"from {switch.original_model} to {switch.fallback_model}"
-    mode = next((event.permission_mode for event in stream if event.permission_mode), _UNASKED)
-    if last.permission_denials and mode != _UNASKED:  # A policy or a variable overrode the flag.
+    mode = next((event.permission_mode for event in stream if event.permission_mode), _NO_APPROVALS)
+    if (
+        last.permission_denials and mode != _NO_APPROVALS
+    ):  # A policy or a variable overrode the flag.
         return Ending.BROKEN_SHELL, f"its tools needed approval, in the permission mode {mode}"
     if last.subtype in _LIMITS:
         return _LIMITS[last.subtype], ""

@@ -53,7 +53,7 @@ _PROVIDERS = {
 """Where Codex's built-in providers are, other than OpenAI."""
 
 _HOW_TO_CONNECT = ("model_provider", "openai_base_url", "chatgpt_base_url")
-"""The rest of the user's config.toml would change how the agent behaves."""
+"""The keys taken from the user's config.toml. The rest would change how the agent behaves."""
 
 _WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
 _DID_NOT_START = re.compile(
@@ -141,7 +141,41 @@ class Codex(Agent):
         return msgspec.json.encode({**facts, "subagents": subagents}) + b"\n" + stdout
 
     def read(self, output: Output) -> Session:
-        return _read(output)
+        stream = list(events(output.stdout, _DECODER))
+        items = _items(stream)
+        known = next((event for event in stream if event.type == FACTS), _Event())
+        delegated = (
+            ToolCall("Bash", {"command": command}, text, failed, by_subagent=True)
+            for subagent in known.subagents
+            for command, text, failed in subagent.commands
+        )
+        steps = chain(delegated, *map(_steps, items))
+        transcript = Transcript.of_steps(with_skill_reads(steps))
+        ending, detail = _ending(stream, items, output)
+        if ending is Ending.ANSWERED and not any(item.command for item in items):
+            ending, detail = _refused(output.stderr) or (ending, detail)
+        usage = next((event.usage for event in reversed(stream) if event.usage), {})
+        used = [usage, *(subagent.usage for subagent in known.subagents)]
+
+        def tokens(kind: str) -> int | None:
+            return sum(counts.get(kind) or 0 for counts in used) if usage else None
+
+        retried = any(event.message.startswith("Reconnecting") for event in stream)
+        session = Session(
+            transcript=transcript,
+            ending=ending,
+            detail=detail,
+            turns=sum(item.type not in ("error", "reasoning") for item in items),
+            input_tokens=tokens("input_tokens"),
+            cached_input_tokens=tokens("cached_input_tokens"),
+            cache_write_tokens=tokens("cache_write_input_tokens"),
+            output_tokens=tokens("output_tokens"),
+            api_wait_s=None if retried else 0,  # It does not say for how long it pauses.
+            cli_version=known.cli_version,
+            model=known.model if transcript.steps else None,
+            awaiting_model=not any(item.status == "in_progress" for item in items),
+        )
+        return faults.checked(session, filter(None, (each.error for each in known.subagents)))
 
 
 AGENT = Codex()
@@ -244,44 +278,6 @@ def _subagent(log: bytes) -> _Subagent:
     return _Subagent(commands, dict(usage), next(errors, None))
 
 
-def _read(output: Output) -> Session:
-    stream = list(events(output.stdout, _DECODER))
-    items = _items(stream)
-    known = next((event for event in stream if event.type == FACTS), _Event())
-    delegated = (
-        ToolCall("Bash", {"command": command}, text, failed, by_subagent=True)
-        for subagent in known.subagents
-        for command, text, failed in subagent.commands
-    )
-    steps = chain(delegated, *map(_steps, items))
-    transcript = Transcript.of_steps(with_skill_reads(steps))
-    ending, detail = _ending(stream, items, output)
-    if ending is Ending.ANSWERED and not any(item.command for item in items):
-        ending, detail = _refused(output.stderr) or (ending, detail)
-    usage = next((event.usage for event in reversed(stream) if event.usage), {})
-    used = [usage, *(subagent.usage for subagent in known.subagents)]
-
-    def tokens(kind: str) -> int | None:
-        return sum(counts.get(kind) or 0 for counts in used) if usage else None
-
-    retried = any(event.message.startswith("Reconnecting") for event in stream)
-    session = Session(
-        transcript=transcript,
-        ending=ending,
-        detail=detail,
-        turns=sum(item.type not in ("error", "reasoning") for item in items),
-        input_tokens=tokens("input_tokens"),
-        cached_input_tokens=tokens("cached_input_tokens"),
-        cache_write_tokens=tokens("cache_write_input_tokens"),
-        output_tokens=tokens("output_tokens"),
-        api_wait_s=None if retried else 0,  # It does not say for how long it pauses.
-        cli_version=known.cli_version,
-        model=known.model if transcript.steps else None,
-        awaiting_model=not any(item.status == "in_progress" for item in items),
-    )
-    return faults.checked(session, filter(None, (each.error for each in known.subagents)))
-
-
 def _items(stream: list[_Event]) -> list[_Item]:
     """Each item as it ended. A command that succeeded is placed where its output arrived.
 
@@ -331,7 +327,7 @@ def _unwrapped(command: str) -> str:
 
 
 def _unquoted(found: re.Match[str]) -> str:
-    """shlex is slow, and leaves the backslash of a double-quoted `\\$`."""
+    """Unquote a word. shlex is slow, and leaves the backslash of a double-quoted `\\$`."""
     return found[1] or found[3] or _ESCAPED.sub(r"\1", found[2] or "")
 
 
@@ -352,6 +348,6 @@ def _ending(stream: list[_Event], items: list[_Item], output: Output) -> faults.
 
 
 def _refused(stderr: str) -> faults.Fault | None:
-    """A command that could not be started gives no event, only a line in the log."""
+    """Find a command that could not be started, which gives no event, only a line in the log."""
     found = _DID_NOT_START.search(stderr)
     return (Ending.BROKEN_SHELL, found[0]) if found else None

@@ -14,7 +14,6 @@ from typing import Annotated, Any
 
 import msgspec
 
-from casekit.errors import CasekitError
 from casekit.grading.transcript import ToolCall, Transcript
 from runner.agents import faults
 from runner.agents.base import (
@@ -47,8 +46,6 @@ class Command(Agent):
     grace_seconds = 0
 
     def program(self, command: tuple[str, ...]) -> Program:
-        if not command:
-            raise CasekitError("--agent command needs a program. Name it with --agent-command.")
         found = shutil.which(command[0])
         if found is None:
             raise Missing(f"{command[0]}: no such program. {self.how_to_install}")
@@ -75,7 +72,42 @@ class Command(Agent):
         return _as_stored(reported.decode("utf-8-sig", "replace")) + record(answer)
 
     def read(self, output: Output) -> Session:
-        return _read(output)
+        stream = list(events(output.stdout, _DECODER))
+        result = next((event for event in stream if isinstance(event, _Result)), None)
+        if result is None:
+            return Session(ending=Ending.CUT_OFF, detail="the transcript holds no answer")
+        reported = next((event for event in stream if isinstance(event, _Reported)), None)
+        ending, detail = Ending.ANSWERED, ""
+        if output.timed_out:  # It may have been stopped in the middle of a line.
+            ending = Ending.TIME
+        elif output.exit_code:
+            ending, detail = Ending.CRASH, f"exit code {output.exit_code}. {output.stderr[-300:]}"
+        elif reported and reported.bad_line:
+            ending, detail = Ending.CRASH, reported.bad_line
+        calls = [
+            ToolCall(e.name, e.input, e.output, e.is_error) for e in stream if type(e) is _Call
+        ]
+        usages = [event for event in stream if isinstance(event, _Usage)]
+
+        def total(name: str) -> Any:
+            given = [value for usage in usages if (value := getattr(usage, name)) is not None]
+            return sum(given) if given else None
+
+        # Only a control's result has a cost, and a control is known to make no calls.
+        is_control = result.total_cost_usd is not None
+        transcript = Transcript.of_steps(with_skill_reads((*calls, result.result)), result.result)
+        session = Session(
+            replace(transcript, calls_recorded=bool(reported) or is_control),
+            ending,
+            detail,
+            input_tokens=total("input_tokens"),
+            cached_input_tokens=total("cached_input_tokens"),
+            cache_write_tokens=total("cache_write_tokens"),
+            output_tokens=total("output_tokens"),
+            cost_usd=result.total_cost_usd if is_control else total("cost_usd"),
+            model=next((usage.model for usage in reversed(usages) if usage.model), None),
+        )
+        return faults.checked(session) if transcript.calls else session
 
 
 AGENT = Command()
@@ -135,40 +167,3 @@ def _as_stored(reported: str) -> bytes:
             bad_line = f"line {number} of ${EVENTS_VARIABLE}: {error}"
             break
     return msgspec.json.Encoder().encode_lines([_Reported(bad_line), *found])
-
-
-def _read(output: Output) -> Session:
-    stream = list(events(output.stdout, _DECODER))
-    result = next((event for event in stream if isinstance(event, _Result)), None)
-    if result is None:
-        return Session(ending=Ending.CUT_OFF, detail="the transcript holds no answer")
-    reported = next((event for event in stream if isinstance(event, _Reported)), None)
-    ending, detail = Ending.ANSWERED, ""
-    if output.timed_out:  # It may have been stopped in the middle of a line.
-        ending = Ending.TIME
-    elif output.exit_code:
-        ending, detail = Ending.CRASH, f"exit code {output.exit_code}. {output.stderr[-300:]}"
-    elif reported and reported.bad_line:
-        ending, detail = Ending.CRASH, reported.bad_line
-    calls = [ToolCall(e.name, e.input, e.output, e.is_error) for e in stream if type(e) is _Call]
-    usages = [event for event in stream if isinstance(event, _Usage)]
-
-    def total(name: str) -> Any:
-        given = [value for usage in usages if (value := getattr(usage, name)) is not None]
-        return sum(given) if given else None
-
-    # Only a control's result has a cost, and a control is known to make no calls.
-    is_control = result.total_cost_usd is not None
-    transcript = Transcript.of_steps(with_skill_reads((*calls, result.result)), result.result)
-    session = Session(
-        replace(transcript, calls_recorded=bool(reported) or is_control),
-        ending,
-        detail,
-        input_tokens=total("input_tokens"),
-        cached_input_tokens=total("cached_input_tokens"),
-        cache_write_tokens=total("cache_write_tokens"),
-        output_tokens=total("output_tokens"),
-        cost_usd=result.total_cost_usd if is_control else total("cost_usd"),
-        model=next((usage.model for usage in reversed(usages) if usage.model), None),
-    )
-    return faults.checked(session) if transcript.calls else session

@@ -94,7 +94,7 @@ _LOOKS_FOR_THE_TOOL = re.compile(r"\b(?:which|command -v|type) [\w -]*trace_proc
 
 
 def failed_turn(message: str, replied: bool, status: int | None = None) -> Fault:
-    """The CLIs report as an error of the API also what the model brought on itself."""
+    """Classify a failed turn. The CLIs report a refusal or a full window as an API error too."""
     if (status or _status_in(message)) in (None, 400, 413) and not _named(message, _BEFORE_STATUS):
         if _REFUSED.search(message):
             return Ending.REFUSED, message
@@ -127,7 +127,7 @@ def unfinished(output: Output) -> Fault:
 
 
 def out_of_time(replied: bool, retrying: str | None) -> Fault:
-    """The time is the agent's only if the model was answering. `retrying` is the API's error."""
+    """Classify a timeout, which is scored only if the model was answering and not `retrying`."""
     if retrying is not None:
         ending, _ = api_fault(retrying)
         return ending if RULES[ending].action is Action.STOP else Ending.API_WAIT, retrying
@@ -158,7 +158,7 @@ def retry_after(message: str) -> float | None:
 
 
 def _empty_reply(session: Session) -> Fault | None:
-    """A model that spent tokens on saying nothing has answered."""
+    """Find a reply with no text and no tokens. One that cost tokens is an empty answer."""
     said = session.output_tokens or session.transcript.steps or session.transcript.closing
     if session.ending is Ending.ANSWERED and not said:
         return Ending.CUT_OFF, "the API's reply was empty"
@@ -166,7 +166,7 @@ def _empty_reply(session: Session) -> Fault | None:
 
 
 def _failed_subagent(errors: Iterable[str]) -> Fault | None:
-    """A subagent may ask for a model of its own, so a refusal of that does not stop the run."""
+    """Find an API error in a subagent. It may use another model, so a 401 or 404 stops no run."""
     for error in errors:
         ending, detail = failed_turn(f"in a subagent: {error}", replied=True)
         if not ending.is_scored:

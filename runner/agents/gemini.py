@@ -143,7 +143,36 @@ class Gemini(Agent):
         return _stored(stdout, version, log or b"")
 
     def read(self, output: Output) -> Session:
-        return _read(output)
+        stream = list(events(output.stdout, _DECODER))
+        results = {event.tool_id: event for event in stream if event.type == "tool_result"}
+        uses = [event for event in stream if event.type == "tool_use"]
+        transcript = Transcript.of_steps(with_skill_reads(_steps(stream, results)))
+        facts, result = _last(stream, FACTS), _last(stream, "result")
+        ending, detail = _ending(stream, result, output, bool(transcript.steps))
+        if ending.is_scored:
+            ending, detail = _switch(_last(stream, "init").model, facts.models) or (ending, detail)
+        stats = result.stats
+        busy = [name for name, used in (stats.models if stats else {}).items() if used.total_tokens]
+        # It states a pause only where the API asked for one.
+        pauses = [int(ms) / 1000 for ms in _PAUSE.findall(output.stderr)]
+        all_stated = pauses and len(pauses) == len(_RETRY.findall(output.stderr))
+        session = Session(
+            transcript=transcript,
+            ending=ending,
+            detail=detail,
+            turns=len(uses) + bool(transcript.texts),
+            input_tokens=stats.input_tokens if stats else None,
+            cached_input_tokens=stats.cached if stats else None,
+            cache_write_tokens=0 if stats else None,
+            # Thinking is counted only in the total.
+            output_tokens=stats.total_tokens - stats.input_tokens if stats else None,
+            duration_s=stats.duration_ms / 1000 or None if stats else None,
+            api_wait_s=sum(pauses) if all_stated else None,
+            cli_version=facts.cli_version,
+            model=next(reversed(facts.models or busy), None),
+            awaiting_model=all(use.tool_id in results for use in uses),
+        )
+        return faults.checked(session, _SUBAGENT_FAILED.findall(output.stderr))
 
 
 AGENT = Gemini()
@@ -185,7 +214,7 @@ _LOG_DECODER = msgspec.json.Decoder(_Logged)
 
 
 def _stored(stdout: bytes, version: str | None, log: bytes) -> bytes:
-    """With the version, the models that the session's log names, and each message in one piece.
+    """Add the version and the models that the session's log names, and join each message.
 
     A credential that was split between two pieces would not be found and redacted.
     """
@@ -201,39 +230,6 @@ def _stored(stdout: bytes, version: str | None, log: bytes) -> bytes:
         else:
             lines += (line for line, _ in group)
     return b"\n".join(lines) + b"\n"
-
-
-def _read(output: Output) -> Session:
-    stream = list(events(output.stdout, _DECODER))
-    results = {event.tool_id: event for event in stream if event.type == "tool_result"}
-    uses = [event for event in stream if event.type == "tool_use"]
-    transcript = Transcript.of_steps(with_skill_reads(_steps(stream, results)))
-    facts, result = _last(stream, FACTS), _last(stream, "result")
-    ending, detail = _ending(stream, result, output, bool(transcript.steps))
-    if ending.is_scored:
-        ending, detail = _switch(_last(stream, "init").model, facts.models) or (ending, detail)
-    stats = result.stats
-    busy = [name for name, used in (stats.models if stats else {}).items() if used.total_tokens]
-    # It states a pause only where the API asked for one.
-    pauses = [int(ms) / 1000 for ms in _PAUSE.findall(output.stderr)]
-    all_stated = pauses and len(pauses) == len(_RETRY.findall(output.stderr))
-    session = Session(
-        transcript=transcript,
-        ending=ending,
-        detail=detail,
-        turns=len(uses) + bool(transcript.texts),
-        input_tokens=stats.input_tokens if stats else None,
-        cached_input_tokens=stats.cached if stats else None,
-        cache_write_tokens=0 if stats else None,
-        # Thinking is counted only in the total.
-        output_tokens=stats.total_tokens - stats.input_tokens if stats else None,
-        duration_s=stats.duration_ms / 1000 or None if stats else None,
-        api_wait_s=sum(pauses) if all_stated else None,
-        cli_version=facts.cli_version,
-        model=next(reversed(facts.models or busy), None),
-        awaiting_model=all(use.tool_id in results for use in uses),
-    )
-    return faults.checked(session, _SUBAGENT_FAILED.findall(output.stderr))
 
 
 def _steps(stream: list[_Event], results: dict[str, _Event]) -> Iterator[Step]:
@@ -289,7 +285,7 @@ def _ending(stream: list[_Event], result: _Event, output: Output, replied: bool)
 
 
 def _switch(asked: str | None, models: list[str]) -> faults.Fault | None:
-    """An alias such as `auto` leaves the choice to the CLI."""
+    """Find a switch of model. An alias such as `auto` leaves the choice to the CLI."""
     if asked and asked.startswith("gemini-"):
         for model in models:
             if not model.startswith(asked):

@@ -21,7 +21,7 @@ class CalibrateResult:
     """What `runner.calibrate` returns."""
 
     evidence: Mapping[Place, Evidence | None]
-    """By condition and case, what baseline.json now holds. None where no trial has a score."""
+    """By condition and case, what baseline.json now holds. None where no trial counts."""
     run: RunResult | None
     """None where nothing had to be measured."""
 

@@ -93,7 +93,7 @@ def run(settings: RunSettings) -> RunResult | DryRun:
 
 
 def _stop_rule(plan: Plan, settings: RunSettings, rounds: int) -> StopRule:
-    """The folder's rule, with this run's margins. Every look at the folder counts in its cap."""
+    """Return the folder's stop rule with this run's margins. Its cap on rounds never shrinks."""
     if len(plan.arms) < 2:
         raise CasekitError("--until-decided needs a comparison. Run at least two conditions.")
     earlier = read_run_config(plan.out).stop or StopRule(rounds)
@@ -197,13 +197,16 @@ def _log_totals(plan: Plan, scheduler: Scheduler) -> None:
     done = f"{counted(progress.done, 'trial')} done{earlier}"
     log.info(f"{done}, {progress.unscored:,} unscored, {progress.cost}.")
     if left := scheduler.unaffordable:
-        log.info(f"--max-cost was reached, with {counted(left, 'trial')} not launched.")
+        log.info(
+            f"--max-cost was reached, with {counted(left, 'trial')} not launched. It "
+            " counts all trials in the folder, so raise it to go on."
+        )
     if left or scheduler.fault or progress.unscored:
         log.info(_how_to_resume(plan))
 
 
 class _Backlog(Listed):
-    """All stored trials of the run's cases, wanted now or not: a report has one set of graders."""
+    """The stored trials to grade again, planned or not, so that a report has one set of graders."""
 
     def __init__(self, trials: list[TrialId], finished: dict[TrialId, Trial]) -> None:
         super().__init__(trials)

@@ -51,7 +51,7 @@ def calibrate(suite_root: Path, **options: Any) -> None:
     for line in aligned(
         (case, found.verdict, str(found))
         if found
-        else (case, "unmeasured", f"{condition} has no scored trial")
+        else (case, "unmeasured", f"{condition} has no trial that counts")
         for (condition, case), found in result.evidence.items()
     ):
         click.echo(line)

@@ -14,7 +14,7 @@ from casekit.errors import CasekitError
 from casekit.hashing import tree_entries, tree_sha256, value_sha256
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import is_credential
-from casekit.suite.variables import PLACEHOLDER, Variables
+from casekit.suite.variables import ENVIRONMENT, PLACEHOLDER, Variables
 from runner.planning.agent_keys import script_in
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import hidden_within
@@ -23,7 +23,6 @@ from runner.sandbox.redact import Redactor, secrets_in_variables
 STORE = Path("/casekit-worker-store")
 """Stands for the folder in which a worker keeps what it was sent."""
 
-_REFERENCE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 _EACH_MACHINES_OWN = ("PATH", "HOME")
 
 
@@ -153,7 +152,7 @@ def _unexpanded(
         # Twice, since one of the vars may name another.
         for _ in range(2):
             text = PLACEHOLDER.sub(lambda at: written.get(at[1], at[0]), text)
-        return _REFERENCE.sub(kept, text)
+        return ENVIRONMENT.sub(kept, text)
 
     prompt = condition.raw.get("append_system_prompt")
     return replace(

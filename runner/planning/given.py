@@ -22,7 +22,7 @@ from casekit.suite.conditions import Condition
 from runner.agents.base import Agent, Request, shebang, skill_folders, skills
 from runner.agents.session import Output
 from runner.outcome import Ending
-from runner.planning.tools import NAMES, downloads, pinned_by, supplied
+from runner.planning.tools import NAMES, downloads, pinned_by, supplied, tool_folders
 from runner.sandbox.access import Access
 from runner.sandbox.instance import BACKEND, Job, open_sandbox
 from runner.sandbox.policy import SYSTEM_PATH, Sandbox
@@ -249,8 +249,7 @@ def check_tools(condition: Condition, sandbox: Sandbox) -> list[str]:
 
 def _tools(condition: Condition) -> Iterator[Path]:
     """Yield the programs on a condition's path, and those in its skills' bin folders."""
-    in_skills = [skill / "bin" for skill in skills(condition).values()]
-    for folder in (*condition.path, *in_skills):
+    for folder in tool_folders(condition):
         files = folder.glob("trace_processor*" if str(folder) in SYSTEM_PATH else "[!.]*")
         for file in {file.resolve(): file for file in sorted(files, reverse=True)}.values():
             # A skill may make its own files executable.

@@ -70,7 +70,7 @@ class Plan:
     tasks: Mapping[Place, Task]
     agent_key: str
     model: str | None
-    """Where a condition names none."""
+    """The model of the conditions that name none."""
     judge: JudgeSpec
     sandbox: Sandbox
     out: Path
@@ -135,7 +135,7 @@ def open_suite(settings: Settings) -> Suite:
 
 
 def make_plan(settings: Settings) -> Plan:
-    """Reads the suite and writes nothing."""
+    """Plan a run. It reads the suite and writes nothing."""
     command = _command(settings)
     suite = open_suite(settings)
     conditions = _conditions(suite, settings.condition_names)
@@ -190,7 +190,7 @@ def _command(settings: Settings) -> tuple[str, ...]:
 
 
 def _conditions(suite: Suite, names: Sequence[str]) -> list[Condition]:
-    """Those that can run here. One that cannot is refused if it is named, and else skipped."""
+    """Return the conditions to run. An unavailable one is refused if named, and else skipped."""
     if unknown := [name for name in names if name not in suite.conditions]:
         known = ", ".join(suite.conditions)
         raise CasekitError(f"{', '.join(unknown)}: no such condition. The suite has {known}.")

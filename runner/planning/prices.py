@@ -11,19 +11,14 @@ from runner.agents import load_agent
 from runner.agents.session import Session
 from runner.planning.plan import Plan
 
-ADD_PRICES = (
-    'Give conditions.json its dollars per million tokens, as in "prices": {"MODEL": '
-    '{"input": 1.25, "output": 10}}, or leave out --max-cost.'
-)
-
 
 def price_for(meta: Meta, prices: Mapping[str, Price]) -> Price | None:
-    """That of the model that answered, or else of the one that was asked for."""
+    """Return the price of the model that answered, or else of the one that was asked for."""
     return prices.get(meta.answering_model or "") or prices.get(meta.model or "")
 
 
 def priced(meta: Meta, session: Session, prices: Mapping[str, Price]) -> Meta:
-    """With the cost that the CLI reported, or else that of its tokens."""
+    """Return `meta` with the cost that the CLI reported, or else the price of its tokens."""
     if session.cost_usd is not None:
         return structs.replace(meta, cost_usd=session.cost_usd)
     price, cost = price_for(meta, prices), None
@@ -50,4 +45,8 @@ def require_countable_cost(plan: Plan) -> None:
 
 
 def cannot_count(why: str) -> CasekitError:
-    return CasekitError(f"--max-cost cannot count: {why}. {ADD_PRICES}")
+    return CasekitError(
+        f"--max-cost cannot count: {why}. Give conditions.json the model's dollars per million "
+        'tokens, as in "prices": {"MODEL": {"input": 1.25, "output": 10}}, have an --agent command '
+        "report its usage, or leave out --max-cost."
+    )

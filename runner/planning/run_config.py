@@ -66,7 +66,7 @@ def _gone(plan: Plan, earlier: RunConfig, facts: Mapping[str, CaseFacts]) -> set
 def _planned(
     plan: Plan, earlier: RunConfig, planned: Mapping[Place, int], gone: Container[str]
 ) -> dict[str, dict[str, int]]:
-    """The latest run decides how many trials are wanted, but a shard only adds to the others."""
+    """Merge the planned trial counts. The latest run's replace earlier ones, unless a shard's."""
     merged = {
         condition: {case: number for case, number in cases.items() if case not in gone}
         for condition, cases in earlier.planned.items()
@@ -94,7 +94,7 @@ def _storable(name: str, variables: Variables) -> str:
 
 
 def with_judge(config: RunConfig, judge: JudgeSpec) -> RunConfig:
-    """With the judge's settings. They omit its URL, which could redirect another user's key."""
+    """Add the judge's settings, without its URL, which could redirect another user's key."""
     return structs.replace(
         config, judge=judge.kind, judge_model=judge.model, judge_votes=judge.votes
     )

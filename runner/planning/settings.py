@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from os import PathLike
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -103,11 +104,8 @@ class Settings:
 
     @property
     def hidden_paths(self) -> list[Path]:
-        named = self.hide_path
-        paths = (
-            list(named) if isinstance(named, Sequence) and not isinstance(named, str) else [named]
-        )
-        return [Path(path) for path in (*paths, self.tls_cert, self.tls_key) if path]
+        named = [self.hide_path] if isinstance(self.hide_path, str | PathLike) else self.hide_path
+        return [Path(path) for path in (*named, self.tls_cert, self.tls_key) if path]
 
 
 @dataclass(frozen=True, kw_only=True)

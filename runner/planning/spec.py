@@ -32,11 +32,11 @@ class AttemptSpec:
     private_variables: tuple[str, ...] = ()
     """The environment variables that the condition takes values from."""
     graded_files: tuple[str, ...] = ()
-    """The paths and globs that the graders read, where the case has left its graders behind."""
+    """For a worker, which gets no graders: the paths and globs that they read."""
     public_values: frozenset[str] = frozenset()
-    """Likewise, hashes of the values from the environment that the case itself spells out."""
+    """For a worker: hashes of the values from the environment that the case spells out."""
     answer: str | None = None
-    """A control's answer, where the case has left its graders behind."""
+    """For a worker: a control's answer."""
 
     def without_graders(self) -> "AttemptSpec":
         """The same attempt, fit to be sent to another machine."""

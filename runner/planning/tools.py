@@ -124,11 +124,15 @@ def pinned_by(file: Path) -> Prebuilt | None:
     return None
 
 
+def tool_folders(condition: Condition) -> tuple[Path, ...]:
+    """Return a condition's path, and its skills' bin folders."""
+    return *condition.path, *(skill / "bin" for skill in skills(condition).values())
+
+
 def downloads(condition: Condition) -> list[Prebuilt]:
     """Return what the wrappers in a condition's skills and on its path would download."""
-    folders = (*condition.path, *(skill / "bin" for skill in skills(condition).values()))
-    pinned = (pinned_by(file) for folder in folders for file in folder.glob("trace_processor*"))
-    return list(dict.fromkeys(filter(None, pinned)))
+    files = (file for folder in tool_folders(condition) for file in folder.glob("trace_processor*"))
+    return list(dict.fromkeys(filter(None, map(pinned_by, files))))
 
 
 def require_program(file: Path) -> None:

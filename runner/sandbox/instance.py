@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from casekit.errors import CasekitError
 from casekit.files import write_atomic
+from casekit.hashing import NOT_CONTENT
 from casekit.suite.conditions import Condition
 from casekit.suite.secrets import values_to_redact
 from runner.sandbox import bubblewrap, process, seatbelt
@@ -88,7 +89,9 @@ class SandboxInstance:
     @property
     def path(self) -> str:
         """The program's PATH. The user's own leads into folders that a sandbox does not have."""
-        rest = SYSTEM_PATH if self.sandbox.enabled else os.get_exec_path()
+        env = self.condition.env
+        usual = SYSTEM_PATH if self.sandbox.enabled else os.get_exec_path()
+        rest = [env["PATH"]] if "PATH" in env else usual
         return os.pathsep.join((*map(str, self.condition.path), *rest))
 
     def add_home_files(self, files: Mapping[str, str | Path]) -> None:
@@ -104,7 +107,7 @@ class SandboxInstance:
                 shutil.copy2(content, copy)
 
     def _left_out(self, folder: str, names: list[str]) -> list[str]:
-        """What a copy must not bring into the sandbox, and links that lead round in a loop."""
+        """What a copy leaves out: hidden paths, links in a loop, and files that no key covers."""
         real, closed = Path(folder).resolve(), self.sandbox.closed
         above = {path.resolve() for path in (Path(folder), *Path(folder).parents)}
 
@@ -113,7 +116,7 @@ class SandboxInstance:
                 return not self.sandbox.follows(path) or path.resolve() in above
             return path in closed
 
-        return [name for name in names if is_closed(real / name)]
+        return [name for name in names if NOT_CONTENT.fullmatch(name) or is_closed(real / name)]
 
     def _command_line(self, job: Job, options: Sequence[str]) -> list[str]:
         if not self.sandbox.enabled:
@@ -139,13 +142,13 @@ class SandboxInstance:
             "LANG": "C.UTF-8",
             **self.access.variables,
             **{name: str(path) for name, path in self.access.files.items()},
-            "PATH": self.path,
             "SHELL": "/bin/bash",
             "TMPDIR": str(self.scratch.temp),
             "PIP_REQUIRE_VIRTUALENV": "1",
             **job.env,
             **self.condition.env,
             **(self.proxy.network.variables if self.proxy else {}),
+            "PATH": self.path,
             "HOME": str(self.scratch.home),
         }
 

@@ -79,16 +79,21 @@ def run_attempt(
     if spec.agent in CONTROLS:
         transcript = record(spec.control_answer(), cost_usd=0)
         storing()
-        _store_without_process(spec, folder, transcript, "")
+        _store(spec, folder, transcript)
         return Attempt(read_session(spec.agent, transcript, "", 0, False), Ending.ANSWERED)
+
+    def not_started(ending: Ending, detail: str) -> Attempt:
+        storing()
+        _store(spec, folder, b"", detail)
+        return Attempt(Session(ending=ending, detail=detail, cost_usd=0), ending, detail, None)
+
     agent = load_agent(spec.agent)
     try:
         require_files(spec)
         program = find_program(spec.agent, spec.command)
         condition, tool_files = supplied(spec.condition)
     except Missing as error:
-        storing()
-        return _not_started(spec, folder, Ending.MISSING, error.message)
+        return not_started(Ending.MISSING, error.message)
     with ExitStack() as stack:
         try:
             instance = stack.enter_context(open_sandbox(spec.sandbox, spec.access(), condition))
@@ -98,8 +103,7 @@ def run_attempt(
         except OSError as error:
             if os.strerror(errno.ENOSPC) not in str(error):  # copytree's errors have no errno.
                 raise
-            storing()
-            return _not_started(spec, folder, Ending.DISK_FULL, _MAKE_SPACE)
+            return not_started(Ending.DISK_FULL, _MAKE_SPACE)
         job = Job(
             argv=(*program.argv, *launch.arguments),
             timeout=spec.timeout,
@@ -116,25 +120,19 @@ def run_attempt(
         return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder.resolve())
 
 
-def _not_started(spec: AttemptSpec, folder: Path, ending: Ending, detail: str) -> Attempt:
-    _store_without_process(spec, folder, b"", detail)
-    session = Session(ending=ending, detail=detail, cost_usd=0)
-    return Attempt(session, ending, detail, exit_code=None)
-
-
 def _keep(
     spec: AttemptSpec, instance: SandboxInstance, staged: Staged, done: Finished, folder: Path
 ) -> Attempt:
     scratch, redact = instance.scratch, instance.redactor(spec.private_values())
     transcript, stderr = redact.events(done.stdout), redact(done.stderr).decode("utf-8", "replace")
-    command: dict[str, object] = {
+    command = {
         "cmd": _stored_argv(spec, done, redact),
         "cwd": str(scratch.workspace),
         "path": redact.text(instance.path),
         "tmpdir": str(scratch.temp),
         "env": sorted(done.command.env),
     }
-    _store(folder, transcript, stderr, _command_json(spec, command))
+    _store(spec, folder, transcript, stderr, **command)
     graded_files = spec.files_to_grade()
     cut_files = keep(scratch.workspace, folder / "workspace", staged.stamps, redact, graded_files)
     if spec.keep_inputs:
@@ -271,20 +269,17 @@ def _waited(spec: AttemptSpec, finished: Finished) -> str | None:
     return f"the model was silent for the last {waits.quiet:.0f} s" if silent else None
 
 
-def _command_json(spec: AttemptSpec, command: dict[str, object]) -> bytes:
+def _store(
+    spec: AttemptSpec, folder: Path, transcript: bytes, stderr: str = "", **command: object
+) -> None:
+    """Write an attempt's files, with an empty workspace. `command` goes into command.json."""
     sandboxed = spec.sandbox.enabled and spec.agent not in CONTROLS
     facts = {"condition": spec.condition.name, "agent": spec.agent, "sandboxed": sandboxed}
-    return json.dumps(command | facts, indent=1).encode() + b"\n"
-
-
-def _store_without_process(spec: AttemptSpec, folder: Path, transcript: bytes, stderr: str) -> None:
-    _store(folder, transcript, stderr, _command_json(spec, {"cmd": []}))
-
-
-def _store(folder: Path, transcript: bytes, stderr: str, command: bytes) -> None:
     write_atomic(folder / "transcript.jsonl", transcript)
     write_atomic(folder / "stderr.txt", stderr)
-    write_atomic(folder / "command.json", command)
+    write_atomic(
+        folder / "command.json", json.dumps({"cmd": [], **command, **facts}, indent=1) + "\n"
+    )
     if (folder / "workspace").exists():
         shutil.rmtree(folder / "workspace")
     (folder / "workspace").mkdir()

@@ -35,7 +35,7 @@ from runner.trials.resume import (
 )
 
 REPLACEMENTS = 2
-"""Of one task's trials that end without a score, so many get another in their place."""
+"""How many of one task's unscored trials are replaced by another."""
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +50,14 @@ class _Series:
     """By run. None while it is under way."""
     unscored: set[int] = field(default_factory=set)
     replacements: int = REPLACEMENTS
+    needs_reader: bool = False
+    """A verdict is unconfirmed, and no further trial can make up for that."""
 
     def runs(self) -> Iterator[int]:
         return (run for run in count() if run not in self.unscored)
 
     def add(self, trial: Trial) -> None:
+        self.needs_reader |= bool(trial.grading.unread)
         if baseline.counts(trial.grading):
             self.failed[trial.run] = self.has_failed(trial)
         else:
@@ -128,6 +131,8 @@ class NeededTrials:
 
     def _next(self, place: Place) -> list[TrialId]:
         series = self.series[place]
+        if series.needs_reader:
+            return []
         if series.is_decided and _guided_place(place) in self.series:
             return self._next(_guided_place(place))
         return [TrialId(*place, run) for run in series.launch()]
@@ -138,21 +143,28 @@ class Calibration:
     plan: Plan
     """With a guided task beside each one whose case has a hint."""
     wanted: Hypotheses
-    standing: Mapping[Place, Evidence | None]
-    """For each task of a baseline, the decided evidence in baseline.json that still holds."""
+    valid: Mapping[Place, Evidence | None]
+    """For each task of a baseline, the decided evidence in baseline.json that is not stale."""
 
     @property
     def to_measure(self) -> list[Place]:
-        """With --out, the evidence is that folder's own."""
+        """The tasks that lack evidence. With --out that is all, as only that folder counts."""
         asked = self.plan.settings.out is not None
-        return [place for place, evidence in self.standing.items() if asked or not evidence]
+        return [place for place, evidence in self.valid.items() if asked or not evidence]
 
     def store(self) -> dict[Place, Evidence | None]:
-        """Writes each case's baseline.json, and returns what now stands there."""
+        """Write each case's baseline.json, and return the evidence that it now holds."""
         by_case = defaultdict(list)
         for trial in self.current_trials():
             by_case[trial.case].append(trial)
-        found = dict(self.standing)
+        if unread := [
+            case for case, each in by_case.items() if any(t.grading.unread for t in each)
+        ]:
+            log.info(
+                f"{', '.join(unread)}: an unconfirmed verdict is no evidence. Calibrate again with "
+                "a --judge, which reads the stored answers."
+            )
+        found = dict(self.valid)
         for place in self.to_measure:
             case = self.plan.tasks[place].case
             evidence = baseline.weigh(case, by_case[case.id], place[0], self.wanted)
@@ -197,7 +209,7 @@ class Calibration:
 
 
 def plan_calibration(settings: CalibrateSettings) -> Calibration:
-    """Reads the suite and writes nothing."""
+    """Plan a calibration. It reads the suite and writes nothing."""
     if settings.agent in CONTROL_AGENTS:
         raise CasekitError(
             f"{settings.agent} is a control agent, and its trials are never evidence. "
@@ -210,10 +222,10 @@ def plan_calibration(settings: CalibrateSettings) -> Calibration:
     if settings.out is None:
         name = "-".join(filter(None, ("calibration", plan.agent_key, plan.model)))
         plan = replace(plan, out=plan.suite.root / "results" / re.sub(r"[^\w.]+", "-", name))
-    standing = {place: _standing(plan, task, wanted) for place, task in plan.tasks.items()}
+    valid = {place: _valid_evidence(plan, task, wanted) for place, task in plan.tasks.items()}
     guided = [_guided(task) for task in plan.tasks.values() if task.case.hint]
     tasks = {**plan.tasks, **{(task.spec.condition.name, task.case.id): task for task in guided}}
-    return Calibration(replace(plan, tasks=tasks), wanted, standing)
+    return Calibration(replace(plan, tasks=tasks), wanted, valid)
 
 
 def informative_cases(plan: Plan) -> set[str]:
@@ -267,8 +279,8 @@ def _guided(task: Task) -> Task:
     return replace(task, spec=spec, condition_key=keys.guided_key(task.condition_key), setup=setup)
 
 
-def _standing(plan: Plan, task: Task, wanted: Hypotheses) -> Evidence | None:
-    """The decided evidence for this task. Another build of the tool is no reason to pay again."""
+def _valid_evidence(plan: Plan, task: Task, wanted: Hypotheses) -> Evidence | None:
+    """Return the task's decided evidence, unless it is stale. The tool's build does not count."""
     spec = task.spec
 
     def deciding(setup: Mapping[str, str]) -> dict[str, str]:
@@ -291,14 +303,14 @@ def _standing(plan: Plan, task: Task, wanted: Hypotheses) -> Evidence | None:
 
 
 def _conditions_file(plan: Plan) -> str | None:
-    """Relative to the suite, unless it is the suite's own."""
+    """Return the conditions file relative to the suite, or None for its own conditions.json."""
     file, root = plan.suite.conditions_file, plan.suite.root
     is_own = file is None or file.resolve() == (root / "conditions.json").resolve()
     return None if file is None or is_own else os.path.relpath(file, root)
 
 
 def _default_baseline(settings: Settings) -> str:
-    """A baseline that has the tool, since one without it fails for want of the tool alone."""
+    """Name a baseline that has trace_processor if there is one, since any other fails anyway."""
     conditions = open_suite(settings).conditions
     names = sorted(name for name in conditions if name.startswith("baseline"))
     if with_tool := [name for name in names if _has_the_tool(conditions[name])]:

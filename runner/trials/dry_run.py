@@ -55,7 +55,7 @@ def dry_run(
     without: Container[Path] = (),
     likely_rounds: int | None = None,
 ) -> DryRun:
-    """Writes nothing, and calls no model. `without` are trials that would be set aside first."""
+    """Estimate a run, and write nothing. `without` are trials that would be set aside first."""
     require_ours(plan.out)
     state = survey(plan, without)
     _check(plan)

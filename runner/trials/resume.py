@@ -32,7 +32,7 @@ _USE_ANOTHER_FOLDER = "Use another --out, and `runner compare` to set the two si
 
 @dataclass
 class ResumeState:
-    """A trial that is in neither `finished` nor `to_grade` needs its agent."""
+    """What a results folder holds. A trial in neither `finished` nor `to_grade` must be run."""
 
     finished: dict[TrialId, Trial] = field(default_factory=dict)
     to_grade: dict[TrialId, None] = field(default_factory=dict)
@@ -115,7 +115,7 @@ def survey(plan: Plan, without: Container[Path] = ()) -> ResumeState:
         elif meta.cost_usd is None and meta.ending == Ending.ANSWERED:
             state.without_cost.append(trial)
         case, task = cases.get(trial.case), plan.tasks.get(trial[:2])
-        if case is None or (control and _says_otherwise(folder, meta, answers[trial.case])):
+        if case is None or (control and _has_another_answer(folder, meta, answers[trial.case])):
             continue
         if task and had_lower_limit(meta, task):
             state.cut_short.append(trial)
@@ -224,21 +224,21 @@ def _move(path: Path, case: str) -> None:
 
 
 def _has_new_price(meta: Meta, plan: Plan) -> bool:
-    """Trials at two prices would differ in cost for no reason of their own."""
+    """Whether a trial's tokens have another price now. All must be compared at one price."""
     from_cli = meta.cost_usd is not None and meta.price is None
     return not from_cli and price_for(meta, plan.suite.prices) not in (None, meta.price)
 
 
 def _price_again(folder: TrialFolder, plan: Plan) -> None:
-    """The grading goes first, since it holds the old cost. The judge's verdicts stay."""
+    """Price a trial anew, and delete its grading, which has the old cost. Verdicts are kept."""
     if meta := folder.meta():
         session = StoredAttempt.read(folder, meta).session
         (folder.path / "grading.json").unlink(missing_ok=True)
         write_record(folder.path / "meta.json", priced(meta, session, plan.suite.prices))
 
 
-def _says_otherwise(folder: TrialFolder, meta: Meta, answer: str) -> bool:
-    """Whether a control would now answer differently, as its truth is in no key."""
+def _has_another_answer(folder: TrialFolder, meta: Meta, answer: str) -> bool:
+    """Whether a control would now answer differently. No key covers the expected values."""
     if not folder.transcript.exists():
         return True
     stored = StoredAttempt.read(folder, meta).session.transcript

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class RateLimited(CasekitError):
-    """The command did its job, but a fault left trials without a score."""
+    """The service's rate limit ended the run. It exits 1, as any run with unscored trials does."""
 
     exit_code = 1
 
@@ -184,7 +184,7 @@ class Scheduler:
         self.refused: deque[_Queued] = deque()
         self.costliest = 0.0
         self.assumed_cost = 0.0
-        """For agents that were stopped before they could report theirs."""
+        """The assumed cost of agents that were stopped before they could report theirs."""
         self.unaffordable = 0
         """Trials that were not launched because of the limit on cost."""
         self.fault: CasekitError | OSError | None = None
@@ -228,7 +228,7 @@ class Scheduler:
     def _ask_source(self) -> None:
         while self.fresh is None and (wanted := self.source.take()):
             if stored := self.work.finished(wanted):
-                self.progress.passed_over(stored)
+                self.progress.reused(stored)
                 self.source.record(stored)
             else:
                 self.fresh = _Queued(wanted)
@@ -241,7 +241,7 @@ class Scheduler:
         self.ended.put((task, future))
 
     def _wait(self) -> None:
-        """Until a trial ends, or a pause may be over."""
+        """Wait until a trial ends, or a pause may be over."""
         try:
             task, future = self.ended.get(timeout=_TICK)
         except Empty:
@@ -258,13 +258,10 @@ class Scheduler:
             self._follow(task, step)
 
     def _count_cost(self, task: _Queued, step: Step) -> None:
-        self.progress.spent(step.cost)
+        self.progress.cost += step.cost
         self.costliest = max(self.costliest, step.cost.usd)
-        if (
-            self.limits.max_cost is None
-            or not step.cost.unknown
-            or step.action is not Action.NOTHING
-        ):
+        is_unknown = step.cost.unknown and step.action is Action.NOTHING
+        if self.limits.max_cost is None or not is_unknown:
             return
         if step.trial.grading.limit and self.costliest:
             self.assumed_cost += self.costliest

@@ -122,6 +122,7 @@ def test_an_answer_that_only_a_clean_up_followed_counts(call):
         bash("cat starts.txt"),
         bash("ls"),
         bash("python3 analyse.py"),
+        bash("wc -l <starts.txt; echo counted >note"),
         bash("grep cold starts.txt", output=""),
         bash("if grep -q cold starts.txt; then echo cold; fi", output=""),
         bash("./run 'select 1 from slice where 0'", output=""),

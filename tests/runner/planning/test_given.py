@@ -99,6 +99,15 @@ def test_a_script_on_the_path_that_is_not_executable_is_refused(lab):
     assert "summarise does not start" in refusal(lab, run_script(lab, "echo done"))
 
 
+def test_a_path_in_env_does_not_take_the_conditions_tools_away(lab):
+    write(lab.suite / "bin/summarise", "#!/bin/sh\necho done").chmod(0o755)
+    write_conditions(lab.suite, baseline={"path": ["bin"], "env": {"PATH": "/usr/bin:/bin"}})
+
+    run_script(lab, "summarise")
+
+    assert stored(lab).grading["score"] == 1
+
+
 def test_a_file_under_a_tilde_is_refused_since_the_agent_has_another_home(lab):
     write(lab.home / "docs/guide.md", "Count the fluxes.")
     write_conditions(lab.suite, baseline={"append_system_prompt": "Read ~/docs/guide.md."})
@@ -142,6 +151,15 @@ def test_a_folder_that_is_a_skill_is_given_without_its_evals(lab, agent):
     assert found.count("planted method") == 2
     assert "answer" not in found and "history" not in found
     assert "Reads flux traces." in lab.model.requests[0].text
+
+
+def test_the_copy_of_a_skill_has_no_editors_files(lab):
+    plugin = write_plugin(lab.folder / "plugin")
+    for name in ("SKILL.md~", ".SKILL.md.swp"):
+        write(plugin / "skills/demo" / name, "an earlier version")
+    write_conditions(lab.suite, baseline={"plugin_dirs": [plugin]})
+
+    assert look(lab, "ls -A ~/.claude/added/0/plugin/skills/demo").split() == ["SKILL.md"]
 
 
 def test_files_that_env_and_the_system_prompt_name_are_mounted(lab):

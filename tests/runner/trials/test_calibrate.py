@@ -363,3 +363,13 @@ def test_one_version_of_the_cli_stands_behind_a_cases_evidence(suite, lab):
     assert "unsolved" in lab.runner("calibrate", "--cases", "hard").stdout
     assert len(list(suite.glob("results/*/.outdated/1/baseline/hard/run-*"))) == 2
     assert len(lab.model.agent_requests) == 2 + 2 + 3
+
+
+def test_an_unconfirmed_verdict_is_no_evidence_and_ends_the_spending(suite, agent):
+    write_case(suite, "a", says="type: number\nask: How long did it take?\nexpected: 156\nunit: ms")
+    agent.does("echo 'It took 156 ms. It took 900 ms on the whole.'")
+
+    result = run_runner("calibrate", *agent.arguments[1:], "--judge", "none")
+
+    assert "unmeasured" in result.stdout and "unconfirmed verdict is no evidence" in result.stderr
+    assert len(agent.prompts) == 2
