@@ -111,7 +111,12 @@ def _until_decided(plan: Plan, trials: list[TrialId], state: ResumeState) -> Rou
         if not (report.comparisons and all(each.settled for each in report.comparisons)):
             return False
         write_run_config(plan, Counter(t[:2] for t in trials if t.run < source.rounds))
-        log.info(f"Every comparison is settled after {counted(source.rounds, 'round')}.")
+        rounds = counted(source.rounds, "round")
+        doubts = (doubt for each in report.comparisons for doubt in each.doubts(plan.case_keys))
+        if doubt := next(doubts, None):
+            log.info(f"Stopped after {rounds}, but not settled, as {'. '.join(doubt)}")
+        else:
+            log.info(f"Every comparison is settled after {rounds}.")
         return True
 
     # A look sees every stored trial, so it waits until their last round is whole.

@@ -69,3 +69,10 @@ def test_it_resumes_in_the_middle_of_a_round_and_then_runs_nothing_more(agent, a
     assert len(agent.prompts) == 8 * rounds(agent) < 8 * 20
     left = len(agent.prompts) - 11
     assert f"likely ${left}.00 for {left} trials, and at most $149.00" in planned
+
+
+def test_it_is_not_called_settled_where_one_arm_lost_many_trials(agent, arms):
+    crashes = f"tail -1 {agent.log} | grep -q 'about b' && exit 1"
+    arms(answers("yes", 1), f"{crashes}; {answers('no', 1)}")
+    result = agent.run(*UNTIL, "--jobs", 1, "--retries", 0)
+    assert (result.exit_code, "but not settled, as only" in result.stderr) == (1, True)
