@@ -1,14 +1,13 @@
 """Whether a grader and its truth blocks say the same. This needs no trace."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
-from typing import TypeGuard
 
 from casekit.checks import truth_rules as rules
 from casekit.findings import Finding
 from casekit.grading.check import Verdict
+from casekit.grading.facts import is_finite
 from casekit.grading.numbers.literals import find_literals
 from casekit.grading.numbers.units import COUNT
 from casekit.grading.offline.headline import overlaps
@@ -58,10 +57,6 @@ def _unproven(grader: Grader) -> str | None:
     return None
 
 
-def _is_finite(value: Value) -> TypeGuard[int | float]:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
 def written(value: Value) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
@@ -78,7 +73,7 @@ def _in_place_of_value(grader: Grader, truth: Truth, verdict: Verdict | None) ->
         is_wrong = truth.has_value and not fact.is_unknown and fact.contradicts(value)
         return fact.expected_text if is_wrong else None
     spans = verdict.spans if verdict and verdict.passed else ()
-    if _is_finite(value):
+    if is_finite(value):
         # A 0 or a 1 is often a no or a yes, about a number that `says` goes on to give.
         return None if value in (0, 1) else _other_number(value, truth.says, spans)
     if (

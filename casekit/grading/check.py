@@ -10,6 +10,9 @@ from casekit.grading.transcript import Transcript
 
 Span = tuple[int, int]
 
+MOST_SPANS = 20
+"""The most places in an answer that a verdict keeps."""
+
 
 class GraderFault(Exception):
     """The grader could not decide. That is never a fail."""

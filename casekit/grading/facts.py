@@ -1,10 +1,11 @@
 """A fact: one typed value that an answer must claim. Its kinds are in `types/`."""
 
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from casekit.grading.check import Check, Judge, Span, Target, Verdict, Work
 from casekit.grading.claims import Ask, Claim, Item, Said, Status
@@ -155,8 +156,8 @@ class Fact(Check):
             return self._finished(self._on_unknown(visible(answer).text, span), answer)
         claimed = ", ".join(map(str, said)) or "none"
         verdict = self._compare(said)
-        is_choice_of_right_ones = self.ask.kind != "list" and said and verdict.passed
-        if claim.status is Status.SEVERAL and not is_choice_of_right_ones:
+        all_are_right = self.ask.kind != "list" and said and verdict.passed
+        if claim.status is Status.SEVERAL and not all_are_right:
             evidence = "the answer gives several without choosing" + f": {claimed}" * bool(said)
             return self._finished(Verdict(False, evidence, tuple(s.span for s in said)), answer)
         if self.is_unknown:
@@ -224,6 +225,19 @@ def naive_values(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
         for method in block.get("naive", ()):
             if method.get("value") is not None:
                 yield method["why"], method["value"], block.get("value")
+
+
+def expects_unknown(settings: Mapping[str, Any]) -> bool:
+    return str(settings["expected"]).strip().lower() == UNKNOWN
+
+
+def expected_values(settings: Mapping[str, Any]) -> list[Any]:
+    """The values of which any passes. Empty for `unknown`."""
+    return [] if expects_unknown(settings) else listed(settings["expected"])
+
+
+def is_finite(value: object) -> TypeGuard[int | float]:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def listed(value: Any) -> list[Any]:

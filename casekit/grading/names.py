@@ -3,31 +3,32 @@
 The patterns keep to what Python's `re` reads, since Perfetto's runner uses that.
 """
 
-import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from casekit.grading.check import Span
+from casekit.grading.short_forms import (
+    DISTINCT,
+    FORMS,
+    SCOPE,
+    Form,
+    form_of,
+    of_function,
+    short_forms_of,
+    tails_of,
+    without_templates,
+)
+from casekit.grading.short_forms import LONG as LONG
 from casekit.grading.text import visible
-
-LONG = 60
-"""Characters. Answers cut a longer name short."""
 
 UNHEARD_OF = "org.sample.notes"
 """A plausible name for a wrong answer."""
 
-_DISTINCT = 8
-"""Characters. A shorter last part of a name is too often an ordinary word."""
-
 _LONGEST = 4000
 """Characters of a claimed name that are compared."""
-
-_DEEPEST = 12
-"""Templates inside templates."""
 
 _THREAD_NAME = 15
 """Characters. Linux cuts a thread's name there."""
@@ -37,139 +38,6 @@ _SPECIAL = ".^$*+?{}[]|()"
 _WORDS = re.compile(r"\w+")
 _PLACEHOLDER = re.compile(r"(?<=\w)[-_# ]#?(?:N|\*|<\w+>|\{\w+\})$")
 """What people write for the number of a family's member, as in `step#N`."""
-_SCOPE = re.compile(r"\.|::")
-
-_EVERYDAY = {
-    "system_server": ("system server", "SystemServer"),
-    "com.android.chrome": ("Chrome",),
-    "com.android.systemui": ("System UI",),
-    "com.android.vending": ("Play Store",),
-    "com.google.android.apps.nexuslauncher": ("Pixel Launcher",),
-    "com.google.android.gm": ("Gmail",),
-    "com.google.android.gms": ("Play services",),
-    "android.hardware.graphics.composer": ("hardware composer", "HWComposer", "HWC"),
-}
-
-
-def _none(name: str) -> list[str]:
-    return []
-
-
-def _tails(name: str, separator: re.Pattern[str] = _SCOPE) -> list[str]:
-    """`a.b.c` gives `b.c` and `c`."""
-    return [name[found.end() :] for found in separator.finditer(name)]
-
-
-def _hal(program: str) -> list[str]:
-    """`android.hardware.audio@2.0-service` is `audio@2.0-service`, or the `audio HAL`."""
-    found = re.fullmatch(r"((?:android\.hardware|vendor)(?:\.\w+)+)([-@].*)", program)
-    if found is None:
-        return []
-    tails = _tails(found[1])[-2:]
-    spoken = [f"{tails[-1]} HAL", f"{tails[-1]} service", *_EVERYDAY.get(found[1], ())]
-    return [found[1], *(tail + found[2] for tail in tails), *spoken]
-
-
-def _process(name: str) -> list[str]:
-    if name.startswith("/"):
-        program = name.split()[0]
-        base = program.rpartition("/")[2]
-        return [program, base, *_hal(base)]
-    if not re.fullmatch(r"\w+(\.\w+)+(:[\w.]+)?", name):
-        return [*_hal(name), *_EVERYDAY.get(name, ())]
-    tails = _tails(name.partition(":")[0])
-    suffix = name[len(name.partition(":")[0]) :]
-    short = [*tails[-2:-1], *(last for last in tails[-1:] if suffix or len(last) >= _DISTINCT)]
-    return [*(tail + suffix for tail in short), *_EVERYDAY.get(name, ())]
-
-
-def _class(name: str) -> list[str]:
-    if wrapped := re.fullmatch(r"(?:java\.lang\.)?Class<(.+)>", name):
-        return [f"Class<{tail}>" for tail in (wrapped[1], *_tails(wrapped[1])[-1:])]
-    simple = name.rpartition(".")[2]
-    outer, _, inner = simple.rpartition("$")
-    short = _tails(name)[-2:]
-    if outer and inner[:1].isalpha():
-        short += [name.replace("$", "."), simple.replace("$", ".")]
-        short += [inner] if len(inner) >= _DISTINCT else []
-    if name.count("[]") == 1:
-        spoken = [simple.replace("[]", word) for word in (" array", " arrays")]
-        short += [*spoken, *(words[0].upper() + words[1:] for words in spoken)]
-    return short
-
-
-def _without_templates(name: str) -> str:
-    for _ in range(_DEEPEST):
-        name = re.sub(r"<[^<>]*>", "", name)
-    return name
-
-
-def _function(name: str) -> list[str]:
-    bare = _without_templates(name.replace("(anonymous namespace)::", ""))
-    words = bare.partition("(")[0].split()
-    if not words or not re.fullmatch(r"[\w$.:~]+", words[-1]):
-        return []
-    *scoped, last = [words[-1], *_tails(words[-1])]
-    distinct = not scoped or (len(last) >= _DISTINCT and re.search(r".[A-Z_]", last))
-    short = [*scoped[:1], *scoped[-2:], *([last] if distinct else [])]
-    if scoped and "." in words[-1]:
-        owner = scoped[-1].partition(".")[0]
-        short += [f"{owner}#{last}", f"{owner}::{last}", f"{owner.replace('$', '.')}.{last}"]
-    return short
-
-
-def _slice(name: str) -> list[str]:
-    if re.match(r"[^<(]*::.*[<(]|void |\w+\(.*\)$", name):
-        return _function(name)
-    short = [name.strip("#[] ")]
-    if method := re.fullmatch(r"\w+#([a-z]+[A-Z]\w+)", name):
-        short.append(method[1])
-    # Some versions of the engine leave a JSON trace's escapes in its names, and some do not.
-    with suppress(ValueError):
-        short += [json.loads(f'"{name}"').strip()] if "\\" in name else []
-    if labelled := re.fullmatch(r"(\w+):\w+(?:\.\w+)*\.(\w+)", name):
-        short += [labelled[1], f"{labelled[1]}:{labelled[2]}"]
-    if len(name) > LONG and (label := re.match(r"[\w ]{5,}(?=: )", name)):
-        short.append(label[0])
-    return short
-
-
-def _phrase(name: str) -> list[str]:
-    return [" ".join(name.split()[:4]).rstrip(":,."), name.replace("_", " ")]
-
-
-@dataclass(frozen=True)
-class Form:
-    short_forms: Callable[[str], list[str]]
-    ignores_case: bool = False
-    joints: str = "-.:#$"
-    """What binds a further word to the name's end, and so makes it another name."""
-    has_scopes: bool = False
-    """`Other::name` is another name too."""
-    has_arrays: bool = False
-    """`name[]` is another name too."""
-
-
-FORMS = {
-    "name": Form(_none, ignores_case=True),
-    "process": Form(_process, ignores_case=True),
-    "thread": Form(_none, ignores_case=True),
-    "class": Form(_class, joints="$", has_arrays=True),
-    "function": Form(_function, joints=".$", has_scopes=True),
-    "slice": Form(_slice, has_scopes=True),
-    "phrase": Form(_phrase, ignores_case=True, joints="$"),
-}
-
-
-def _form_of(name: str) -> str:
-    """What a name is of, by its shape."""
-    if re.fullmatch(r"(?:[\w.]+\.[A-Z][\w$]*|\w+(?=\[))(?:\[\])*", name):
-        return "class"
-    if re.fullmatch(r"(?:\S*\.)?[A-Z][\w$]*\.\w+|\S*::\S+|.*\w\(.*\)", name):
-        return "function"
-    if name in _EVERYDAY or re.fullmatch(r"/\S.*|[a-z]\w*(?:\.\w+)+(?:[-@:].*)?", name):
-        return "process"
-    return "slice" if re.search(r"[:\\]|#[^\W\d]", name) else "name"
 
 
 def a_member(name: str) -> str:
@@ -185,7 +53,7 @@ def escape(text: str) -> str:
     """A pattern for `text`, also where Markdown escapes it or a line breaks in it."""
     return "".join(
         r"\s+" if c == " " else r"\\?" * (c in _ESCAPED_IN_MARKDOWN) + _exactly(c)
-        for c in re.sub(r"\s+", " ", text)
+        for c in re.sub(r"[^\S\x1c-\x1f]+", " ", text)  # `regex` takes those four for no space.
     )
 
 
@@ -199,7 +67,6 @@ def _exactly(character: str) -> str:
 
 # A family's varying part: a member's own, or what people write in its place.
 _VARYING = r"(?:[\w#$.:/…–-]{0,60}\w|\\?\*|#+|…|\.\.\.|<\w*>|\{[\w.,]*\}|\[[\w.,-]*\])"
-_JOINT = "-_#:/. "
 
 
 def _spelt(spelling: str) -> str:
@@ -207,16 +74,6 @@ def _spelt(spelling: str) -> str:
     if not spelling.strip("* "):
         return escape(spelling)
     return _VARYING.join(map(escape, re.split(r"\*+", spelling)))
-
-
-def _short_forms(name: str, form: Form) -> list[str]:
-    short = form.short_forms(name)
-    if numbered := re.fullmatch(r"(.*[^\W\d_])[-_# ]#?([0-9]+)", name):
-        short = [*short, *(f"{numbered[1]}{joint}{numbered[2]}" for joint in (" ", " #"))]
-    stem = name.removesuffix("*").rstrip(_JOINT)
-    if name.endswith("*") and stem and not stem.startswith("*"):
-        short = [*short, stem, f"{stem}s", *form.short_forms(stem)]
-    return [each for each in short if each.strip("* ")]
 
 
 @dataclass(frozen=True)
@@ -231,7 +88,7 @@ class Spellings:
 
     @cached_property
     def _form(self) -> Form:
-        return FORMS[self.form or _form_of(self._names[0])]
+        return FORMS[self.form or form_of(self._names[0])]
 
     @cached_property
     def _names(self) -> list[str]:
@@ -286,7 +143,7 @@ class Spellings:
 
         def cuts(name: str) -> set[tuple[str, ...]]:
             last = re.split(r"[./$#]|::", without_signature(name))[-1]
-            short = [name, *_short_forms(name, self._form)]
+            short = [name, *short_forms_of(name, self._form)]
             short += [last] if len(last) > 3 and last[0].isalpha() and last not in _KINDS else []
             short += [name[:_THREAD_NAME]] if self.form == "thread" else []
             return set(map(_key, short))
@@ -321,14 +178,14 @@ def _readings(said: str) -> Iterator[str]:
 def _unqualified(said: str) -> list[str]:
     """A name without its directory, scopes, return type, templates or signature, longest first."""
     tails = []
-    bare = _without_templates(said.replace("(anonymous namespace)::", ""))
+    bare = without_templates(said.replace("(anonymous namespace)::", ""))
     for form in (said, said.partition("(")[0], bare, bare.partition("(")[0]):
         # Only code has a return type. Other words before a name may make it another name.
         is_code = said != form or "::" in form
         marks = r"\.|::|(?<=\w)#(?=[a-z])" + "| [*&]*" * is_code
         # A slash between two plain words offers both of them.
         marks += "|/" * bool(re.match(r"\.?/|\w+\.", form))
-        tails += [form, *_tails(form, re.compile(marks))]
+        tails += [form, *tails_of(form, re.compile(marks))]
     return sorted(filter(None, map(str.strip, tails)), key=len, reverse=True)
 
 
@@ -337,12 +194,12 @@ def _abbreviates(said: str, name: str) -> bool:
     start, *rest = said.split("…")
     if rest and len(start) >= LONG // 3 and name.startswith(start.rstrip()):
         return _is_subsequence(_WORDS.findall(" ".join(rest)), _WORDS.findall(name))
-    if not (_function(said) and _function(name) and re.search(r"\w[(<]|::", said + name)):
+    if not (of_function(said) and of_function(name) and re.search(r"\w[(<]|::", said + name)):
         return False
     # A name that the trace gives without a signature or templates may be written with them.
-    said = said if without_signature(name) != name else _function(said)[0]
-    own, theirs = (_SCOPE.split(_function(each)[0])[-1] for each in (said, name))
-    is_distinct = len(own) >= _DISTINCT or bool(_SCOPE.search(_function(said)[0]))
+    said = said if without_signature(name) != name else of_function(said)[0]
+    own, theirs = (SCOPE.split(of_function(each)[0])[-1] for each in (said, name))
+    is_distinct = len(own) >= DISTINCT or bool(SCOPE.search(of_function(said)[0]))
     return own == theirs and is_distinct and _is_subsequence(*map(_WORDS.findall, (said, name)))
 
 
@@ -371,28 +228,17 @@ def _pattern(spellings: Spellings, prompt: str) -> str:
     if all(len(name) > LONG for name in names):
         # Nobody spells out a URL or a template to tell it from another, and its numbers will.
         rivals = [rival for rival in rivals if len(rival) <= LONG]
-    taken = {short.casefold() for rival in rivals for short in _short_forms(rival, form)}
+    taken = {short.casefold() for rival in rivals for short in short_forms_of(rival, form)}
     others = "\n".join((prompt, *rivals))
     shorts = [
         short
         for name in names
-        for short in _short_forms(name, form)
+        for short in short_forms_of(name, form)
         if short.casefold() not in taken and not _find(short, others, form, flags)
     ]
     spelt = list(dict.fromkeys([*names, *shorts]))
     choices = [_apart(spelling, rivals, form, flags) for spelling in spelt]
     return _whole([*choices, *cuts], spelt, form, flags)
-
-
-def mention(name: str) -> str:
-    """A looser pattern, for the words that a number stands near."""
-    name = name.strip()
-    shorts = _short_forms(name, FORMS[_form_of(name)]) + _slice(name)
-    spellings = dict.fromkeys(spelling[:LONG] for spelling in (name, *shorts) if spelling)
-    # A spelling that ends in a shorter one adds nothing.
-    kept = [s for s in spellings if not any(re.search(rf"\W{escape(t)}$", s) for t in spellings)]
-    end = "(?![a-z0-9])" if len(name) <= LONG else ""
-    return f"(?<![a-z0-9]){_either(map(_spelt, kept))}{end}"
 
 
 def mentions(text: str, names: tuple[str, ...]) -> Iterator[Span]:
@@ -413,11 +259,6 @@ def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
         spellings |= {bare, *shorter, re.split(r"\.(?=[A-Z])", bare)[-1]}
     choices = "|".join(map(_spelt, sorted(filter(None, spellings), key=len, reverse=True)))
     return re.compile(rf"(?<![\w.-])(?:{choices})(?![.:-]?\w)", re.IGNORECASE | re.ASCII)
-
-
-def _either(choices: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(choices))
-    return distinct[0] if len(distinct) == 1 else f"(?:{'|'.join(distinct)})"
 
 
 def _whole(choices: Sequence[str], spellings: Sequence[str], form: Form, flags: str) -> str:

@@ -57,12 +57,6 @@ class GraderResult(Struct, frozen=True):
     label: Label | None = None
     """Where there is one, `passed` is its verdict, and `evidence` is still the grader's."""
 
-    @property
-    def was_skipped(self) -> bool:
-        """Whether the grader was not run, as opposed to failing to decide. A label leaves that."""
-        own = self.label.replaced if self.label else self.passed
-        return own is None and self.evidence.startswith("skipped")
-
 
 class Grading(Struct, frozen=True, kw_only=True):
     """grading.json. It is written last, so a trial that has one is finished."""

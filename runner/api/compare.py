@@ -7,8 +7,8 @@ from pathlib import Path
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from runner.reports.analysis import Analysis, Kind
-from runner.reports.arms import read_folders, require_trials
 from runner.reports.comparison import matches
+from runner.reports.folders import read_folders, require_trials
 from runner.reports.gate import parse_limits
 from runner.reports.report import Report
 

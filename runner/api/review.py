@@ -7,7 +7,8 @@ from casekit.api import AnyPath
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from runner.api.compare import compare
-from runner.reports.arms import arms_of, read_folders
+from runner.reports.arms import arms_of
+from runner.reports.folders import read_folders
 from runner.reports.review import Review, review_of
 from runner.reports.trial import TrialReview, trial_review
 

@@ -26,8 +26,8 @@ def show_stored(found: "Report") -> None:
 
 def show_brief(found: "Report", rest: str) -> None:
     """Laid out for a terminal if standard output is one, and else as Markdown."""
+    from runner.reports.brief import brief
     from runner.reports.document import as_markdown
-    from runner.reports.tables import brief
 
     write = as_terminal_text if sys.stdout.isatty() else as_markdown
     click.echo(write(brief(found.analysis, rest)), nl=False)

@@ -10,9 +10,10 @@ from casekit.results.effort import Effort
 from casekit.results.records import CaseFacts
 from casekit.stats.estimates import clusters_of
 from casekit.text import counted
-from runner.reports.arms import Arm, CaseTrials, Folder, arms_of
+from runner.reports.arms import Arm, CaseTrials, arms_of
 from runner.reports.comparison import Comparison, compare, matches, on_equal_terms, select
 from runner.reports.doubtful_keys import DoubtfulKey, doubtful_keys
+from runner.reports.folders import Folder
 from runner.reports.metrics import Figures, figures
 from runner.reports.phrases import some_of
 from runner.reports.summary import Summary, common_k, summarise

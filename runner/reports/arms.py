@@ -1,12 +1,11 @@
 """From results folders to arms: the columns of a report. Only trials that are alike are pooled."""
 
-import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec import structs
@@ -16,11 +15,10 @@ from casekit.files import shown
 from casekit.grading.check import Verdict
 from casekit.grading.score import score
 from casekit.hashing import value_sha256
-from casekit.results.folder import read_meta, read_run_config, trial_folders
+from casekit.results.folder import read_meta
 from casekit.results.gradings import Grading, Outcome
-from casekit.results.perfetto import with_tags
-from casekit.results.records import CONTROL_AGENTS, CaseFacts, Meta, RunConfig, Trial
-from runner.scoring.grading import read_trials
+from casekit.results.records import CONTROL_AGENTS, CaseFacts, Meta, Trial
+from runner.reports.folders import Folder, graded_at, path_name
 
 OUTDATED = "graded or run on another version of the case than the newer trials beside it"
 
@@ -36,8 +34,7 @@ class Version(NamedTuple):
 
     @classmethod
     def of(cls, grading: Grading) -> "Version":
-        run = (g for g in grading.graders if g.passed is not None and not g.was_skipped)
-        names = tuple(g.name for g in run if g.scored)
+        names = tuple(g.name for g in grading.graders if g.scored and g.passed is not None)
         return cls(
             grading.case_key,
             grading.grading_key,
@@ -63,32 +60,6 @@ class TrialRef:
     case: str
     run: str
     folder: str
-
-
-@dataclass(frozen=True)
-class Folder:
-    path: Path
-    name: str
-    config: RunConfig
-    trials: Sequence[Trial]
-
-    def unfinished(self) -> Counter[str]:
-        """By condition, the trials that were planned or started and have not finished."""
-        config = self.config
-        planned = config.planned
-        if not planned and config.runs and set(config.shards) <= {(1, 1)}:
-            planned = dict.fromkeys(config.conditions, dict.fromkeys(config.cases, config.runs))
-        wanted = Counter({(name, c): n for name, own in planned.items() for c, n in own.items()})
-        missing = wanted - Counter((trial.condition, trial.case) for trial in self.trials)
-        missing |= Counter(
-            (condition, case)
-            for condition, case, _, folder in trial_folders(self.path)
-            if not (folder / "grading.json").exists()
-        )
-        counts: Counter[str] = Counter()
-        for (condition, _), count in missing.items():
-            counts[condition] += count
-        return counts
 
 
 @dataclass(frozen=True)
@@ -118,7 +89,7 @@ class CaseTrials:
 
     @property
     def version(self) -> Version | None:
-        return Version.of(self.scored[0]) if self.scored else None
+        return Version.of(min(self.scored, key=_has_label)) if self.scored else None
 
     def within(self, folder: Folder) -> "CaseTrials":
         return CaseTrials(tuple(t for t in self.trials if t.folder.parents[2] == folder.path))
@@ -129,6 +100,10 @@ class CaseTrials:
             return self
         trials = (structs.replace(t, grading=_rescored(t.grading, graders)) for t in self.trials)
         return CaseTrials(tuple(trials))
+
+
+def _has_label(grading: Grading) -> bool:
+    return any(grader.label for grader in grading.graders)
 
 
 def _rescored(grading: Grading, unscored: Collection[str]) -> Grading:
@@ -211,7 +186,9 @@ class Arm:
         return next(filter(None, known), None)
 
     def ref(self, trial: Trial) -> TrialRef:
-        return TrialRef(self.label, trial.case, self.run_name(trial), _name([shown(trial.folder)]))
+        return TrialRef(
+            self.label, trial.case, self.run_name(trial), path_name([shown(trial.folder)])
+        )
 
     def run_name(self, trial: Trial) -> str:
         """Pooled folders may each have a run-0."""
@@ -219,85 +196,6 @@ class Arm:
             return trial.folder.name
         source = next(folder for folder in self.folders if folder.path == trial.folder.parents[2])
         return f"{trial.folder.name}@{source.name}"
-
-
-def read_folders(
-    paths: Iterable[Path], conditions: Collection[str] = (), cases: Collection[str] = ()
-) -> list[Folder]:
-    """Reads results folders, or only their trials of these conditions and cases.
-
-    Each is named by as much of the end of its path as tells it from the others.
-    """
-    places = {path.resolve(): path for path in paths}
-    parts = [place.parts for place in places]
-    depth = next(n for n in range(1, 1000) if len({p[-n:] for p in parts}) == len(parts))
-    folders = [
-        Folder(
-            path, _name(place.parts[-depth:]), with_tags(read_run_config(path)), read_trials(path)
-        )
-        for place, path in places.items()
-    ]
-    folders = [_renamed(folder, _new_names(folder, folders[-1])) for folder in folders]
-
-    def wanted(trial: Trial) -> bool:
-        return (not conditions or trial.condition in conditions) and (
-            not cases or trial.case in cases
-        )
-
-    return [replace(folder, trials=list(filter(wanted, folder.trials))) for folder in folders]
-
-
-def _new_names(folder: Folder, newest: Folder) -> dict[str, str]:
-    """By old name, the cases that the newest run lists under another name, with the same keys."""
-    if folder is not newest and set(newest.config.shards) - {(1, 1)}:
-        return {}  # A shard lists only its share of the cases.
-    listed, own = set(newest.config.cases), set(folder.config.cases)
-    by_keys = defaultdict(set)
-    for trial in newest.trials:
-        if trial.grading.case_key and trial.case in listed:
-            by_keys[trial.grading.case_key, trial.grading.grading_key].add(trial.case)
-    names = {}
-    for trial in folder.trials:
-        if trial.grading.case_key and trial.case not in listed:
-            found = by_keys[trial.grading.case_key, trial.grading.grading_key]
-            if trial.case in own:  # Two cases that one run lists are two cases, however alike.
-                found = found - own
-            if len(found) == 1:
-                (names[trial.case],) = found
-    return names
-
-
-def _renamed(folder: Folder, names: Mapping[str, str]) -> Folder:
-    if not names:
-        return folder
-    config = structs.replace(
-        folder.config,
-        cases=tuple(names.get(case, case) for case in folder.config.cases),
-        case_facts={names.get(c, c): facts for c, facts in folder.config.case_facts.items()},
-        planned={
-            condition: {names.get(case, case): runs for case, runs in own.items()}
-            for condition, own in folder.config.planned.items()
-        },
-    )
-    trials = [
-        structs.replace(trial, case=names.get(trial.case, trial.case)) for trial in folder.trials
-    ]
-    return replace(folder, config=config, trials=trials)
-
-
-def _name(parts: Sequence[str]) -> str:
-    return os.fsencode("/".join(parts)).decode("utf-8", "backslashreplace")
-
-
-def require_trials(folders: Sequence[Folder]) -> None:
-    """A folder may be empty only as a shard that had nothing to do."""
-    empty = [folder for folder in folders if not folder.trials]
-    for folder in empty:
-        if len(empty) == len(folders) or not (folder.path / "run_config.json").exists():
-            raise CasekitError(
-                f"{shown(folder.path)}: no finished trials (<condition>/<case>/run-N/grading.json)."
-                " Give the --out folder of `runner run`."
-            )
 
 
 def arms_of(folders: Sequence[Folder]) -> list[Arm]:
@@ -336,11 +234,14 @@ def _of_one_version(trials: Sequence[Trial]) -> CaseTrials:
     scored = [trial for trial in trials if trial.grading.outcome is Outcome.SCORED]
     if len({Version.of(trial.grading) for trial in scored}) < 2:
         return CaseTrials(tuple(trials))
-    newest = max(scored, key=lambda trial: (trial.folder / "grading.json").stat().st_mtime_ns)
+    # A label writes the grading anew, and may give a verdict to a grader that was skipped.
+    newest = max(scored, key=lambda trial: (not _has_label(trial.grading), graded_at(trial)))
+    version = Version.of(newest.grading)
 
     def counted(trial: Trial) -> Trial:
-        grading = trial.grading
-        if grading.outcome is Outcome.SCORED and Version.of(grading) != Version.of(newest.grading):
+        grading, own = trial.grading, Version.of(trial.grading)
+        own = own._replace(graders=version.graders) if _has_label(grading) else own
+        if grading.outcome is Outcome.SCORED and own != version:
             grading = structs.replace(
                 grading, outcome=Outcome.UNGRADED, reason=OUTDATED, score=None, all_passed=None
             )

@@ -77,6 +77,16 @@ class Comparison:
         main = self.effort.main
         return self.stop.settled(self.these, main.ratio if main else Ratio(1, 1, 1))
 
+    @property
+    def settled_on_all(self) -> Settled | None:
+        """`settled`, unless something was left out or not measured."""
+        return None if self.left_out or any(self.doubts(self.paired)) else self.settled
+
+    @property
+    def left_out(self) -> int:
+        """How many cases the difference leaves out."""
+        return len(self.unpaired) + len(self.edited) + len(self.regraded)
+
     def doubts(self, cases: Collection[str]) -> Iterator[tuple[str, str]]:
         """What was not measured on these cases and could hide a drop, each with its fix."""
         for arm in (self.reference, self.other):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from casekit.grading.facts import listed
 from casekit.results.gradings import Expectation, GraderResult, QueryResult
 from casekit.results.records import Trial
 from runner.reports.activities import Activity, Call, Step, read_answer, sql_spans
@@ -112,9 +113,6 @@ def _expectation(known: Expectation) -> dict[str, Any]:
 
 
 def _query(query: QueryResult) -> dict[str, Any]:
-    def listed(value: Any) -> list[Any]:
-        return list(value) if isinstance(value, list | tuple) else [value]
-
     rows = [] if query.value is None else listed(query.value)
     cells = [[c if isinstance(c, str) else json.dumps(c) for c in listed(row)] for row in rows]
     more = max(0, len(rows) - MOST_ROWS)

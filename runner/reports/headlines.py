@@ -67,7 +67,7 @@ def _caveats(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
     facts = [f"{some_of(broken)}, tagged `regression`, broke"] if broken else []
     if facts := facts + [what for what, _ in comparison.doubts(paired)][-1:]:
         yield f"But {', and '.join(facts)}."
-    if left_out := len((*comparison.unpaired, *comparison.edited, *comparison.regraded)):
+    if left_out := comparison.left_out:
         yield f"That covers only {len(paired):,} of {len(paired) + left_out:,} cases."
 
 
@@ -219,7 +219,8 @@ def _of_effort(comparison: Comparison) -> Iterator[str]:
             f"{effort.main.trials} trials, for lack of a measure. They may be the longest ones."
         )
     if stop := comparison.stop:
-        state = f"Settled: {comparison.settled}" if comparison.settled else "Not settled"
+        settled = comparison.settled_on_all
+        state = f"Settled: {settled}" if settled else "Not settled"
         yield f"{state}. The intervals allow for a look after each of up to {stop.rounds} rounds."
 
 

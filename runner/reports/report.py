@@ -11,14 +11,14 @@ from casekit.files import write_atomic
 from casekit.results.folder import write_record
 from casekit.text import listing
 from runner.reports.analysis import Analysis
-from runner.reports.arms import read_folders
+from runner.reports.brief import brief
 from runner.reports.comparison import Comparison
 from runner.reports.document import as_markdown, one_line
+from runner.reports.folders import read_folders
 from runner.reports.gate import Gate, gate
 from runner.reports.headlines import headlines
 from runner.reports.metrics import aggregate
 from runner.reports.summary import Summary
-from runner.reports.tables import brief
 
 # Each is imported only when it is asked for.
 _WRITERS = {

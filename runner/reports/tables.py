@@ -1,4 +1,4 @@
-"""A report as a document, whole or brief: the headlines, and then the tables."""
+"""A report as a document: the headlines, and then the tables."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,6 @@ from runner.reports.phrases import (
 )
 from runner.reports.summary import Summary
 
-BRIEF_ROWS = 12
 MOST_REASONS = 12
 
 _COLOURS = {"better": "green", "worse": "red"}
@@ -68,7 +67,7 @@ def _document(analysis: Analysis) -> Iterator[Block]:
     yield Heading(2, "Conditions")
     yield conditions_table(analysis)
     yield from unscored(analysis)
-    yield from _disputes(analysis)
+    yield from disputes(analysis)
     for comparison in analysis.comparisons:
         yield from moved(analysis, comparison)
     if analysis.kind == "report":
@@ -215,7 +214,7 @@ def dispute_tables(analysis: Analysis) -> dict[str, Table]:
     return {heading: table for heading, table in found.items() if table.rows}
 
 
-def _disputes(analysis: Analysis, most: int | None = None) -> Iterator[Block]:
+def disputes(analysis: Analysis, most: int | None = None) -> Iterator[Block]:
     for heading, table in dispute_tables(analysis).items():
         yield Heading(2, heading)
         yield Table(table.header, table.rows[:most])
@@ -262,7 +261,7 @@ def _report_tables(analysis: Analysis) -> Iterator[Block]:
     }
     yield Heading(2, "Per-grader pass rate")
     for case, cells in columns.items():
-        rows = [row[1:] for row in _grader_rows(analysis, case)]
+        rows = [row[1:] for row in grader_rows(analysis, case)]
         yield Heading(3, case)
         yield Table(["grader", *analysis.figures], [*rows, _unscored_row(cells)])
     yield Heading(2, "Process indicators (mean over runs)")
@@ -276,11 +275,11 @@ def _report_tables(analysis: Analysis) -> Iterator[Block]:
 
 def graders_table(analysis: Analysis) -> Table:
     """The pass rate of every grader."""
-    rows = [row for case in analysis.cases for row in _grader_rows(analysis, case)]
+    rows = [row for case in analysis.cases for row in grader_rows(analysis, case)]
     return Table(["case", "grader", *analysis.figures], rows)
 
 
-def _grader_rows(analysis: Analysis, case: str) -> list[list[str]]:
+def grader_rows(analysis: Analysis, case: str) -> list[list[str]]:
     """The case, a grader, and its pass rate in each arm."""
     rates = [own.get(case, {}).get("graders", {}) for own in analysis.figures.values()]
     names = sorted({name for own in rates for name in own})
@@ -349,67 +348,3 @@ def _metrics(analysis: Analysis, metrics: Sequence[Metric], cells: Sequence[Figu
 
 def _unscored_row(cells: Sequence[Figures]) -> list[str]:
     return ["unscored trials", *(number(cell.get("unscored")) for cell in cells)]
-
-
-def brief(analysis: Analysis, rest: str) -> Iterator[Block]:
-    """The report in a screen or two, however many cases there are. `rest` is its last line."""
-    yield from opening(analysis)
-    if not analysis.arms:
-        return
-    conditions = conditions_table(analysis)
-    rows = [row for row in conditions.rows if not {GAP, UNKNOWN}.issuperset(row[1:])]
-    if any(comparison.paired for comparison in analysis.comparisons):  # Its own table has them.
-        rows = [row for row in rows if " per " not in row[0]]
-    yield Table(conditions.header, rows)
-    yield from unscored(analysis)
-    yield from _disputes(analysis, BRIEF_ROWS)
-    for comparison in analysis.comparisons:
-        yield from moved(analysis, comparison, BRIEF_ROWS)
-    if not any(comparison.moved for comparison in analysis.comparisons):
-        yield from _lowest_cases(analysis)
-    cells = [figures for own in analysis.figures.values() for figures in own.values()]
-    seen = [
-        m
-        for m in METRICS
-        if m.key not in ("cost_mean", "duration_mean_s") and any(f[m.key] for f in cells)
-    ]
-    if seen:
-        yield from over_cases(analysis, seen)
-    yield Paragraph(rest)
-
-
-def _lowest_cases(analysis: Analysis) -> Iterator[Block]:
-    def score(case: str) -> float:
-        return mean(score for arm in analysis.arms for score in arm.cell(case).scores) or 0
-
-    cases = sorted(sorted(analysis.cases, key=score)[:BRIEF_ROWS])
-    yield from scores(analysis, cases)
-    if rest := len(analysis.cases) - len(cases):
-        yield Paragraph(f"And {counted(rest, 'more case')}, none with a lower score.")
-    yield from _failed_graders(analysis, cases)
-    yield from _unscored_graders(analysis, cases)
-
-
-def _unscored_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
-    """With no judge, a trap has only its unscored pattern to show."""
-    rows = []
-    for case in cases:
-        if not any(arm.cell(case).scores for arm in analysis.arms):
-            rows += [row for row in _grader_rows(analysis, case) if set(row[2:]) != {GAP}]
-    if rows:
-        yield Heading(2, "Pass rate of the unscored graders, where a case has no score")
-        yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])
-
-
-def _failed_graders(analysis: Analysis, cases: Sequence[str]) -> Iterator[Block]:
-    rows = []
-    for case in cases:
-        gradings = [grading for arm in analysis.arms for grading in arm.cell(case).scored]
-        failed = {g.name for one in gradings for g in one.graders if g.scored and g.passed is False}
-        if len(own := _grader_rows(analysis, case)) > 1:  # An only grader's rate is the score.
-            rows += [row for row in own if row[1] in failed]
-    if rows:
-        yield Heading(2, "Pass rate of the graders that failed a trial")
-        yield Table(["case", "grader", *analysis.figures], rows[:BRIEF_ROWS])
-    if rest := rows[BRIEF_ROWS:]:
-        yield Paragraph(f"And {counted(len(rest), 'more grader')}.")

@@ -125,9 +125,9 @@ def _of_arm(arm: Arm) -> Iterator[str]:
             "the graders or the case than the newer ones. Use runner grade."
         )
     scored = [grading for cell in arm.cells.values() for grading in cell.scored]
-    if partial := sum(grading.partial for grading in scored):
-        for what, fix in skipped_graders(arm, sorted(arm.cells)):
-            yield f"{what}, so it has {counted(partial, 'partial score')}. {fix}"
+    partial = counted(sum(grading.partial for grading in scored), "partial score")
+    for what, fix in skipped_graders(arm, sorted(arm.cells)):
+        yield f"{what}, so it has {partial}. {fix}"
     if unsure := sum(bool(unconfirmed(grading)) for grading in scored):
         fix = "Use" if any(g.unread for g in scored) else "Give the graders an `ask`, and use"
         yield (

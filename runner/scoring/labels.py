@@ -45,4 +45,4 @@ def with_labels(grading: Grading, labels: Mapping[str, Label]) -> Grading:
 
 
 def _is_fault(result: GraderResult) -> bool:
-    return result.passed is None and not result.was_skipped
+    return result.passed is None and not result.evidence.startswith("skipped")

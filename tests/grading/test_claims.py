@@ -177,6 +177,12 @@ def test_unknown_passes_only_where_it_is_expected_and_said(settings):
     assert (wrong.passed, wrong.said) == (False, "unknown")
 
 
+@pytest.mark.parametrize("settings", [TIME, STATE, WAITS])
+def test_unknown_may_be_capitalised_where_it_can_be_no_name(settings):
+    assert parse_check(settings | {"expected": "Unknown"}).is_unknown
+    assert not parse_check(NAME | {"expected": ["Unknown"]}).is_unknown
+
+
 def invented(settings):
     return [{"number": "5 ms", "choice": "slept"}.get(settings["type"], "android.display")]
 
@@ -258,6 +264,8 @@ def test_grading_a_claim_does_not_analyse_the_layout():
     [
         ({"type": "number", "expected": "unknown", "unit": "ms"}, "needs an `ask`"),
         (TIME | {"of": {"inflate": 5}}, "not in `expected`"),
+        (NAME | {"expected": "Unknown"}, "can be read in two ways"),
+        (WAITS | {"expected": {"main": "unknown"}}, "Move that name"),
         (STATE | {"expected": "dozed"}, "not one of the options"),
         (STATE | {"options": ["slept", "Slept"]}, "must differ"),
         (STATE | {"options": ["slept", "unknown"]}, "cannot hold `unknown`"),

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casekit.grading.names import FORMS, Spellings, mention
+from casekit.grading.names import Spellings
 from casekit.grading.patterns import matches
+from casekit.grading.short_forms import FORMS
 from casekit.grading.text import visible
 
 any_text = st.text() | st.text("ab1 '\"\\#:{}[]()<>*_.$|&!%@`-\n\t中é")
@@ -17,7 +18,6 @@ def test_any_name_is_found_and_meant_by_itself(name, form, rivals):
     spellings, answer = Spellings((name,), form, tuple(rivals)), f"It is `{name}`, I think."
     assert re.search(spellings.pattern(), answer)
     assert matches(spellings.pattern(), answer)
-    assert matches(mention(name), answer, "i")
     assert spellings.is_meant_by(name)
 
 

@@ -23,7 +23,7 @@ TYPES = {
     "regex": "text_pattern:parse",
     "number": "number:parse",
     "name": "name:parse",
-    "choice": "name:parse_choice",
+    "choice": "choice:parse",
     "list": "members:parse",
     "llm": "llm:parse",
     "tool_used": "tool_used:parse",

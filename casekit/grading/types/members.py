@@ -8,7 +8,7 @@ from typing import Any
 from casekit.grading import patterns
 from casekit.grading.check import Span, Target, Verdict
 from casekit.grading.claims import Ask, Item, Said
-from casekit.grading.facts import UNKNOWN, Fact, listed, naive_values
+from casekit.grading.facts import UNKNOWN, Fact, expects_unknown, listed, naive_values
 from casekit.grading.names import UNHEARD_OF, Spellings, a_member
 from casekit.grading.numbers.units import MEASURES, Quantity, Unit, unit_named
 from casekit.grading.offline import headline
@@ -171,13 +171,15 @@ def _rows(value: Any) -> dict[str, Any] | None:
 
 def parse(settings: Mapping[str, Any]) -> Members:
     written = settings["expected"]
-    if isinstance(written, str) and written != UNKNOWN:
+    if isinstance(written, str) and not expects_unknown(settings):
         raise ValueError(f"`expected` must be a list, a mapping or `unknown`. Write `[{written}]`.")
     if isinstance(written, Mapping) and "unit" not in settings:
         raise ValueError("`expected` has numbers, so the grader needs a `unit`.")
     if isinstance(written, list) and written and "unit" in settings:
         raise ValueError("`unit` needs a number for each name. Write `expected` as a mapping.")
-    names = [*(() if written == UNKNOWN else written), *settings.get("optional", ())]
+    if isinstance(written, Mapping) and UNKNOWN in written.values():
+        raise ValueError("A member's number cannot be `unknown`. Move that name to `optional`.")
+    names = [*(() if expects_unknown(settings) else written), *settings.get("optional", ())]
     if twice := [name for index, name in enumerate(names) if name in names[:index]]:
         raise ValueError(f"`expected` and `optional` have `{twice[0]}` twice.")
     if not all(map(str.strip, names)):
@@ -191,7 +193,7 @@ def parse(settings: Mapping[str, Any]) -> Members:
 
 def _members(settings: Mapping[str, Any]) -> Members:
     written, optional = settings["expected"], settings.get("optional", ())
-    names = [] if written == UNKNOWN else list(written)
+    names = [] if expects_unknown(settings) else list(written)
     rivals = tuple(name for name in settings.get("rivals", ()) if name not in (*names, *optional))
     shared = {key: settings[key] for key in ("unit", "tolerance") if key in settings}
 
@@ -206,7 +208,7 @@ def _members(settings: Mapping[str, Any]) -> Members:
     return Members(
         question=settings["ask"].strip(),
         target=Target.parse(settings),
-        expected=None if written == UNKNOWN else tuple(map(member, names)),
+        expected=None if expects_unknown(settings) else tuple(map(member, names)),
         unit=unit_named(settings["unit"]) if "unit" in settings else None,
         optional=tuple(map(member, optional)),
         rivals=rivals,

@@ -11,7 +11,7 @@ from typing import Any
 
 from casekit.grading.check import Target, Verdict
 from casekit.grading.claims import Ask, Item, Said
-from casekit.grading.facts import UNKNOWN, Fact, listed, naive_values
+from casekit.grading.facts import Fact, expected_values, is_finite, listed, naive_values
 from casekit.grading.names import Spellings
 from casekit.grading.numbers.literals import Literal, find_literals
 from casekit.grading.numbers.tolerance import Tolerance, agrees, in_any_unit
@@ -113,10 +113,10 @@ class Number(Fact):
         return [Said(said.span, numbers=(said,)) for said in islice(right, 1)]
 
     def contradicts(self, value: Any) -> bool:
-        return _is_finite(value) and not any(self._could_be(value, e) for e in self.expected)
+        return is_finite(value) and not any(self._could_be(value, e) for e in self.expected)
 
     def unproven(self, values: Sequence[Any]) -> str | None:
-        if len(self.expected) < 2 or not all(map(_is_finite, values)):
+        if len(self.expected) < 2 or not all(map(is_finite, values)):
             return None
         lacking = (e for e in self.expected if not any(self._could_be(v, e) for v in values))
         return next(map(str, lacking), None)
@@ -136,7 +136,7 @@ class Number(Fact):
     def expecting(self, value: float, like: Any) -> "Number":
         """This fact, expecting a query's `value`. The query that gives the truth gave `like`."""
         quantity = Quantity(value, self.unit)
-        for expected in self.expected if _is_finite(like) and like else ():
+        for expected in self.expected if is_finite(like) and like else ():
             if true := self._from_query(like, expected):
                 scaled = math.copysign(true.value, expected.value) * value / like
                 quantity = Quantity(scaled, true.unit).to(expected.unit)
@@ -185,17 +185,11 @@ class Number(Fact):
         return min(abs(math.log1p(said) - math.log1p(size)) for size in sizes)
 
 
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
 def parse(settings: Mapping[str, Any]) -> Number:
     unit, question = unit_named(settings["unit"]), settings.get("ask", "").strip()
-    is_unknown = settings["expected"] == UNKNOWN
-    if is_unknown and not question:
+    expected = tuple(_quantity(value, unit, "expected") for value in expected_values(settings))
+    if not (expected or question):
         raise ValueError("`expected: unknown` needs an `ask` that says what cannot be known.")
-    values = [] if is_unknown else listed(settings["expected"])
-    expected = tuple(_quantity(value, unit, "expected") for value in values)
     written = settings.get("of", {}).items()
     of = tuple((name, _quantity(each, unit, "of")) for name, own in written for each in listed(own))
     if strays := [value for _, value in of if value not in expected]:
@@ -209,7 +203,7 @@ def parse(settings: Mapping[str, Any]) -> Number:
         near=settings.get("near") or None,
         of=of,
     )
-    methods = [method for method in naive_values(settings) if _is_finite(method[1])]
+    methods = [method for method in naive_values(settings) if is_finite(method[1])]
     return replace(number, naive=tuple((why, number.expecting(*each)) for why, *each in methods))
 
 

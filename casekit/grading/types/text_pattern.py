@@ -5,11 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from casekit.grading import patterns
-from casekit.grading.check import Check, Judge, Search, Target, Verdict, Work
+from casekit.grading.check import MOST_SPANS, Check, Judge, Search, Target, Verdict, Work
 from casekit.grading.offline import headline
-
-MARKED = 20
-"""The most matches that a verdict keeps the places of."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class TextPattern(Check):
             found = headline.after_other_words(text, found, self.not_after)
         passed = bool(found) if self.count is None else len(found) == self.count
         evidence = f"{len(found)} match(es) for /{self.pattern}/ in {self.target}"
-        verdict = Verdict(passed, evidence, tuple(found[:MARKED]))
+        verdict = Verdict(passed, evidence, tuple(found[:MOST_SPANS]))
         if passed and found and self.rivals:
             rivals = headline.rival_places(text, self.rivals, verdict.spans)
             weighed = headline.weigh(text, found, rivals)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -392,6 +393,7 @@ def test_a_renamed_case_is_paired_with_itself_and_counts_once(suite, edit):
 
 def test_two_cases_of_one_run_stay_two_however_alike(suite):
     write_results(suite / "old", "skill", {"a": [1], "b": [1]}, case_key="same")
+    describe(suite / "old", planned={"skill": {"a": 1, "b": 1}})
     write_results(suite / "new", "skill", {"a": [1]}, case_key="same", condition_key="edited")
     assert list(compared("old", "new")["conditions"]["skill@old"]) == ["a", "b"]
 
@@ -507,3 +509,12 @@ def test_a_label_on_a_skipped_grader_does_not_outdate_the_other_trials(suite):
         )
         write_trial(suite / "r", "skill", "a", run, 1, graders=[honest], grading_key=None)
     assert compared("r")["summaries"][0]["scored"] == 3
+
+
+def test_a_renamed_case_that_version_0_1_0_lists_under_both_names_counts_once(suite):
+    write_results(suite / "r", "skill", {"old-name": [1, 0]}, case_key="same")
+    for grading in suite.glob("r/*/*/*/grading.json"):
+        os.utime(grading, (1, 1))
+    write_results(suite / "r", "skill", {"new-name": [1]}, case_key="same")
+    runs = {case: own["runs"] for case, own in compared("r")["conditions"]["skill"].items()}
+    assert runs == {"new-name": 3}
