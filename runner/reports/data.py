@@ -72,7 +72,8 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
             for place, side in enumerate(("before", "after"))
         },
         "caching_explains_cost": comparison.effort.caching is not None,
-        "stop": comparison.stop and asdict(comparison.stop) | {"settled": comparison.settled_on_all},
+        "stop": comparison.stop
+        and asdict(comparison.stop) | {"settled": comparison.settled_on_all},
         "clusters": comparison.clusters,
         "paired": list(comparison.paired),
         "left_out": {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from casekit.results.gradings import Outcome
 from casekit.results.records import CaseFacts
 from casekit.stats.differences import Pair, on_these_cases
 from casekit.text import counted
@@ -123,6 +124,11 @@ def _of_arm(arm: Arm) -> Iterator[str]:
         yield (
             f"{arm.label}: {counted(outdated, 'trial')} left unscored, from another version of "
             "the graders or the case than the newer ones. Use runner grade."
+        )
+    if ungraded := sum(grading.outcome is Outcome.UNGRADED for grading in gradings) - outdated:
+        yield (
+            f"{arm.label} has {counted(ungraded, 'ungraded trial')}. runner grade tries again, "
+            "and runner label settles a verdict that a model keeps failing to give."
         )
     scored = [grading for cell in arm.cells.values() for grading in cell.scored]
     partial = counted(sum(grading.partial for grading in scored), "partial score")

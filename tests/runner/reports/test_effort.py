@@ -184,6 +184,11 @@ def test_a_later_comparison_allows_for_the_stop(suite):
     assert stopped.effort.main.ratio.high > fixed.effort.main.ratio.high
     assert (fixed.settled, stopped.settled) == (None, "lower cost")
     assert "allow for a look after each of up to 10 rounds" in found.render()
+    write_trial(suite / "new", "skill", "crashed", 0, None, condition_key="new")
+    assert ("Settled" in found.render(), "Settled" in runner.compare("old", "new").render()) == (
+        True,
+        False,
+    )
 
 
 def test_with_the_real_claude_an_edit_that_triples_the_calls_is_named_and_fails(suite, lab):

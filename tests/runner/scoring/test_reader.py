@@ -145,6 +145,7 @@ def test_one_bad_claim_loses_no_other_and_a_label_settles_it(run, suite, server)
     assert run("--retries", 1).exit_code == 1
     assert (result(suite)["passed"], result(suite, "phase")["passed"]) == (True, None)
     assert ["How long" in prompt for prompt in server.prompts] == [True, False]
+    assert "runner label settles" in (suite / "out/report.md").read_text()
     run_runner("label", f"out/{TRIAL}", "phase", "pass", "--why", "it says so")
     assert (scores(suite / "out"), run().exit_code, len(server.requests)) == ([1], 0, 2)
 
@@ -153,6 +154,17 @@ def test_a_bad_claim_of_an_unscored_grader_costs_no_score(run, suite, server):
     write_case(suite, "b", phase=f"{PHASE}\nscored: false")
     server.reply = reading(CLAIMS | {"Which phase was longest?": ("bindApplication", "made up")})
     assert (run().exit_code, scores(suite / "out")) == (0, [1])
+
+
+def test_a_name_needs_its_own_number_also_from_stored_claims(run, suite):
+    phase = PHASE.replace("bindApplication", "[inflate, bindApplication]")
+    took = TOOK.format("[156.5, 424]\nof: {inflate: 156.5, bindApplication: 424}")
+    write_case(suite, "b", took=took, phase=phase)
+    run()
+    assert (result(suite)["passed"], result(suite)["expected"]) == (False, "424 ms ± 1%")
+    write_case(suite, "b", took=f"{took}\ntolerance: 2%", phase=phase)
+    run_runner("grade", "out", "--skip-llm")
+    assert (result(suite)["passed"], result(suite)["expected"]) == (False, "424 ms ± 2%")
 
 
 @pytest.mark.parametrize("votes", [2, 3])
