@@ -227,7 +227,7 @@ def _as_stated(said: Literal, stated: Literal, text: str, asked: str, ask: Ask) 
     has_its_digits = math.isclose(abs(said.value), abs(stated.value))
     is_count = stated.unit == COUNT and _fits(COUNT, ask)
     if said.unit == COUNT and has_its_digits and not is_count:
-        said = said._replace(unit=_implied_unit(said.start, stated.unit, text, asked, ask) or COUNT)
+        said = said._replace(unit=_implied_unit(said, stated.unit, text, asked, ask) or COUNT)
     if stated.unit == COUNT:
         return said if has_its_digits else None
     size = abs(said.value * said.unit.factor)
@@ -235,15 +235,19 @@ def _as_stated(said: Literal, stated: Literal, text: str, asked: str, ask: Ask) 
     return said if has_its_size and said.unit.dimension == stated.unit.dimension else None
 
 
-def _implied_unit(place: int, stated: Unit, text: str, asked: str, ask: Ask) -> Unit | None:
+def _implied_unit(said: Literal, stated: Unit, text: str, asked: str, ask: Ask) -> Unit | None:
     """A bare number's unit: its column's, its key's, the reader's, or else the question's."""
-    line = text.rfind("\n", 0, place) + 1
-    for unit in (_of_its_column(text, place), unit_of_key(text, line, place)):
+    column, line = _of_its_column(text, said.start), text.rfind("\n", 0, said.start) + 1
+    for unit in (column, unit_of_key(text, line, said.start)):
         if unit and _fits(unit, ask):
             return unit
+    # Imported here, since few claims come this far.
+    from casekit.grading.offline.roles import is_id_or_count
+
+    if column or (said.place >= 1 and is_id_or_count(text, said)):
+        return column
     if stated != COUNT:
-        is_named = stated in _units_named(text) | _units_named(asked)
-        return _of_its_column(text, place) or (stated if is_named else None)
+        return stated if stated in _units_named(text) | _units_named(asked) else None
     units = [unit for unit in _units_named(asked) if _fits(unit, ask)]
     return units[0] if len(units) == 1 else None
 

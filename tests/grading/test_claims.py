@@ -315,8 +315,16 @@ def test_the_answers_own_sign_unit_and_name_decide(settings, answer, value, pass
     assert compare(settings, answer, value).passed is passes
 
 
-@pytest.mark.parametrize("answer", ["dur_s = 1431, gc_ms = 5", "Start (s): 1431\nGC (ms): 5"])
-def test_the_reader_cannot_swap_the_unit_of_a_key(answer):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "dur_s = 1431, gc_ms = 5",
+        "Start (s): 1431\nGC (ms): 5",
+        "Thread 1431 took 500 ms.",
+        "It drew 1431 frames in 2000 ms.",
+    ],
+)
+def test_the_reader_cannot_give_a_number_another_ones_unit(answer):
     with pytest.raises(GraderFault, match="does not hold"):
         compare(TIME, answer, "1431 ms")
 

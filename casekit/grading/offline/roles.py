@@ -66,7 +66,7 @@ def _of_the_next(text: str, literal: Literal, following: Literal) -> Unit | None
 
 
 def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
-    if _COUNTED.match(text, literal.end) or _names_it(text, literal):
+    if is_id_or_count(text, literal):
         return None
     if unit := unit_of_key(text, passage.start, literal.start):
         return unit
@@ -82,6 +82,11 @@ def _of_a_label(text: str, literal: Literal, passage: Passage) -> Unit | None:
         if found and found.lastgroup in ("bracket", "worded"):
             return unit_in(caption[-_BEFORE:])
     return None
+
+
+def is_id_or_count(text: str, literal: Literal) -> bool:
+    """Whether a bare number can have no unit, as in `thread 120` or `120 frames`."""
+    return bool(_COUNTED.match(text, literal.end)) or _names_it(text, literal)
 
 
 def _names_it(text: str, literal: Literal) -> bool:
