@@ -101,6 +101,14 @@ class Said:
     doubt: str | None = None
     """Why the answer's own words rule it out."""
 
+    own_name: str = ""
+    """Where `name` is only a role, as in `the main thread (ample.notes)`: the name beside it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Any of them may be the expected one."""
+        return (self.name, self.own_name) if self.own_name else (self.name,)
+
     def __str__(self) -> str:
         numbers = " to ".join(_BOUNDS[each.bound] + _signed(each) for each in self.numbers)
         return f"{self.name} {numbers}".strip()

@@ -145,6 +145,8 @@ class Spellings:
             last = re.split(r"[./$#]|::", without_signature(name))[-1]
             short = [name, *short_forms_of(name, self._form)]
             short += [last] if len(last) > 3 and last[0].isalpha() and last not in _KINDS else []
+            head = name.partition(" (")[0]
+            short += [head] if " " in head else []
             short += [name[:_THREAD_NAME]] if self.form == "thread" else []
             return set(map(_key, short))
 

@@ -67,9 +67,10 @@ def _find_item(ask: Ask, item: Item, text: str, asked: str) -> Said:
         elif numbers or not number:
             for span in (span for part in parts for span in _name_in(name, part, text)):
                 denied = denial(text, span[0]) if ask.kind == "name" else doubt
-                found.append(Said(span, _as_written(name, span, text), numbers, denied))
+                written, own = _as_written(name, span, text), _after_role(name, span, text)
+                found.append(Said(span, written, numbers, denied, own))
         if plain := [each for each in found if each.name == name and not each.doubt]:
-            return plain[0]
+            return max(plain, key=lambda each: len(each.names))
     if found:
         return found[0]
     stated = clipped(f"{name} {number}".strip())
@@ -143,6 +144,19 @@ def _name_in(name: str, part: Span, text: str) -> Iterator[Span]:
             return
         if not re.search("[A-Za-z0-9]", text[max(start - 1, 0) : start] + text[end : end + 1]):
             yield start, end
+
+
+_ROLE = re.compile(r"(?i)(?:(?:the|its|app's) )*(?:main|UI)(?:[ -]?(?:thread|线程))?|主线程")
+_IN_BRACKETS = re.compile(
+    r"(?: thread)?[*_`]* ?[(（](?:[pt]id[ =:]*[0-9]+[,，] ?)?(?:named?:? )?\**"
+    r"(?:`(?P<code>[^`\n]{1,80})`|(?P<bare>[^\s()（）,，;`*]{1,80}))\**[,，;)）]"
+)
+
+
+def _after_role(name: str, span: Span, text: str) -> str:
+    """The name in brackets right after `main thread`. Other names are not explained that way."""
+    found = _IN_BRACKETS.match(text, span[1]) if _ROLE.fullmatch(name) else None
+    return found["code"] or found["bare"] if found else ""
 
 
 _NAME_GOES_ON = re.compile(r"(?:\\?_[A-Za-z0-9]+)*(?:\\?\[\\?\])*")

@@ -54,19 +54,19 @@ def _compared(analysis: Analysis, comparison: Comparison) -> Headline:
     stop = comparison.stop
     margin = analysis.margin or (stop.score_margin if stop else SCORE_MARGIN)
     text, tone = _joined(comparison, these, margin)
-    if caveats := list(_caveats(analysis, comparison)):
+    if caveats := list(_caveats(analysis, comparison, tone)):
         text, tone = " ".join((text, *caveats)), "" if tone == "better" else tone
     details = (*_of_score(comparison, these, margin), *_of_effort(comparison))
     return Headline(text, details, comparison, tone)
 
 
-def _caveats(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
-    """What a reader who stops at the headline must not miss."""
+def _caveats(analysis: Analysis, comparison: Comparison, tone: Tone) -> Iterator[str]:
+    """What someone who reads only the headline must not miss."""
     paired = comparison.paired
     broken = list(filter(comparison.broke, filter(analysis.must_not_break, paired)))
     facts = [f"{some_of(broken)}, tagged `regression`, broke"] if broken else []
     if facts := facts + [what for what, _ in comparison.doubts(paired)][-1:]:
-        yield f"But {', and '.join(facts)}."
+        yield f"{'Also,' if tone == 'worse' else 'But'} {', and '.join(facts)}."
     if left_out := comparison.left_out:
         yield f"That covers only {len(paired):,} of {len(paired) + left_out:,} cases."
 

@@ -360,3 +360,29 @@ def test_of_several_readings_a_name_needs_its_own_number(name, value, passes, is
         both, Work.of_answer(answer), reader=(lambda _: claims) if is_read else None
     )
     assert [verdict.passed for verdict in verdicts] == [passes, True]
+
+
+@pytest.mark.parametrize(
+    ("answer", "value", "passes"),
+    [
+        ("It is the main thread (`ample.photobook`).", "main thread", True),
+        ("It is the **UI thread** (tid 41, ample.photobook).", "the UI thread", True),
+        ("It is the main thread (ample.photobook, tid 41).", "main", True),
+        ("是主线程（`ample.photobook`）。", "主线程", True),
+        ("It is the main thread (`ample.notes`).", "main thread", False),
+        ("It is the main thread (`ample.photobook` was idle).", "main thread", False),
+        ("It is inflate (`ample.photobook`).", "inflate", False),
+    ],
+)
+def test_a_role_stands_for_the_name_in_brackets_after_it(answer, value, passes):
+    assert compare(NAME | {"expected": "ample.photobook"}, answer, value).passed is passes
+    members = {"type": "list", "ask": "Who?", "expected": ["ample.photobook"]}
+    assert compare(members, answer, value).passed is passes
+
+
+def test_the_words_before_a_bracket_pass_unless_a_rival_shares_them():
+    head = "Input dispatching timed out"
+    reason = NAME | {"expected": f"{head} (5c1e7a2 com.example/.Main is not responding)"}
+    assert compare(reason, head, head).passed
+    assert not compare(reason | {"rivals": [f"{head} (No focused window)"]}, head, head).passed
+    assert not compare(NAME | {"expected": "draw (first frame)"}, "draw", "draw").passed

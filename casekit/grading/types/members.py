@@ -107,7 +107,7 @@ class Members(Fact):
         return next(exact, None) or next((m for m in known if m.spellings.is_meant_by(name)), None)
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
-        found = [(self._member(each.name), each) for each in said]
+        found = [(next(filter(None, map(self._member, each.names)), None), each) for each in said]
         faults = [f"{each.name} is no member" for member, each in found if member is None]
         for member in self._members:
             own = [each for other, each in found if other is member]

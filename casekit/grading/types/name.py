@@ -70,7 +70,7 @@ class Name(Fact):
         return [Said(span, sentence[slice(*span)]) for span in self._places(sentence, "")]
 
     def _compare(self, said: Sequence[Said]) -> Verdict:
-        names = [each.name for each in said]
+        names = [next(filter(self.accepts, each.names), each.name) for each in said]
         if doubt := next(filter(None, (each.doubt for each in said)), None):
             return Verdict(False, f", but {doubt}")
         if not names or all(map(self.accepts, names)):
