@@ -57,7 +57,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
 def trying(bench: Bench, characters: int) -> Job:
     case, file = bench.numeric[0], bench.folder / f"answer-{characters}.md"
     file.write_text(transcripts.answer(case, Random(1), characters), "utf-8")
-    verdicts = r"(?s)(pass|FAIL) .*(pass|FAIL) "
+    verdicts = r"(?s)(pass|FAIL).*(pass|FAIL)"
     return Job([casekit("try", case.id, file)], case.folder.parents[1], verdicts, exits=(0, 1))
 
 

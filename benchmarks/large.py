@@ -25,7 +25,7 @@ def _loading(bench: Bench, length: int) -> Job:
 def _mining(bench: Bench, length: int) -> tuple[Job, Job]:
     """`mine`, and the `validate` that follows it."""
     mine = bench.authoring([casekit("mine", bench.long_trace(length))], r"wrote \d+\.")
-    return mine, Job([casekit("validate")], mine.cwd, r"cases?: (no|0) errors.* mutants killed")
+    return mine, Job([casekit("validate")], mine.cwd, r"(\d+) of \1 mutants killed")
 
 
 def large(bench: Bench) -> Iterator[Row]:

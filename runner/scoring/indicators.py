@@ -106,8 +106,7 @@ def _of_calls(transcript: Transcript) -> dict[str, Any]:
         return name in script or any(path.endswith(name) for path in reads)
 
     return {
-        # A `Skill` call with no output only marks a read of SKILL.md, which is a call already.
-        "tool_calls": sum(call.name != "Skill" or bool(call.output) for call in transcript.calls),
+        "tool_calls": sum(not call.implied for call in transcript.calls),
         "bash_calls": len(commands),
         "tp_invocations": len(tp),
         "sql_bash_calls": sum(bool(_SQL.search(command)) for command in commands),
