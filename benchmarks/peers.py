@@ -45,7 +45,9 @@ def _write_work(root: Path, cases: int, kind: str, as_facts: bool = False) -> No
             write_atomic(
                 root / f"cases/c{number}/graders/{name}.md", f"---\n{text}\n---\nA fact.\n"
             )
-    write_atomic(agent := root / "agent.sh", f"#!/bin/sh\ncat <<'END'\n{_ANSWER}END\n")
+    write_atomic(
+        agent := root / "agent.sh", f"#!/bin/sh\ncat <<'END'\n{_ANSWER}END\necho Process $$.\n"
+    )
     agent.chmod(0o755)
     work = {"agent": str(agent), "prompts": prompts, "graders": patterns}
     write_atomic(root / "work.json", json.dumps(work))

@@ -1,5 +1,6 @@
 """What the `casekit` and `runner` commands share."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -77,8 +78,9 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # Commands keep what they load, and at Python's default a fifth of their time on a large
-        # suite goes to collections that find nothing.
+        # suite goes to collections that find nothing. So does the one at exit.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

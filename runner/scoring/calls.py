@@ -10,7 +10,8 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import DecodeError, Struct
@@ -26,6 +27,9 @@ from runner.planning.judge import JudgeSpec
 from runner.sandbox.instance import Job, open_sandbox
 from runner.sandbox.process import Cancelled
 from runner.sandbox.redact import Redactor, secrets_in_variables
+
+if TYPE_CHECKING:
+    import ssl
 
 TIMEOUT_SECONDS = 300
 
@@ -234,9 +238,10 @@ def _post(judge: JudgeSpec, prompt: Prompt, options: Mapping[str, Any]) -> tuple
     headers = {"Content-Type": "application/json", "User-Agent": "casekit"}
     if key:
         headers["Authorization"] = f"Bearer {key}"
+    trusted = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     try:
         with httpx2.stream(
-            "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
+            "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, verify=trusted
         ) as response:
             data = next(response.iter_bytes(_REPLY_BYTES), b"")
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
@@ -254,6 +259,14 @@ def _post(judge: JudgeSpec, prompt: Prompt, options: Mapping[str, Any]) -> tuple
         reply = Reply("", 0, *faults.api_fault(f"HTTP {status}: {text}", status))
     pause = _seconds(response.headers.get("Retry-After", "")) or faults.retry_after(reply.detail)
     return status, replace(reply, retry_after_s=pause)
+
+
+@cache
+def _tls_context(*_authorities: str | None) -> "ssl.SSLContext":
+    """One for each choice of authorities, since reading them takes 30 ms."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _completion(text: str, judge: JudgeSpec) -> Reply:
