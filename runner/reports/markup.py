@@ -3,15 +3,12 @@
 The page builds these with text nodes, so nothing that an agent wrote is ever parsed as HTML.
 """
 
-import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import click
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+import pyromark
 
 from casekit.results.gradings import GraderResult
 
@@ -20,89 +17,114 @@ Node = str | list[Any]
 LONGEST_MARKDOWN = 30_000
 """A longer text is shown as it was written, since parsing can take more than linear time."""
 
-_ONE_PLAIN_LINE = re.compile(r"[^\W\d_][^\n\\`*_\[<&~|]*")
+_DEEPEST = 40
+# No strikethrough, which the parser also sees in the single tildes that stand for "about".
+_OPTIONS = pyromark.Options.ENABLE_TABLES
+_TAGS = {
+    "Paragraph": "p",
+    "HtmlBlock": "pre",
+    "BlockQuote": "blockquote",
+    "Item": "li",
+    "Table": "table",
+    "TableHead": "tr",
+    "TableRow": "tr",
+    "Emphasis": "em",
+    "Strong": "strong",
+    "Rule": "hr",
+}
 
-
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(("https://", "http://"))
-
-
-@cache
-def _parser() -> MarkdownIt:
-    """Without `text_join`, each piece of text is found unchanged in the source."""
-    return _Parser("js-default", {"html": False, "maxNesting": 20}).disable(["image", "text_join"])
+_Span = tuple[int, int, GraderResult]
 
 
 def as_written(text: str, graders: Sequence[GraderResult] = ()) -> Node:
-    return ["pre", {}, *_marked(text, 0, graders)]
+    return ["pre", {}, *_marked(text, 0, _spans(graders))]
 
 
 def rendered(text: str, graders: Sequence[GraderResult] = ()) -> Node:
-    """Markdown, with each grader's evidence marked. An image is only a link."""
+    """Markdown, with each grader's evidence marked. An image is only a link, and HTML is text."""
     if len(text) > LONGEST_MARKDOWN:
         return as_written(text, graders)
-    if _ONE_PLAIN_LINE.fullmatch(text):
-        return ["p", {}, *_marked(text, 0, graders)]
     root: list[Any] = ["div", {}]
-    open_elements, position = [root], 0
+    open_elements, position, spans = [root], 0, _spans(graders)
+    marks_end = max((end for _, end, _ in spans), default=0)
+    alignments: Sequence[str] = ()
 
-    def pieces(content: str, source: str = "") -> Iterator[Node]:
+    def pieces(content: str) -> list[Node]:
         nonlocal position
+        if position >= marks_end:
+            return [content]
+        found: list[Node] = []
         for line in content.splitlines(keepends=True):
-            written = source or line.rstrip("\n")
-            start = text.find(written, position) if graders else -1
-            yield from _marked(line, start, graders if start >= 0 else ())
+            start = text.find(written := line.rstrip("\n"), position)
+            found += _marked(line, start, spans if start >= 0 else ())
             position = max(position, start + len(written) if start >= 0 else 0)
+        return found
 
-    for token in _flat(_parser().parse(click.unstyle(text))):
+    source = click.unstyle(text).encode("utf-8", "replace").decode()
+    for event in pyromark.events(source, options=_OPTIONS, merge_text=False):
         parent = open_elements[-1]
-        if token.nesting > 0:
-            parent.append(element := [token.tag, _properties(token)])
-            open_elements.append(element)
-        elif token.nesting < 0:
+        kind, detail = _variant(event)
+        if kind == "End":
             open_elements.pop()
-        elif token.tag == "code":
-            tag, is_sql = "pre" if token.block else "code", "sql" in token.info.lower()
-            parent.append([tag, {"className": "sql"} if is_sql else {}, *pieces(token.content)])
-        elif token.tag:
-            parent.append([token.tag, {}])
+        elif kind == "Start":
+            kind, detail = _variant(detail)
+            if kind == "TableCell":
+                is_head, column = len(open_elements[-2]) == 3, len(parent) - 2
+                properties = {"className": "right"} if alignments[column] == "Right" else {}
+                element = ["th" if is_head else "td", properties]
+            else:
+                element = _element(kind, detail)
+                alignments = detail if kind == "Table" else alignments
+            parent.append(element)
+            open_elements.append(element)
+            if len(open_elements) > _DEEPEST:
+                return as_written(text, graders)
+        elif kind == "Code":
+            parent.append(["code", {}, *pieces(detail)])
+        elif detail is not None:
+            parent += pieces(detail)
         else:
-            parent += pieces(token.content, token.markup)
+            parent.append([_TAGS.get(kind, "br"), {}])
     return root
 
 
-def _flat(tokens: Sequence[Token]) -> Iterator[Token]:
-    for token in tokens:
-        if token.type == "inline":
-            yield from token.children or ()
-        elif not token.hidden:
-            yield token
+def _variant(value: Any) -> tuple[str, Any]:
+    """The parser gives a name alone, or a mapping of the name to its details."""
+    return (value, None) if isinstance(value, str) else value.popitem()
 
 
-def _properties(token: Token) -> dict[str, Any]:
-    if token.tag == "a":
-        return {"href": token.attrs["href"], "rel": "noreferrer", "target": "_blank"}
-    if "start" in token.attrs:
-        return {"start": token.attrs["start"]}
-    return {"className": "right"} if token.attrs.get("style") == "text-align:right" else {}
+def _element(kind: str, detail: Any) -> list[Any]:
+    if kind == "Heading":
+        return [detail["level"].lower(), {}]
+    if kind == "List":
+        return ["ul", {}] if detail is None else ["ol", {"start": detail}]
+    if kind == "CodeBlock":
+        return ["pre", {"className": "sql"} if "sql" in str(detail).lower() else {}]
+    if kind in ("Link", "Image") and detail["dest_url"].lower().startswith(("https://", "http://")):
+        return ["a", {"href": detail["dest_url"], "rel": "noreferrer", "target": "_blank"}]
+    return [_TAGS.get(kind, "span"), {}]
 
 
-def _marked(text: str, offset: int, graders: Sequence[GraderResult]) -> Iterator[Node]:
+def _spans(graders: Sequence[GraderResult]) -> list[_Span]:
+    return [(start, end, grader) for grader in graders for start, end in grader.spans]
+
+
+def _marked(text: str, offset: int, spans: Sequence[_Span]) -> list[Node]:
     """A part of the answer that starts at `offset`, cut where evidence starts or ends.
 
     It is cut here since spans count characters, and a browser's strings count UTF-16 units.
     """
-    spans = [(start - offset, end - offset, g) for g in graders for start, end in g.spans]
+    spans = [
+        (a - offset, b - offset, g) for a, b, g in spans if offset < b and a < offset + len(text)
+    ]
     inner = {edge for start, end, _ in spans for edge in (start, end) if 0 < edge < len(text)}
+    found: list[Node] = []
     for left, right in pairwise(sorted({0, len(text), *inner})):
         piece = click.unstyle(text[left:right])
         if owners := {g.name: g for start, end, g in spans if start <= left and right <= end}:
             tone = "failed" if any(g.passed is False for g in owners.values()) else "passed"
-            yield [
-                "mark",
-                {"className": tone, "title": ", ".join(owners), "owners": [*owners]},
-                piece,
-            ]
+            properties = {"className": tone, "title": ", ".join(owners), "owners": [*owners]}
+            found.append(["mark", properties, piece])
         else:
-            yield piece
+            found.append(piece)
+    return found
