@@ -16,6 +16,7 @@ from casekit.checks.memory import Mutants, Record, key_of, recall, remember
 from casekit.checks.overlap import without_echoes
 from casekit.files import write_atomic
 from casekit.findings import Finding, InvalidFile
+from casekit.grading.types import TYPES
 from casekit.hashing import file_sha256
 from casekit.identity import code_identity
 from casekit.suite.case_folder import Snapshot
@@ -63,6 +64,15 @@ class _Subject:
         recalled = recall(self.key)
         self.changed = recalled is None
         self.record = recalled or self._first_record()
+        self._is_lasting = recalled is not None or self._has_only_built_in_graders()
+
+    def _has_only_built_in_graders(self) -> bool:
+        """The key does not cover other packages. A file that does not load may be for one."""
+        return not self.linted.blocking and all(g.type in TYPES for g in self.linted.case.graders)
+
+    def remember(self) -> None:
+        if self.changed and self._is_lasting:
+            remember(self.key, self.record)
 
     @cached_property
     def linted(self) -> "LintedCase":
@@ -106,8 +116,7 @@ def require_no_lint_error(
     findings = []
     for folder in folders:
         subject = _Subject(folder, suite.variables, context)
-        if subject.changed:
-            remember(subject.key, subject.record)
+        subject.remember()
         found = subject.record.findings
         findings += [
             finding
@@ -147,8 +156,7 @@ def _validate_suite(root: Path, folders: list[Path], options: Options, report: F
         if check in options.checks:
             run(subjects, suite, options)
     for subject in subjects:
-        if subject.changed:
-            remember(subject.key, subject.record)
+        subject.remember()
         report.cases.append(_case_report(subject, options, has_conditions=not unreadable))
 
 

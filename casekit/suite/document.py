@@ -206,6 +206,14 @@ def load_yaml(source: Source) -> Document:
 
 
 class _Constructor(yaml.constructor.SafeConstructor):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """A key is the text as typed, also where YAML would take `no` or `007` for a value."""
+        if isinstance(node, yaml.MappingNode):
+            self.flatten_mapping(node)
+            pairs = [(_as_text(key), value) for key, value in node.value]
+            node = yaml.MappingNode(node.tag, pairs, node.start_mark, node.end_mark)
+        return super().construct_mapping(node, deep)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             value = super().construct_object(node, deep)
@@ -216,6 +224,10 @@ class _Constructor(yaml.constructor.SafeConstructor):
             # PyYAML lets these out for `2024-13-45`, `!!bool x` and their like.
             problem = f"this is taken for the type `{node.tag.removeprefix(_TAG)}`, and is not one"
             raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from error
+
+
+def _as_text(node: yaml.Node) -> yaml.Node:
+    return yaml.ScalarNode(f"{_TAG}str", node.value) if isinstance(node, yaml.ScalarNode) else node
 
 
 def check_limits(source: Source) -> None:

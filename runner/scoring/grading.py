@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import inspect
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from casekit.files import shown
 from casekit.grading.check import Verdict, Work
 from casekit.grading.claims import Reader
 from casekit.grading.score import grade_all, score
+from casekit.grading.types import provider
 from casekit.hashing import value_sha256
 from casekit.oracle.answers import CONTROLS, Answer
 from casekit.results import folder as records
@@ -276,14 +276,9 @@ def code_key(case: Case) -> str:
     ours = [
         Path(package.__path__[0]) for package in (casekit.grading, runner.agents, runner.scoring)
     ]
-    types = {Path(inspect.getfile(type(grader.check))) for grader in case.graders}
-    # A grader type from another package counts with the package around it.
-    theirs = {
-        file.parent if (file.parent / "__init__.py").exists() else file
-        for file in types
-        if not file.is_relative_to(ours[0])
-    }
-    return value_sha256(sorted(map(_source_hash, (*ours, *theirs))))
+    added = set(filter(None, (provider(grader.type) for grader in case.graders)))
+    theirs = sorted((version, _source_hash(path)) for version, path in added)
+    return value_sha256([*map(_source_hash, ours), *theirs])
 
 
 @cache
@@ -315,6 +310,7 @@ def _result(grader: Grader, verdict: Verdict) -> GraderResult:
         said_number=verdict.said_number,
         naive=verdict.naive,
         unconfirmed=verdict.unconfirmed,
+        has_ask=bool(grader.fact and grader.fact.ask),
     )
 
 

@@ -192,13 +192,14 @@ MAYBE_CUT_VALUE = Rule(
     """A comment follows a pattern after a single space, or cuts a `name` or `says` short, and may
     have been meant as part of it. Quotes around the value settle it either way.""",
 )
-_DECIDING_KEYS = ("criteria", "focus", "src", "dst", "path", "sql", "value", "trace")
+_DECIDING_KEYS = {"criteria", "focus", "src", "dst", "path", "sql", "value", "trace", "hint", "why"}
+_DECIDING_KEYS |= {"ask", "expected", "aliases", "options", "optional", "rivals", "invented"}
 _TAIL = re.compile(r"[ \t]+#[^\r\n]*")
 
 
 def cut_value(field: Field) -> Problem | None:
     tail = _comment(field)
-    if not tail or not (field.is_pattern or field.key in _DECIDING_KEYS):
+    if not tail or not (field.is_pattern or _DECIDING_KEYS.intersection(field.keys)):
         return None
     typed = (field.typed + tail).strip()
     needed = (
