@@ -51,9 +51,13 @@ def values_to_redact(names: Iterable[str], environ: Mapping[str, str]) -> list[s
 
     One whose name says that it may be a secret is redacted all the same.
     """
-    values = ((name, value) for name in names for value in private_values([name], environ))
     return [
-        value for name, value in values if may_be_secret(name) or not _EVERYDAY.fullmatch(value)
+        part
+        for name in names
+        for value in private_values([name], environ)
+        # A shell prints a value without its last line end, and a tool may print one line of it.
+        for part in dict.fromkeys(map(str.strip, (value, *value.splitlines())))
+        if may_be_secret(name) or not _EVERYDAY.fullmatch(part)
     ]
 
 

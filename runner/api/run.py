@@ -58,9 +58,8 @@ class RunResult:
 class RunStopped(CasekitError):
     """A fault ended a run that had started. Its finished trials are kept."""
 
-    def __init__(self, fault: CasekitError, result: RunResult) -> None:
-        super().__init__(fault.message)
-        vars(self)["exit_code"] = fault.exit_code
+    def __init__(self, message: str, result: RunResult) -> None:
+        super().__init__(message)
         self.result = result
 
 
@@ -184,7 +183,7 @@ def _run(plan: Plan, start: Callable[[ResumeState], Source], machines: Machines)
         cost=scheduler.progress.cost,
     )
     if isinstance(scheduler.fault, CasekitError):
-        raise RunStopped(scheduler.fault, result) from scheduler.fault
+        raise RunStopped(scheduler.fault.message, result) from scheduler.fault
     return result
 
 

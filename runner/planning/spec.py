@@ -14,6 +14,7 @@ from runner.agents.base import Missing, Request
 from runner.agents.controls import CONTROLS
 from runner.sandbox.access import Access, extra_names
 from runner.sandbox.policy import Sandbox
+from runner.sandbox.redact import SHORTEST
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,11 @@ class AttemptSpec:
 
     def private_values(self) -> list[str]:
         """The values that must not be stored. One that the case itself spells out is no secret."""
-        credentials = private_values(filter(is_credential, self.private_variables), os.environ)
+        line = " ".join(self.command)
+        variables = os.environ.items() if line else ()
+        in_command = (name for name, value in variables if len(value) >= SHORTEST and value in line)
+        names = filter(is_credential, (*self.private_variables, *in_command))
+        credentials = values_to_redact(names, os.environ)
         values = values_to_redact(self._variables(), os.environ)
         return [*credentials, *(value for value in values if not self._is_public(value))]
 

@@ -15,7 +15,7 @@ MARK = b"[redacted]"
 SHORTEST = 8
 """A shorter value is a placeholder such as `dummy`, and replacing it would change answers."""
 SHORTEST_PRIVATE = 3
-"""Below SHORTEST, a private value is replaced only where it is a whole word."""
+"""A private value from this length up to SHORTEST is replaced only where it is a whole word."""
 
 _URL_USER = re.compile(r"://([^/\s@:]*)(?::([^/\s]*))?@")
 _SETTING = re.compile(r"""\b([\w.-]++)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.)*)"|([^\s,{\[]+))""")
@@ -58,9 +58,9 @@ class Redactor:
     """
 
     def __init__(self, secrets: Iterable[str], private: Iterable[str] = ()) -> None:
-        private = set(private)
+        private = {value for value in private if len(value) >= SHORTEST_PRIVATE}
         self._secrets, self._private = _needles(secrets), _needles(private)
-        words = [os.fsencode(v) for v in private if SHORTEST_PRIVATE <= len(v) < SHORTEST]
+        words = [os.fsencode(v) for v in private if len(v) < SHORTEST]
         self._words = {word: rb"(?<![^\W_])%b(?![^\W_])" % re.escape(word) for word in words}
         self._hints = [*self._private, *(json.dumps(v)[1:-1].encode() for v in private), *words]
 

@@ -30,12 +30,6 @@ _TICK = 0.1
 log = logging.getLogger(__name__)
 
 
-class RateLimited(CasekitError):
-    """The service's rate limit ended the run. It exits 1, as any run with unscored trials does."""
-
-    exit_code = 1
-
-
 class Source(Protocol):
     """Names the trials that are wanted. It is asked again after every result."""
 
@@ -279,7 +273,7 @@ class Scheduler:
         elif retry_after > LONGEST_RETRY_AFTER:
             self._finish(task)
             self._stop(
-                RateLimited(f"The service asks for a wait of {retry_after:,.0f} s: {reason}")
+                CasekitError(f"The service asks for a wait of {retry_after:,.0f} s: {reason}")
             )
         elif step.action is Action.SLOW_DOWN:
             self._slow_down(task, reason, retry_after)
@@ -300,7 +294,7 @@ class Scheduler:
         if (self.limits.retries and not first_of_burst) or self._may_retry(task):
             self.refused.append(task)
         if self.pace.streak >= PATIENCE:
-            self._stop(RateLimited(f"Still rate limited after {PATIENCE} pauses: {reason}"))
+            self._stop(CasekitError(f"Still rate limited after {PATIENCE} pauses: {reason}"))
 
     def _may_retry(self, task: _Queued) -> bool:
         """Counts a failure, and finishes the trial if that was its last try."""

@@ -150,6 +150,15 @@ def test_the_wait_that_an_error_asks_for_is_read(lab, agent):
     assert session_of(lab).retry_after_s == 90
 
 
+def test_a_run_does_not_retry_before_that_wait_is_over(lab):
+    lab.model.script(error(429, "Rate limit reached. Please try again in 2h."))
+
+    result = run_agent(lab, "claude", "--retries", 2)
+
+    assert (result.returncode, "asks for a wait of 7,200 s" in result.stderr) == (2, True)
+    assert len(lab.model.requests) == 1
+
+
 @pytest.mark.parametrize(
     ("said", "seconds"),
     [

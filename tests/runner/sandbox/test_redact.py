@@ -110,3 +110,13 @@ def test_a_judge_gives_no_score_on_a_redacted_value_that_it_is_to_look_for(lab, 
     run_script(lab, "echo $APP was slow.")
 
     assert stored(lab).grading["score"] == score
+
+
+def test_nor_is_a_line_of_a_value_stored_or_a_credential_in_the_agents_command(lab):
+    lab.env |= {"LOGIN": "alice-smith\nhunter2-hunter2\n", "MY_TOKEN": "tok-0f3a9c1e"}
+    write_conditions(lab.suite, baseline={"env": {"A": "$LOGIN"}})
+
+    run_script(lab, "echo $A tok-0f3a9c1e done")
+
+    assert stored(lab).answer == "[redacted] [redacted] [redacted] done"
+    assert not re.search("alice|hunter2|tok-0f", everything_in(lab.suite / "out"))

@@ -373,3 +373,14 @@ def test_an_unconfirmed_verdict_is_no_evidence_and_ends_the_spending(suite, agen
 
     assert "unmeasured" in result.stdout and "unconfirmed verdict is no evidence" in result.stderr
     assert len(agent.prompts) == 2
+
+
+def test_informative_selects_no_case_by_another_agents_evidence_or_by_stale(suite, agent):
+    agent.does("echo no")
+    run_runner("calibrate", *agent.arguments[1:])
+    select = ("--informative", "--dry-run")
+
+    assert agent.run(*select).exit_code == 0
+    assert agent.run(*select, "--agent-command", "echo no").exit_code == 2
+    write_case(suite, "a", "Another question?")
+    assert agent.run(*select).exit_code == 2

@@ -86,7 +86,7 @@ def test_a_rate_limit_halves_the_width_once_for_each_burst():
 def test_a_rate_limit_that_never_lifts_ends_the_run_without_trying_every_trial():
     work = Scripted(lambda *_: Action.SLOW_DOWN)
     scheduler = schedule(work, 500)
-    assert scheduler.fault.exit_code == 1
+    assert "Still rate limited" in scheduler.fault.message
     assert work.tries.total() < 30
 
 
@@ -149,4 +149,4 @@ def test_a_wait_of_hours_ends_the_run_so_that_it_can_be_resumed():
 
     work = Refused(lambda *_: Action.SLOW_DOWN)
     fault = schedule(work, 9, jobs=1).fault
-    assert (fault.exit_code, "7,200 s" in fault.message, work.tries.total()) == (1, True, 1)
+    assert ("7,200 s" in fault.message, work.tries.total()) == (True, 1)
