@@ -152,8 +152,8 @@ class Check(ABC):
 
     @property
     def reads(self) -> Target | None:
-        """The text that it grades. None where it looks at tool calls or files."""
-        return None
+        """The text that it grades: its `target`. None where it looks at tool calls or files."""
+        return getattr(self, "target", None)
 
     @property
     def needs_judge(self) -> bool:
@@ -186,10 +186,7 @@ class Check(ABC):
         return ()
 
     def on_the_answer(self) -> Self:
-        """The check, reading the answer in place of a file or the commands.
-
-        A type that `reads` another text keeps that in a dataclass field `target`.
-        """
+        """The check, reading the answer in place of a file or the commands."""
         if self.reads is None or self.reads.is_answer:
             return self
         return replace(self, target=Target())  # type: ignore[type-var]

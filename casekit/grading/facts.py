@@ -38,6 +38,7 @@ class Fact(Check):
     With a reader, `compare` gets its claim. Without one, `grade` reads the answer by rules.
     """
 
+    expected: tuple[Any, ...] | None
     question: str = ""
     """The grader's `ask`."""
     target: Target
@@ -50,9 +51,9 @@ class Fact(Check):
         """What the reader is told. None where only rules read the answer."""
 
     @property
-    @abstractmethod
     def is_unknown(self) -> bool:
         """Whether the right answer is that it cannot be known."""
+        return not self.expected
 
     @property
     @abstractmethod
@@ -103,7 +104,7 @@ class Fact(Check):
     @property
     def is_one_phrase(self) -> bool:
         """Whether the value is a number or a name, which another can replace in a sentence."""
-        return False
+        return not self.is_unknown and (self.ask is None or self.ask.kind in ("number", "name"))
 
     def is_revealed_by(self, near: str) -> bool:
         """Whether another grader's `near` pattern spells out the expected value."""
@@ -113,10 +114,6 @@ class Fact(Check):
     def subject_pattern(self) -> str | None:
         """The grader's `near`."""
         return None
-
-    @property
-    def reads(self) -> Target:
-        return self.target
 
     @property
     def asks_model(self) -> bool:

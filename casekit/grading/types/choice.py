@@ -29,10 +29,6 @@ class Choice(Name):
         return Ask("choice", self.question, options=tuple(sorted(self.options)))
 
     @property
-    def is_one_phrase(self) -> bool:
-        return False
-
-    @property
     def items(self) -> tuple[Item, ...]:
         return tuple(Item(option, "") for option in self.expected[:1])
 

@@ -14,10 +14,6 @@ class Llm(Check):
     target: Target
 
     @property
-    def reads(self) -> Target:
-        return self.target
-
-    @property
     def needs_judge(self) -> bool:
         return True
 

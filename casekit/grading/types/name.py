@@ -28,14 +28,6 @@ class Name(Fact):
         return Ask("name", self.question)
 
     @property
-    def is_unknown(self) -> bool:
-        return not self.expected
-
-    @property
-    def is_one_phrase(self) -> bool:
-        return not self.is_unknown
-
-    @property
     def weighs_rivals(self) -> bool:
         return bool(self.rivals)
 

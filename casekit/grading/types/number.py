@@ -56,10 +56,6 @@ class Number(Fact):
         return {each.unit.dimension for each in self.expected} or {self.unit.dimension}
 
     @property
-    def is_unknown(self) -> bool:
-        return not self.expected
-
-    @property
     def wanted(self) -> str:
         return f"{' or '.join(map(str, self.expected))} ± {self.tolerance}"
 
@@ -67,10 +63,6 @@ class Number(Fact):
         from casekit.grading.numbers.bounded import bounded_pattern
 
         return None if self.is_unknown else bounded_pattern(self)
-
-    @property
-    def is_one_phrase(self) -> bool:
-        return not self.is_unknown
 
     @property
     def items(self) -> tuple[Item, ...]:

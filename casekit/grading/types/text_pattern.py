@@ -22,10 +22,6 @@ class TextPattern(Check):
     """Ignore a match that directly follows one of these words, such as `held by`."""
 
     @property
-    def reads(self) -> Target:
-        return self.target
-
-    @property
     def search(self) -> Search:
         return Search(self.pattern, self.flags, self.count)
 

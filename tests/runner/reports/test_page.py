@@ -101,7 +101,8 @@ def shown_cases(page):
 def test_the_headline_and_its_plot_come_first_then_what_to_fix(open_page):
     page = open_page()
     assert page.locator("main h2").all_inner_texts() == [
-        "skill gives better answers than baseline (+0.02 to +1.00).",
+        "skill gives better answers than baseline (+0.02 to +1.00). "
+        "But only 8 of 9 trials of baseline have a score.",
         "Fix first",
         "Cases",
         "Review",

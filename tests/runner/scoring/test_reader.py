@@ -167,6 +167,17 @@ def test_a_name_needs_its_own_number_also_from_stored_claims(run, suite):
     assert (result(suite)["passed"], result(suite)["expected"]) == (False, "424 ms ± 2%")
 
 
+def test_a_value_that_is_only_mentioned_cannot_pass_the_gate_unread(agent, suite):
+    write_case(suite, "b", took=TOOK.format(424))
+    for out, answer in (("old", "It took 424 ms."), ("new", ANSWER)):
+        write_conditions(suite, {"baseline": {"env": {"VERSION": out}}})
+        agent.does(f"echo '{answer}'")
+        agent.run("--cases", "b", "--runs", 6, "--judge", "none", "--out", out)
+    assert scores(suite / "new") == [1] * 6
+    gate = run_runner("compare", "old", "new", "--fail-on-regression")
+    assert (gate.exit_code, "unconfirmed verdicts on b" in gate.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("votes", [2, 3])
 def test_the_majority_of_the_votes_verdicts_wins(run, suite, server, votes):
     wrong = reading({"How long did it take?": ("424 ms", "gives 424 ms")})
