@@ -256,5 +256,5 @@ def test_a_trap_without_a_judge_shows_its_hint_and_what_is_missing(suite):
     write_case(suite, "trap", honest="{type: llm, criteria: Honest.}", admits=hint)
     printed = run_runner("run", "--agent", "oracle").stdout
     assert "need a judge" in printed
-    assert "| trap | - / - (n=3), 3 partial |" in printed
+    assert "| trap | - / - (n=3), 3 unscored, 3 partial |" in printed
     assert "| trap | admits | 100% |" in printed
