@@ -153,7 +153,8 @@ class Check(ABC):
     @property
     def reads(self) -> Target | None:
         """The text that it grades: its `target`. None where it looks at tool calls or files."""
-        return getattr(self, "target", None)
+        target = getattr(self, "target", None)
+        return target if isinstance(target, Target) else None
 
     @property
     def needs_judge(self) -> bool:
