@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from casekit.authoring.recipe import shared_pieces
+from casekit.authoring.recipe import shared_sql
 from casekit.engine.evaluate import CachedTrace
+from casekit.engine.sql import select
 
 _COUNTS = {
     "processes": "SELECT count(*) FROM process WHERE pid > 0",
@@ -18,7 +19,7 @@ _COUNTS = {
     "WHERE category = 'kernel'",
     "counter tracks": "SELECT count(*) FROM counter_track",
     "GPU counters with samples": "SELECT count(*) FROM gpu_counter_track t "
-    "WHERE t.id IN (SELECT track_id FROM counter)",
+    "WHERE EXISTS (SELECT 1 FROM counter WHERE track_id = t.id)",
     "process memory counter tracks": "SELECT count(*) FROM track WHERE name GLOB 'mem.*'",
     "CPU stack samples": "SELECT (SELECT count(*) FROM cpu_profile_stack_sample) + count(*) "
     "FROM perf_sample",
@@ -65,7 +66,15 @@ class Contents:
     @property
     def targets(self) -> tuple[str, ...]:
         """The apps that the recording was made for, as far as it tells."""
-        return tuple(str(row[0]) for row in self.trace.query(shared_pieces()["target"]).rows)
+        return tuple(str(row[0]) for row in self.trace.query(shared_sql("target")).rows)
+
+    @property
+    def main_app(self) -> str | None:
+        """The first of the targets, or else the app whose main thread is busiest drawing."""
+        if self.targets:
+            return self.targets[0]
+        apps = self.trace.query(select(shared_sql("ui_apps"), ["name"], 1)).rows
+        return str(apps[0][0]) if apps and apps[0][0] else None
 
     @cached_property
     def description(self) -> str:

@@ -82,7 +82,7 @@ class Request:
         text = {key: str(value) for key, value in record.items()}
         source: Recipe | OwnQuery
         if "sql" in record and text["name"] == NAME:
-            source = OwnQuery(text["sql"], text.get("unit"), unclear_unit="count")
+            source = OwnQuery(text["sql"], text.get("unit"), is_recorded=True)
         else:
             source = catalog.load(text["name"])
         return cls(source, text.get("process"), bool(record.get("trap")), text.get("question"))
@@ -169,8 +169,11 @@ def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Dr
             if request.needs_premise:
                 raise Refusal(shown(trace.path), reason)
             remarks.append(f"The question's premise is weak: {reason}. --question rewords it.")
-    question = _question(request, recipe.question, queries.scope)
-    graded = _graded(queries, question)
+    question = _question(request, recipe.question, queries.scope, recipe.given)
+    found = _facts(queries)
+    if request.question:
+        question = _with_options(question, found)
+    graded = _worth_grading(found, queries, question)
     hint = _hint(recipe, queries.scope, graded)
     if recipe.hint and not hint:
         remarks.append("The case has no hint, since the recipe's would give an answer away.")
@@ -193,12 +196,14 @@ def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Dr
     )
 
 
-def _question(request: Request, templates: Sequence[str], scope: Scope) -> str:
+def _question(
+    request: Request, templates: Sequence[str], scope: Scope, given: Sequence[str] = ()
+) -> str:
     if request.question:
         app = scope.values.get("app")
-        names_app = app and str(app) not in request.question
-        question = scope.fill(own_question(request.question, "trace2" in scope.values)).strip()
-        question += f" The app is {app}." if names_app else ""
+        own = scope.fill(own_question(request.question, "trace2" in scope.values)).strip()
+        about = f"The app is {app}." if app and str(app) not in own else ""
+        question = " ".join(filter(None, [own, about, scope.first(given)]))
     else:
         question = scope.first(templates)
     if not question:
@@ -206,6 +211,16 @@ def _question(request: Request, templates: Sequence[str], scope: Scope) -> str:
             f"{scope.source}: every `question` has a placeholder with no value on this trace."
         )
     return question if "\n" in question else _wrapped(question)
+
+
+def _with_options(question: str, found: Sequence[Graded]) -> str:
+    """Lists the options of each choice of which the question names one, as "Is it better?" does."""
+    for settings in (each.page.settings for each in found):
+        options = settings.get("options", ())
+        if any(given_away({**settings, "expected": option}, question) for option in options):
+            choices = f"Choose from: {', '.join(options[:-1])} or {options[-1]}."
+            question += f"\n\n{_wrapped(choices)}"
+    return question
 
 
 def _wrapped(paragraph: str) -> str:
@@ -236,8 +251,8 @@ def _about_an_app(
     raise absent(recipe, queries.trace)
 
 
-def _graded(queries: Queries, question: str) -> list[Graded]:
-    """The facts that the trace has, apart from those that the case itself would give away."""
+def _facts(queries: Queries) -> list[Graded]:
+    """The facts that the trace has. Raises Refusal where the question would be unfair."""
     recipe, where = queries.recipe, shown(queries.trace.path)
     if queries.first.leaders > MOST_LEADERS:
         tied = queries.first.leaders
@@ -248,7 +263,11 @@ def _graded(queries: Queries, question: str) -> list[Graded]:
         if is_long and len(queries[fact.readings[0].column.query].rows) == ROWS:
             reason = f"an answer would have to list {ROWS} things or more"
             raise Refusal(where, reason, "Choose a shorter trace.")
-    found = [each for fact in recipe.facts for each in grade_fact(fact, queries)]
+    return [each for fact in recipe.facts for each in grade_fact(fact, queries)]
+
+
+def _worth_grading(found: Sequence[Graded], queries: Queries, question: str) -> list[Graded]:
+    """Leaves out the facts that the case itself would give away."""
     asks = "\n".join(each.page.settings.get("ask", "") for each in found)
     public = [question, *map(words_of_file, queries.traces)]
     graded: list[Graded] = []
@@ -259,7 +278,7 @@ def _graded(queries: Queries, question: str) -> list[Graded]:
             graded.append(each)
     if not graded:
         reason = "there is no fact to grade: each value is missing, zero or stated in the question"
-        raise Refusal(where, reason)
+        raise Refusal(shown(queries.trace.path), reason)
     return graded
 
 

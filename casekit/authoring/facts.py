@@ -18,7 +18,8 @@ from casekit.engine.evaluate import ROWS
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.facts import UNKNOWN
-from casekit.grading.names import LONG, Spellings, escape, without_signature
+from casekit.grading.names import Spellings, escape, without_signature
+from casekit.grading.short_forms import LONG
 from casekit.grading.types import parse_check
 from casekit.suite.case import Scalar
 
@@ -73,6 +74,7 @@ _Found = Iterator[tuple[list[Answer], dict[str, Any]]]
 def _single_values(fact: FactRecipe, queries: Queries) -> _Found:
     main = fact.readings[0]
     result = queries[main.column.query]
+    every: list[Answer] = []
     if fact.every_row:
         rows = range(len(result.rows))
         groups = [[answer] for row in rows if (answer := _answer(fact, main, row, queries))]
@@ -87,11 +89,13 @@ def _single_values(fact: FactRecipe, queries: Queries) -> _Found:
             for row in range(queries[reading.column.query].leaders)
         )
         distinct: dict[str, Answer] = {}
-        for answer in filter(None, (*tied, *others)):
+        every = list(filter(None, (*tied, *others)))
+        for answer in every:
             distinct.setdefault(spelt(answer.value), answer)
         groups = [list(distinct.values())]
     for answers in groups:
-        settings = _valid(fact, _KINDS[fact.kind](fact, answers, queries), queries)
+        settings = _KINDS[fact.kind](fact, answers, queries) | _by_name(fact, every, queries)
+        _valid(fact, settings, queries)
         first = answers[0].row
         _add_check(fact, answers, settings, queries, range(first, first + 1))
         _add_naive(fact, answers[0], settings, queries, range(first, first + 1))
@@ -213,6 +217,16 @@ def _number(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> di
     }
 
 
+def _by_name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict[str, Any]:
+    """The key `of`, where the right numbers are about different things."""
+    numbers: dict[str, dict[float, None]] = {}
+    for answer in answers if fact.of else ():
+        name = spelt(answer.scope.cell(str(fact.of)))
+        numbers.setdefault(name, {})[_as_number(fact, answer.value, queries)] = None
+    of = {name: _one_or_all(list(own)) for name, own in numbers.items()}
+    return {"of": of} if len(set(map(frozenset, numbers.values()))) > 1 else {}
+
+
 def _near(fact: FactRecipe, answers: Sequence[Answer]) -> str:
     near = (words for answer in answers for words in answer.scope.every(fact.near, _key_word))
     return "|".join(dict.fromkeys(near))
@@ -253,7 +267,9 @@ def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict
         return _present(type="regex", pattern=pattern, flags=flags, not_after=list(fact.not_after))
     # A right answer may begin with another name of the winner's row, such as the lock's holder.
     beside = set(map(spelt, queries[fact.readings[0].column.query].top.values()))
-    return _head(fact, "name", answers[0].scope, _one_or_all(names)) | _present(
+    # Outside a list, that word says that the trace cannot tell.
+    expected = names if names[0].strip().lower() == UNKNOWN else _one_or_all(names)
+    return _head(fact, "name", answers[0].scope, expected) | _present(
         aliases=[alias for alias in aliases if alias not in names],
         form=fact.form,
         rivals=[rival for rival in rivals if rival not in beside],

@@ -60,7 +60,7 @@ class Yield:
     passed_over: tuple[tuple[str, str], ...] = ()
     """The recipes whose events the trace has but which gave no case, each with the reason."""
     app: str | None = None
-    """What the recording was made for."""
+    """What the recording is mainly of. Traces of one app are paired."""
     recorded_at: float = 0
     earlier: Path | None = None
     """The first trace of a pair."""
@@ -136,9 +136,7 @@ def _mine(source: Source, recipes: Sequence[Recipe], chosen: bool, native: Path 
             choices = fit_traps(_plausible(fits, contents, trace.sha256), trace)
             found = _yield(path, trace.sha256, [*fits, *islice(choices, TRAP_CHOICES)])
             time = trace.query(_RECORDED_AT).rows[0][0]
-            return replace(
-                found, app=next(iter(contents.targets), None), recorded_at=float(time or 0)
-            )
+            return replace(found, app=contents.main_app, recorded_at=float(time or 0))
     except EngineError as error:
         is_worth_saying = source.is_surely_a_trace or _starts_as_trace(path)
         return Yield(path, faults=(error.message,) if is_worth_saying else ())

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from casekit.authoring.column_units import TIMES, UNITS, SelectedColumn
 from casekit.authoring.recipe import Recipe, parse_recipe
 from casekit.authoring.template import as_text
 from casekit.engine.errors import LimitError, QueryError
 from casekit.engine.evaluate import CachedTrace
-from casekit.engine.sql import expression_of, identifier, select, tokens
+from casekit.engine.sql import identifier, select, tokens
 from casekit.engine.table import Table
 from casekit.errors import CasekitError
 from casekit.files import shown
@@ -18,31 +19,7 @@ NAME = "sql"
 
 MOST_CELLS = 12
 
-_UNITS = {
-    "ns": "ns",
-    "us": "us",
-    "ms|millis": "ms",
-    "s|sec|secs|seconds": "s",
-    "bytes": "B",
-    "kb": "KB",
-    "kib": "KiB",
-    "mb": "MB",
-    "mib": "MiB",
-    "gb": "GB",
-    "gib": "GiB",
-    "pct|percent": "%",
-    "hz": "Hz",
-    "khz": "kHz",
-    "mhz": "MHz",
-    "ghz": "GHz",
-}
-_COLUMN_UNITS = {"ts": "ns", "dur": "ns", "size": "B"}
-"""What the trace's own columns hold. As the name of a result, such a word proves nothing."""
-_COUNTS = ("n", "count", "cnt", "depth", "cpu")
 _IDS = ("id", "pid", "tid", "upid", "utid", "uid")
-_TIMES = ("ns", "us", "ms", "s")
-_NANOSECONDS_OVER = {1e3: "us", 1e6: "ms", 1e9: "s"}
-_NOT_COLUMNS = ("as", "real", "int", "integer", "float", "double", "distinct")
 _SAME = "it stayed the same"
 
 
@@ -50,8 +27,8 @@ _SAME = "it stayed the same"
 class OwnQuery:
     sql: str
     unit: str | None = None
-    unclear_unit: str | None = None
-    """What a number is taken for where its unit is in doubt. None asks the author."""
+    is_recorded: bool = False
+    """It comes from an existing case, so what is in doubt is read as it was then."""
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -119,7 +96,7 @@ class OwnQuery:
 
     def _facts(self, table: Table) -> dict[str, Any]:
         """Every cell is graded, and in several rows each keeps to its own row."""
-        keys, rest = _split_keys(table)
+        keys, rest = self._split_keys(table)
         is_list = len(keys) == 1 and _is_text(table, keys[0])
         is_list = is_list and not any(_is_name(table, column) for column in rest)
         facts: dict[str, Any] = {}
@@ -138,6 +115,8 @@ class OwnQuery:
                 fact |= {"kind": "list", "ask": ask, "says": "They are {value}."}
             else:
                 fact |= self._cell(table, column, _of_row(table, keys)) | _near(table, keys)
+                if len(table.rows) > 1 and not keys:
+                    self._require_order()
             facts[_fact_name(table, column, facts)] = fact
         return facts
 
@@ -196,45 +175,53 @@ class OwnQuery:
         query = {"on_each": as_text(self.sql), "sql": as_text(f"{sql} ORDER BY b.rowid")}
         return {"files": ["before", "after"], "queries": {"result": query}, "facts": facts}
 
-    def _measure(self, table: Table, column: str) -> dict[str, Any]:
-        expression = _expanded(self.sql, column)
-        measure = {"unit": self._unit(column, expression)}
-        if measure["unit"] in _TIMES and _is_timestamp(expression):
+    def _measure(self, table: Table, name: str) -> dict[str, Any]:
+        column = SelectedColumn(self.sql, name)
+        measure = {"unit": self._unit(table, column)}
+        if measure["unit"] in TIMES and column.is_timestamp:
             # 2% of the time since boot can be longer than the trace.
             return measure | {"tolerance": "1 ms"}
-        has_fractions = any(isinstance(row[column], float) for row in table.dicts())
+        has_fractions = any(isinstance(row[name], float) for row in table.dicts())
         return measure | ({"tolerance": "2%"} if has_fractions else {})
 
-    def _unit(self, column: str, expression: str) -> str:
-        """--unit, or else what the column's name and its expression say, if they agree."""
-        word = column.lower().rpartition("_")[2]
-        if word in _COUNTS or re.fullmatch(r"count\([^()]*\)", expression):
-            return "count"
-        if self.unit:
-            return self.unit
-        named = _unit_of_word(word) if expression != column.lower() else None
-        derived = _unit_of_expression(expression)
-        if named and derived in (None, "count", named):
-            return named
-        if derived and not named:
-            return derived
-        if self.unclear_unit:
-            return named or self.unclear_unit
+    def _unit(self, table: Table, column: SelectedColumn) -> str:
+        """The column's own unit. --unit is for those in doubt, or for a query's only measure."""
+        numbers = (SelectedColumn(self.sql, c) for c in table.columns if not _is_name(table, c))
+        measures = [each for each in numbers if not each.is_tally]
+        if column.unit and not (self.unit and measures == [column]):
+            return column.unit
+        if self.unit in TIMES and column.computed in set(TIMES) - {self.unit}:
+            raise CasekitError(
+                f"--sql: {column.name} is in {column.computed}, but --unit says {self.unit}. "
+                "Convert it in the query, or leave out --unit. An answer may use any unit."
+            )
+        if self.unit or self.is_recorded:
+            return self.unit or column.computed or column.named or "count"
         raise CasekitError(
-            f"--sql: the unit of {column} is not clear. Give --unit (ms, B, %, count, …), "
+            f"--sql: the unit of {column.name} is not clear. Give --unit (ms, B, %, count, …), "
             "or a name that ends in the right one, as in `dur / 1e6 AS total_ms`."
         )
 
+    def _split_keys(self, table: Table) -> tuple[Sequence[str], Sequence[str]]:
+        """The fewest columns that tell several rows apart, names first, and the other columns."""
+        labels = [c for c in table.columns if not SelectedColumn(self.sql, c).is_aggregate]
+        ordered = list(dict.fromkeys([*(c for c in table.columns if _is_name(table, c)), *labels]))
+        for count in range(1, len(table.columns)) if len(table.rows) > 1 else ():
+            keys = ordered[:count]
+            rows = {tuple(row[key] for key in keys) for row in table.dicts()}
+            is_usable = all(re.fullmatch(r"[a-z]\w*", key) for key in keys)
+            is_whole = all(cell not in (None, "") for row in rows for cell in row)
+            if len(rows) == len(table.rows) and is_usable and is_whole:
+                return keys, [column for column in table.columns if column not in keys]
+        return (), table.columns
 
-def _split_keys(table: Table) -> tuple[Sequence[str], Sequence[str]]:
-    """The fewest leading columns that tell several rows apart, and the other columns."""
-    for count in range(1, len(table.columns)) if len(table.rows) > 1 else ():
-        keys = {row[:count] for row in table.rows}
-        is_usable = all(re.fullmatch(r"[a-z]\w*", name) for name in table.columns[:count])
-        is_whole = all(cell not in (None, "") for key in keys for cell in key)
-        if len(keys) == len(table.rows) and is_usable and is_whole:
-            return table.columns[:count], table.columns[count:]
-    return (), table.columns
+    def _require_order(self) -> None:
+        """Rows that only their place tells apart need an order that an answer can follow."""
+        if not (self.is_recorded or any(word[0].lower() == "order" for word in tokens(self.sql))):
+            raise CasekitError(
+                "--sql: no name tells its rows apart, and they have no order. "
+                "Select a name for each row, or add ORDER BY and ask for that order."
+            )
 
 
 def _of_row(table: Table, keys: Sequence[str]) -> str:
@@ -265,7 +252,7 @@ def _subject(column: str) -> str:
     """What a sentence calls the column."""
     if not re.fullmatch(r"\w+", column):
         return f"value of `{as_text(column)}`"
-    words = [word for word in column.split("_") if word and word not in _UNITS.values()]
+    words = [word for word in column.split("_") if word and word not in UNITS.values()]
     return " ".join(words) or "result"
 
 
@@ -278,37 +265,3 @@ def _fact_name(table: Table, column: str, taken: Sequence[str] | dict[str, Any])
     name = "-".join(words)[:40] if re.fullmatch(r"\w+", column) else ""
     is_free = name not in ("", "measured", "prompt", *taken)
     return name if is_free else f"column{table.columns.index(column) + 1}"
-
-
-def _expanded(sql: str, column: str) -> str:
-    """The column's expression, with each name that an inner query gives replaced by its own."""
-    expression = expression_of(sql, column)
-    inner = sql.replace(f"{expression} AS {column}", "").replace(f"{expression} as {column}", "")
-    words = {token[0].rpartition(".")[2] for token in tokens(expression)} - {expression}
-    for word in filter(str.isidentifier, words):
-        if (own := expression_of(inner, word)) != word:
-            expression = re.sub(rf"\b{word}\b", f"({own})".replace("\\", ""), expression)
-    return expression.lower()
-
-
-def _is_timestamp(expression: str) -> bool:
-    return "-" not in expression and "ts" in re.findall(r"[a-z]+", expression)
-
-
-def _unit_of_word(word: str) -> str | None:
-    return next((unit for words, unit in _UNITS.items() if word in words.split("|")), None)
-
-
-def _unit_of_expression(expression: str) -> str | None:
-    """None where it reads a column of no known unit, or scales one in an unusual way."""
-    columns = re.findall(r"(?<!\w)(?<!\d\.)[a-z_]\w*(?![\w.]| *\()", expression)
-    words = [column.rpartition("_")[2] for column in columns if column not in _NOT_COLUMNS]
-    units = {_unit_of_word(w) or _COLUMN_UNITS.get(w) for w in words if w not in _COUNTS}
-    scaling = re.findall(r"[*/] *[\w.]*", expression.replace("(*)", "()"))
-    if re.search(r"[<>=]|/ *[\w.]+ *[+-]", expression) or None in units or len(units) > 1:
-        return None
-    if not scaling:
-        return next(iter(units), "count")
-    if units == {"ns"} and len(scaling) == 1 and re.fullmatch(r"/ *\d+(\.\d*)?(e\d)?", scaling[0]):
-        return _NANOSECONDS_OVER.get(float(scaling[0][1:]))
-    return None

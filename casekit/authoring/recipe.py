@@ -63,6 +63,7 @@ class FactRecipe:
     is_unknown: bool
     """If so, the one reading is the proof that the trace cannot tell."""
     numbers: str | None
+    of: str | None
     options: Texts | Column
     checks: tuple[Column, ...]
     naive: Mapping[str, Column]
@@ -104,6 +105,7 @@ class Recipe:
     covers: Texts
     files: Texts
     question: Texts
+    given: Texts
     hint: Texts
     signs: str | None
     unfit: Mapping[str, str]
@@ -129,7 +131,7 @@ class Recipe:
 
 def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
     """`data` has passed the schema."""
-    app, pieces = data.get("app", {}), {**shared_pieces(), **data.get("sql", {})}
+    app, pieces = data.get("app", {}), {**_shared_pieces(), **data.get("sql", {})}
 
     def sql(text: Any) -> Any:
         return text and _pasted(text, pieces, source)
@@ -145,6 +147,7 @@ def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
         covers=tuple(data.get("covers", ())),
         files=tuple(data.get("files", [data.get("file", "trace")])),
         question=_texts(data["question"]),
+        given=_texts(data.get("given", ())),
         hint=_texts(data.get("hint", ())),
         signs=sql(data.get("signs")),
         unfit={reason: sql(text) for reason, text in data.get("unfit", {}).items()},
@@ -179,10 +182,15 @@ def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
 
 
 @cache
-def shared_pieces() -> dict[str, str]:
+def _shared_pieces() -> dict[str, str]:
     """The pieces of SQL that every recipe can paste in."""
     files = sorted(BUILT_IN.glob("_*.yaml"))
     return {name: text for file in files for name, text in _read_built_in(file).items()}
+
+
+def shared_sql(name: str) -> str:
+    """One of those pieces, with the pieces that it uses pasted in."""
+    return _pasted(f"{{sql.{name}}}", _shared_pieces(), "a built-in recipe")
 
 
 def _read_built_in(path: Path) -> Any:
@@ -234,6 +242,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> FactRecipe:
         ),
         is_unknown="unknown" in data,
         numbers=Column.parse(data["numbers"]).name if "numbers" in data else None,
+        of=data.get("of"),
         options=Column.parse(options) if isinstance(options, str) else tuple(options),
         checks=tuple(map(Column.parse, _texts(data.get("check", ())))),
         naive={why: Column.parse(column) for why, column in data.get("naive", {}).items()},

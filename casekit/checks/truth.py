@@ -93,7 +93,7 @@ def _is_close(settings: Mapping[str, Any], value: Scalar, second: Scalar) -> boo
     # As a share of what is expected, since the SQL may give its value in another unit.
     expected = settings.get("expected")
     like = expected if isinstance(expected, int | float) else value
-    fact = number.parse({**settings, "expected": like})
+    fact = number.parse({**settings, "expected": like, "of": {}})
     margin = fact.tolerance.around(fact.expected[0])
     return abs(value - second) <= (margin * abs(value / like) if like else margin)
 

@@ -21,6 +21,10 @@ _SELECTED = re.compile(
     rf"SELECT (\*|{_COLUMN}(?:, {_COLUMN})*) FROM \((\n.*\n)\) LIMIT (\d+)(?: OFFSET (\d+))?",
     re.DOTALL,
 )
+_BEFORE_A_COLUMN = {
+    *("select", "distinct", "all", "by", "where", "having", "on", "and", "or", "not"),
+    *("is", "between", "case", "when", "then", "else", "from", "join"),
+}
 
 
 @dataclass(frozen=True)
@@ -89,17 +93,27 @@ def selection_of(sql: str) -> Selection | None:
     return Selection(lead, found[2], columns, slice(first, first + int(found[3])))
 
 
-def expression_of(sql: str, column: str) -> str:
-    """What the script's last `AS column` names, or else the column itself."""
+def definitions(sql: str, column: str) -> list[str]:
+    """The expressions to which the script gives this name, with or without `AS`.
+
+    One is empty where the name stands in a list of columns, as in `WITH t(name) AS`.
+    """
     found = tokens(sql)
     words = [token[0].strip('"`').lower() for token in found]
-    ends = [i for i in range(len(words)) if words[i : i + 2] == ["as", column.lower()]]
-    depth = 0
-    for index in reversed(range(ends[-1] if ends else 0)):
-        depth += (words[index] == ")") - (words[index] == "(")
-        if depth < 0 or (depth == 0 and words[index] in (",", "select")):
-            return sql[found[index].end() : found[ends[-1]].start()].strip()
-    return column
+    named = []
+    for place in (i for i in range(1, len(words)) if words[i] == column.lower()):
+        before, after = words[place - 1], words[place + 1 : place + 2]
+        is_bare = re.fullmatch(r"\)|[\w.*]*[\w.]", before) and before not in _BEFORE_A_COLUMN
+        if re.match(r"(, \w+ )*\) as (not )?(materialized )?\(", " ".join(words[place + 1 :])):
+            named.append("")
+        elif (before == "as" or is_bare) and after in ([], [","], [")"], [";"], ["from"]):
+            end, depth = place - (before == "as"), 0
+            for start in reversed(range(end)):
+                depth += (words[start] == ")") - (words[start] == "(")
+                if depth < 0 or (depth == 0 and words[start] in (",", "select")):
+                    named.append(sql[found[start].end() : found[end].start()].strip())
+                    break
+    return named
 
 
 def identifier(column: str) -> str:

@@ -146,6 +146,32 @@ def test_mine_pairs_the_traces_of_one_app_in_the_order_that_their_names_give():
     assert values(pair)["direction"] == ["it got faster"]
 
 
+def test_mine_pairs_by_the_app_that_draws_where_no_config_names_one():
+    for name, ms in ("in/before.pftrace", 3), ("in/after.pftrace", 9):
+        made = Phone(Recording("test", 1))
+        app = made.app("com.example.mail")
+        for _ in range(40):
+            with app.main.slice("Choreographer#doFrame"):
+                app.main.work("bindRow", ms * MS)
+            app.main.run(MS)
+        made.finish(0)
+        write(Path(name), "").write_bytes(made.recording.to_bytes())
+    (case,) = authoring.mine("in", recipe="what-changed").cases
+    assert "worse" in case.facts[0]
+
+
+def test_mine_does_not_say_that_the_ui_of_a_background_service_stalls():
+    made = Phone(Recording("test", 1))
+    app, service = made.app("com.example.mail"), made.app("com.example.sync")
+    app.thread("RenderThread").run(MS)
+    for caller, ms in (app, 20), (service, 90):
+        made.call(caller.main, made.binder_thread(made.server), "IWindow::add", ms * MS)
+    made.finish(0)
+    Path("t.pftrace").write_bytes(made.recording.to_bytes())
+    (case,) = (c for c in authoring.mine("t.pftrace", recipe="binder").cases)
+    assert "com.example.mail" in case_at(case.folder.name).prompt
+
+
 def test_a_module_that_timed_out_is_not_tried_again_and_no_sql_is_blamed(monkeypatch):
     included, query = [], Session.query
 

@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from casekit.api import authoring
+from casekit.api.synth import synth_trace
 from casekit.oracle.answers import oracle_answer
 from casekit.synth import synthesize
 from tests.support.authoring import (
@@ -199,6 +201,12 @@ def test_sql_takes_a_question_and_a_unit():
         ("4096 AS size_bytes", "B"),
         ("count(dur) AS slices", "count"),
         ("depth + 7", "count"),
+        ("sum(dur) / 1e6 AS total_cpu", "ms"),
+        ("sum(dur) / 1e6 total", "ms"),
+        ("max(dur) / 1000 / 1000", "ms"),
+        ("round((max(ts + dur) - min(ts)) / 1e6, 2) AS span", "ms"),
+        ("trace_dur() AS length", "ns"),
+        ("count(dur) + 10 AS total", "count"),
     ],
 )
 def test_sql_finds_the_unit_in_a_columns_name_or_expression(column, unit):
@@ -259,6 +267,11 @@ def test_sql_that_returns_a_table_is_refused():
         "max(arg_set_id) AS biggest",
         "dur * 0.001 AS total_dur",
         "dur / 1e6 + ts AS odd",
+        "ts + dur / 1e6 AS odd",
+        "sum(dur) AS n",
+        "sum(dur) / 1e3 / 1e3 / 1e3 AS total_ms",
+        "1e9 / avg(dur) AS frames_per_s",
+        "sqrt(dur) AS root",
     ],
 )
 def test_sql_asks_for_a_unit_that_is_in_doubt(columns):
@@ -269,6 +282,31 @@ def test_sql_asks_for_a_unit_that_is_in_doubt(columns):
 @pytest.mark.parametrize(
     "sql",
     [
+        "WITH t(dur) AS (SELECT dur / 1e6 FROM slice) SELECT sum(dur) AS total FROM t",
+        "SELECT max(dur) / 1e3 AS dur FROM (SELECT dur / 1e3 AS dur FROM slice)",
+        "INCLUDE PERFETTO MODULE time.conversion; SELECT time_to_ms(max(dur)) AS top FROM slice",
+    ],
+)
+def test_sql_asks_for_the_unit_where_it_cannot_follow_a_conversion(sql):
+    assert "--unit" in refused("own", "--trace", slices_trace("t.json", ("a", 30)), "--sql", sql)
+
+
+def test_unit_does_not_overrule_a_column_whose_unit_is_clear():
+    trace = slices_trace("t.json", ("decode", 30))
+    sql = "SELECT max(dur) * 1e-6 AS longest, sum(dur) / 1e3 AS total_us, count(*) AS n FROM slice"
+    case = new_case("own", trace, "--sql", sql, "--unit=ms")
+    units = {g.name: g.settings["unit"] for g in case.graders if g.fact}
+    assert units == {"longest": "ms", "total-us": "us", "n": "count"}
+    said = refused("x", "--trace", trace, "--sql", "SELECT max(dur) FROM slice", "--unit=ms")
+    assert "is in ns, but --unit says ms" in said
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT dur FROM (SELECT dur / 1e6 dur FROM slice) ORDER BY dur DESC LIMIT 1",
+        "SELECT max(dur) AS dur FROM (SELECT dur / 1e6 AS dur FROM slice)",
+        "SELECT max(b) AS c FROM (SELECT a / 1e3 AS b FROM (SELECT dur / 1e3 AS a FROM slice))",
         "SELECT sum(dur)/1e6 AS total_dur FROM slice",
         "SELECT max(dur) FROM (SELECT dur / 1e6 AS dur FROM slice)",
         "SELECT max(d) AS longest FROM (SELECT dur / 1e6 AS d FROM slice)",
@@ -296,6 +334,14 @@ def test_several_rows_keep_their_pairs():
     assert complaints() == []
 
 
+def test_a_rows_name_need_not_come_first_and_rows_without_one_need_an_order():
+    trace = slices_trace("t.json", ("decode", 30), ("paint", 12), ("paint", 7))
+    case = new_case("own", trace, "--sql", f"SELECT sum(dur) / 1e6 AS ms, name {BY_NAME}")
+    assert settings(case, "ms")["expected"] == {"decode": 30, "paint": 19}
+    unordered = "SELECT dur FROM slice WHERE name = 'paint'"
+    assert "ORDER BY" in refused("x", "--trace", trace, "--sql", unordered)
+
+
 def test_sql_on_two_traces_grades_each_change():
     first = slices_trace("a.json", ("decode", 30), ("paint", 12), ("upload", 5))
     second = slices_trace("b.json", ("decode", 18), ("paint", 19), ("upload", 5))
@@ -317,6 +363,31 @@ def test_any_recipe_takes_a_question_which_refresh_keeps():
     assert "0 of 1" in run_casekit("refresh").stdout
     trap = new_case("anr", trace, "--trap", "--question", "Who hung in ./{trace}?")
     assert trap.prompt == "Who hung in ./anr_capture.pftrace?"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "scenario"),
+    [
+        *((f"claim-{what}", "claim") for what in ("frames", "cpu-time", "cpu-wait", "memory")),
+        ("partial-wall-time", "partial-wall-time"),
+        ("why-slow-frame", "why-slow-frame"),
+    ],
+)
+def test_an_own_question_keeps_what_the_answer_depends_on(recipe, scenario):
+    trace = synthetic(scenario)[0]
+    usual = new_case(recipe, trace)
+    own = new_case("own", trace, "--recipe", recipe, "--question", "Is that so?")
+    given = re.findall(r"`.+?`|\b\d[\d.]*\b", usual.prompt)
+    assert given and all(each in own.prompt for each in given)
+
+
+@pytest.mark.parametrize(("order", "direction"), [(1, "worse"), (-1, "better")])
+def test_a_question_that_names_an_option_keeps_its_grader(order, direction):
+    before, after = synth_trace("what-changed", out="app.pftrace")[::order]
+    case = new_case("what-changed", before.path, "--trace", after.path, "--question=Is it better?")
+    assert values(case)["direction"] == [direction]
+    assert case.prompt.endswith("Choose from: better, worse or unchanged.")
+    assert complaints() == []
 
 
 def test_the_api_returns_what_it_wrote_and_prints_nothing(capsys):

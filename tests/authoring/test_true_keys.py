@@ -129,6 +129,79 @@ def test_a_pool_of_threads_and_a_family_of_slices_count_as_one():
     assert complaints() == []
 
 
+def test_a_family_inside_itself_may_be_counted_once_as_the_hint_says():
+    made, app = phone()
+    with app.main.slice("visit#1"):
+        app.main.run(20 * MS)
+        with app.main.slice("visit#2"):
+            app.main.run(30 * MS)
+            app.main.work("visit#3", 50 * MS)
+    case = new_case("top-slices", saved(made, app.main.now + 900 * MS))
+    assert failing(case, "visit#N has the most time: 100 ms in total, 3 times.") == []
+    assert complaints() == []
+
+
+@pytest.mark.parametrize("name", ["unknown", "Unknown"])
+def test_a_slice_called_unknown_is_a_name_like_any_other(name):
+    case = new_case("top-slices", slices_trace("t.json", (name, 30), ("paint", 20)))
+    assert failing(case, f"`{name}` has the most time, 30 ms in total, and runs once.") == []
+    assert "name" in failing(case, "The trace cannot tell.")
+
+
+def test_a_number_passes_only_with_the_name_that_it_is_true_of():
+    made, app = phone()
+    with app.main.slice("inflate"):
+        app.main.work("measure", 60 * MS)
+        app.main.run(30 * MS)
+    case = new_case("top-slices", saved(made, app.main.now + 900 * MS))
+    assert failing(case, "inflate has the most time, 90 ms in total, and runs once.") == []
+    assert failing(case, "measure has the most time, 60 ms in total, and runs once.") == []
+    assert failing(case, "inflate has the most time, 60 ms in total, and runs once.") == ["total"]
+    assert complaints() == []
+
+
+@pytest.mark.parametrize(
+    ("recipe", "right", "wrong", "fact"),
+    [
+        (
+            "jank",
+            "(type)}\n      GROUP BY type ORDER BY frames DESC",
+            "(type)} GROUP BY type ORDER BY frames",
+            "jank-type",
+        ),
+        (
+            "heap-diff",
+            "ORDER BY score DESC, bytes DESC",
+            "ORDER BY own_bytes / instances DESC",
+            "class",
+        ),
+        (
+            "heap-diff",
+            "dominated_size_bytes AS retained",
+            "2 * dominated_size_bytes AS retained",
+            "bytes",
+        ),
+    ],
+)
+def test_a_check_finds_a_fault_in_the_main_query(recipe, right, wrong, fact):
+    own = write(Path(f"recipes/{recipe}.yaml"), run_casekit("recipes", recipe).stdout)
+    replace_in(own, right, wrong)
+    with pytest.raises(CasekitError, match=f"disagree on {fact}"):
+        api.new(recipe, trace=synthetic(recipe)[0])
+
+
+def test_more_threads_in_a_longer_recording_are_no_change():
+    def recording(path, requests):
+        made, app = phone()
+        for number in range(requests):
+            app.main.work("Choreographer#doFrame", 100 * MS)
+            app.thread(f"Thread-{number}").run(MS)
+        return saved(made, app.main.now, path)
+
+    with pytest.raises(CasekitError, match="no clear change"):
+        api.new("what-changed-threads", trace=[recording("a.pb", 6), recording("b.pb", 40)])
+
+
 @pytest.mark.parametrize("recipe", ["anr", "startup", "gc", "lock-contention", "binder"])
 def test_a_category_in_the_config_does_not_show_that_a_thing_did_not_happen(recipe):
     made, app = phone()

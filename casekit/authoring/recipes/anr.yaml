@@ -12,7 +12,11 @@ hint: >-
 signs: |
   SELECT name FROM track WHERE name GLOB 'ErrorId:*' OR name GLOB 'Subject(for ErrorId *'
   UNION ALL
-  SELECT name FROM slice WHERE name GLOB '*appNotResponding*' OR name GLOB 'ANR in *' OR name GLOB 'ErrorId:*'
+  SELECT name FROM slice WHERE name GLOB '*appNotResponding*'
+  UNION ALL
+  SELECT name FROM slice WHERE name GLOB 'ANR in *'
+  UNION ALL
+  SELECT name FROM slice WHERE name GLOB 'ErrorId:*'
   UNION ALL
   SELECT msg FROM android_logs WHERE tag = 'am_anr' OR msg GLOB '*ANR in *' OR msg GLOB '*is not responding*'
 

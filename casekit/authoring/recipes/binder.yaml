@@ -28,10 +28,13 @@ sql:
     )
 
 # Apps only: a shell tool such as `cmd` waits on purpose. A launched app comes first.
+# Where other apps have a RenderThread, one without has no UI that could stall.
 app:
   sql: |
     WITH {sql.calls}
-    SELECT p.name, pid, upid FROM calls JOIN process p USING (upid)
+    SELECT p.name, pid, upid,
+      coalesce((SELECT NOT max(upid IS p.upid) FROM thread WHERE name = 'RenderThread'), 0) AS minor
+    FROM calls JOIN process p USING (upid)
     WHERE tid = pid AND {sql.is_app(p)} GROUP BY upid
     ORDER BY 'launching: ' || p.name IN (SELECT name FROM slice WHERE name GLOB 'launching: *') DESC,
       max(dur) DESC

@@ -5,6 +5,7 @@ file: phone
 question: >-
   A teammate says that in ./{trace}, `{claim.name}` uses {claim.quoted} ms of CPU time in total on the
   main thread of {app}. Is that figure correct or incorrect? If it is off, what should it be?
+given: The claim is that `{claim.name}` uses {claim.quoted} ms of CPU time in total on the main thread.
 hint: >-
   A slice's duration is wall time, and includes every wait. For CPU time, intersect the slices with
   the thread's Running rows in thread_state, clipping both ends.

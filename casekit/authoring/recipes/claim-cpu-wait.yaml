@@ -6,6 +6,7 @@ question: >-
   A teammate says that over the whole of ./{trace}, the main thread of {app} was ready to run but
   had no CPU for {claim.quoted} ms in total. Is that figure correct or incorrect? If it is off, what
   should it be?
+given: The claim is that its main thread was ready to run but had no CPU for {claim.quoted} ms in total.
 hint: >-
   A thread waits for a CPU in two states of thread_state: R, and R+ after it has been preempted. Add
   up both for the thread whose tid is the process's pid.

@@ -5,6 +5,7 @@ file: phone
 question: >-
   A teammate's bug report says that in ./{trace}, {app} missed its own deadline in {claim.quoted}
   frames. Is that figure correct or incorrect? If it is off, what should it be?
+given: The claim is that it missed its own deadline in {claim.quoted} frames.
 hint: >-
   In actual_frame_timeline_slice, jank_type can list several types, and only App Deadline Missed
   means that the app was late. The table has a row for each layer, so count distinct

@@ -6,6 +6,7 @@ question: >-
   A teammate says that the resident memory of {app} peaked at {claim.quoted} MB (millions of bytes)
   while ./{trace} was being recorded. Is that figure correct or incorrect? If it is off, what should
   it be?
+given: The claim is that its resident memory peaked at {claim.quoted} MB (millions of bytes) during the recording.
 hint: >-
   The counter mem.rss.watermark is the highest resident size since the process started, so a value
   that it already has in its first sample dates from before the recording. Take the maximum of
@@ -14,10 +15,12 @@ hint: >-
 signs: SELECT 1 FROM process_counter_track WHERE name = 'mem.rss.watermark'
 
 # A watermark that rises shows a peak between two samples, which would make the claim true.
+# The + keeps it to one pass over the counters.
 app:
   sql: |
-    SELECT p.name, pid FROM process_counter_track t JOIN process p USING (upid)
-    CROSS JOIN counter ON track_id = t.id WHERE t.name IN ('mem.rss', 'mem.rss.watermark') GROUP BY upid
+    SELECT p.name, pid FROM counter CROSS JOIN process_counter_track t ON t.id = track_id JOIN process p USING (upid)
+    WHERE +track_id IN (SELECT id FROM process_counter_track WHERE name IN ('mem.rss', 'mem.rss.watermark'))
+    GROUP BY upid
     HAVING min(iif(t.name = 'mem.rss', NULL, value)) = max(value)
       AND max(value) >= 1.25 * max(iif(t.name = 'mem.rss', value, NULL))
     ORDER BY max(value) DESC, pid

@@ -28,11 +28,55 @@ app:
     GROUP BY upid HAVING first_ts < last_ts ORDER BY count(*) DESC, upid
 
 sql:
-  is_of_class: type_id IN (SELECT id FROM heap_graph_class WHERE {growth.class} IN (name, deobfuscated_name))
-  # The winner's growth, from the objects themselves.
+  # From `classes`, in which `way` is -1 for the first dump and 1 for the last.
+  change: |
+    change AS (
+      SELECT class, max(is_plumbing) AS is_plumbing, sum(n * (way < 0)) AS was,
+        sum(n * way) AS instances, sum(own * way) AS own_bytes, sum(retained * way) AS bytes
+      FROM classes GROUP BY class
+    ), grown AS (
+      SELECT *, NOT is_plumbing AND 4 * bytes >= max(own_bytes) OVER () AS is_owner
+      FROM change WHERE instances > 0 AND own_bytes > 0
+    )
+    SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
+      iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
+      iif(is_owner,
+        'which class is piling up and holding on to the most memory (arrays and java.* classes aside)',
+        'which class is piling up and has grown most in its own (shallow) size') AS asked
+    FROM grown ORDER BY score DESC, bytes DESC, class
+  by_class: |
+    SELECT way, type_name AS class, is_libcore_or_array OR type_name GLOB '*]' AS is_plumbing,
+      reachable_obj_count AS n, reachable_size_bytes AS own, dominated_size_bytes AS retained
+    FROM android_heap_graph_class_aggregation JOIN dumps USING (upid, graph_sample_ts)
+  # The same from the objects themselves. For the winner, a walk finds all that its instances dominate.
+  by_object: |
+    objects AS MATERIALIZED (
+      SELECT o.id, way, coalesce(deobfuscated_name, name) AS class, self_size, reachable, idom_id, dominated_size_bytes
+      FROM heap_graph_object o JOIN dumps USING (upid, graph_sample_ts) JOIN heap_graph_class c ON c.id = type_id
+      LEFT JOIN heap_graph_dominator_tree t ON t.id = o.id
+    ), held (id, way, bytes) AS (
+      SELECT id, way, self_size FROM objects WHERE class = {growth.class} AND reachable
+      UNION SELECT o.id, o.way, self_size FROM held JOIN objects o ON idom_id = held.id
+    ), classes AS (
+      SELECT o.way, o.class, count(*) AS with_garbage, sum(o.reachable) AS n, sum(o.reachable * o.self_size) AS own,
+        iif(o.class = {growth.class}, (SELECT total(bytes) FROM held WHERE way = o.way),
+          total(o.dominated_size_bytes * (above.class IS NOT o.class))) AS retained
+      FROM objects o LEFT JOIN objects above ON above.id = o.idom_id GROUP BY o.way, o.class
+    )
   recount: |
-    SELECT iif(sum(way * reachable) > 0, {growth.class}, 'none') AS class, sum(way * reachable) AS instances,
-      sum(way * reachable * self_size) AS own_bytes, sum(way) AS with_garbage FROM dumps
+    SELECT * FROM (
+      SELECT class, sum(way * n) AS instances, sum(way * with_garbage) AS with_garbage, sum(way * own) AS own_bytes,
+        iif(sum(way * retained) > 0, sum(way * retained), sum(way * own)) AS bytes,
+        NOT (class GLOB '*]' OR class GLOB 'java.*' OR class GLOB 'j$.*' OR class GLOB 'android.util.*') AS may_own
+      FROM classes GROUP BY class HAVING instances > 0 AND own_bytes > 0
+    ) ORDER BY bytes * (may_own AND 4 * bytes >= max(own_bytes) OVER ()) DESC, own_bytes DESC
+  first_and_last: |
+    dumps (upid, graph_sample_ts, way) AS (VALUES ({app.upid}, {app.first_ts}, -1), ({app.upid}, {app.last_ts}, 1))
+  last: |
+    dumps AS (
+      SELECT upid, graph_sample_ts, 1 AS way FROM heap_graph_object JOIN process USING (upid)
+      WHERE name IS {app.name} ORDER BY pid = {app.pid} DESC, graph_sample_ts DESC LIMIT 1
+    )
 
 no_answer: no class gained instances between its dumps
 
@@ -41,29 +85,12 @@ queries:
     rank: score
     sql: |
       INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
-      WITH change AS (
-        SELECT type_name AS class, max(is_libcore_or_array OR type_name GLOB '*]') AS is_plumbing,
-          sum(reachable_obj_count * (way < 0)) AS was, sum(reachable_obj_count * way) AS instances,
-          sum(reachable_size_bytes * way) AS own_bytes, sum(dominated_size_bytes * way) AS bytes
-        FROM android_heap_graph_class_aggregation
-        JOIN (SELECT {app.first_ts} AS ts, -1 AS way UNION ALL SELECT {app.last_ts}, 1)
-          ON ts = graph_sample_ts
-        WHERE upid = {app.upid} GROUP BY class
-      ), grown AS (
-        SELECT *, NOT is_plumbing AND 4 * bytes >= max(own_bytes) OVER () AS is_owner
-        FROM change WHERE instances > 0 AND own_bytes > 0
-      )
-      SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
-        iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
-        iif(is_owner,
-          'which class is piling up and holding on to the most memory (arrays and java.* classes aside)',
-          'which class is piling up and has grown most in its own (shallow) size') AS asked
-      FROM grown ORDER BY score DESC, bytes DESC, class
+      WITH {sql.first_and_last}, classes AS (
+        {sql.by_class}
+      ), {sql.change}
   objects: |
-    WITH dumps AS (
-      SELECT iif(graph_sample_ts = {app.last_ts}, 1, -1) AS way, self_size, reachable FROM heap_graph_object
-      WHERE upid = {app.upid} AND graph_sample_ts IN ({app.first_ts}, {app.last_ts}) AND {sql.is_of_class}
-    )
+    INCLUDE PERFETTO MODULE android.memory.heap_graph.dominator_tree;
+    WITH RECURSIVE {sql.first_and_last}, {sql.by_object}
     {sql.recount}
 
 facts:
@@ -76,6 +103,7 @@ facts:
     invented: The class is org.sample.notes.DraftCache.
   instances:
     ask: How many instances did that class gain?
+    of: class
     check: objects.instances
     naive:
       counted unreachable objects too: objects.with_garbage
@@ -87,7 +115,8 @@ facts:
     says: It gained {value} instances.
   bytes:
     ask: By how many bytes did that class grow?
-    check: objects.own_bytes
+    of: class
+    check: objects.bytes
     value: growth.bytes
     unit: B
     near:
@@ -120,39 +149,20 @@ two_traces:
       rank: score
       on_each: |
         INCLUDE PERFETTO MODULE android.memory.heap_graph.heap_graph_class_aggregation;
-        SELECT type_name AS class, is_libcore_or_array OR type_name GLOB '*]' AS is_plumbing,
-          reachable_obj_count AS n, reachable_size_bytes AS own, dominated_size_bytes AS retained
-        FROM android_heap_graph_class_aggregation JOIN (
-          SELECT upid, graph_sample_ts FROM heap_graph_object JOIN process USING (upid)
-          WHERE name IS {app.name} ORDER BY pid = {app.pid} DESC, graph_sample_ts DESC LIMIT 1
-        ) USING (upid, graph_sample_ts)
+        WITH {sql.last}
+        {sql.by_class}
       sql: |
-        WITH change AS (
-          SELECT class, max(is_plumbing) AS is_plumbing, sum(n * (way < 0)) AS was,
-            sum(n * way) AS instances, sum(own * way) AS own_bytes, sum(retained * way) AS bytes
-          FROM (SELECT *, -1 AS way FROM before UNION ALL SELECT *, 1 FROM after)
-          WHERE EXISTS (SELECT 1 FROM before) GROUP BY class
-        ), grown AS (
-          SELECT *, NOT is_plumbing AND 4 * bytes >= max(own_bytes) OVER () AS is_owner
-          FROM change WHERE instances > 0 AND own_bytes > 0
-        )
-        SELECT class, instances, was, was + instances AS now, own_bytes, iif(bytes > 0, bytes, own_bytes) AS bytes,
-          iif(max(is_owner) OVER (), is_owner * bytes, own_bytes) AS score,
-          iif(is_owner,
-            'which class is piling up and holding on to the most memory (arrays and java.* classes aside)',
-            'which class is piling up and has grown most in its own (shallow) size') AS asked
-        FROM grown ORDER BY score DESC, bytes DESC, class
+        WITH classes AS (
+          SELECT -1 AS way, class, is_plumbing, n, own, retained FROM before
+          UNION ALL SELECT * FROM after WHERE EXISTS (SELECT 1 FROM before)
+        ), {sql.change}
     objects:
       on_each: |
-        SELECT reachable, count(*) AS n, sum(self_size) AS bytes FROM heap_graph_object JOIN (
-          SELECT upid, graph_sample_ts FROM heap_graph_object JOIN process USING (upid)
-          WHERE name IS {app.name} ORDER BY pid = {app.pid} DESC, graph_sample_ts DESC LIMIT 1
-        ) USING (upid, graph_sample_ts) WHERE {sql.is_of_class} GROUP BY reachable
+        INCLUDE PERFETTO MODULE android.memory.heap_graph.dominator_tree;
+        WITH RECURSIVE {sql.last}, {sql.by_object}
+        SELECT * FROM classes
       sql: |
-        WITH dumps AS (
-          SELECT reachable, -n AS way, 1.0 * bytes / n AS self_size FROM before
-          UNION ALL SELECT reachable, n, 1.0 * bytes / n FROM after
-        )
+        WITH classes AS (SELECT -1 AS way, class, with_garbage, n, own, retained FROM before UNION ALL SELECT * FROM after)
         {sql.recount}
 
 trap:

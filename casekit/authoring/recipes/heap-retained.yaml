@@ -80,6 +80,7 @@ facts:
       - {value: with_native.class, says: 'With native memory, the top class is {value}.'}
   size:
     ask: How much memory does the top class keep alive (its retained size)?
+    of: class
     check: walk.bytes
     naive:
       gave the objects' own size: classes.own_bytes

@@ -27,6 +27,16 @@ sql:
       WHERE t.name = 'Actual Timeline' AND upid = {app.upid}
         AND extract_arg(s.arg_set_id, 'Layer name') IS NOT NULL
     )
+  # The app's kinds of jank, and the usual ones.
+  kinds: |
+    WITH RECURSIVE split(type, rest) AS (
+      SELECT DISTINCT NULL, jank_type || ', ' FROM actual_frame_timeline_slice WHERE upid = {app.upid}
+      UNION SELECT NULL, 'App Deadline Missed, Buffer Stuffing, Display HAL, Prediction Error, '
+        || 'SurfaceFlinger CPU Deadline Missed, SurfaceFlinger GPU Deadline Missed, '
+      UNION SELECT substr(rest, 1, instr(rest, ', ') - 1), substr(rest, instr(rest, ', ') + 2)
+      FROM split WHERE rest != ''
+    )
+    SELECT DISTINCT type FROM split WHERE {sql.is_janky(type)} ORDER BY type
 
 # Without a frame timeline, slices of drawing and SurfaceFlinger's counters may still show slow frames.
 signs: |
@@ -77,21 +87,18 @@ queries:
     SELECT count(DISTINCT surface_frame_token) AS frames, count(*) AS layers,
       nullif(count(DISTINCT iif(jank_type GLOB '*App Deadline*', surface_frame_token, NULL)), 0) AS own
     FROM actual_frame_timeline_slice WHERE upid = {app.upid}
-  options: |
-    WITH RECURSIVE split(type, rest) AS (
-      SELECT DISTINCT NULL, jank_type || ', ' FROM actual_frame_timeline_slice WHERE upid = {app.upid}
-      UNION SELECT NULL, 'App Deadline Missed, Buffer Stuffing, Display HAL, Prediction Error, '
-        || 'SurfaceFlinger CPU Deadline Missed, SurfaceFlinger GPU Deadline Missed, '
-      UNION SELECT substr(rest, 1, instr(rest, ', ') - 1), substr(rest, instr(rest, ', ') + 2)
-      FROM split WHERE rest != ''
-    )
-    SELECT DISTINCT type FROM split WHERE {sql.is_janky(type)} ORDER BY type
+  options: '{sql.kinds}'
   by_slices: |
     WITH {sql.frames}
-    SELECT count(DISTINCT token) AS frames, round(max(dur) / 1e6, 3) AS worst_ms,
-      iif(count(DISTINCT iif(instr(types, ', ' || {types.type} || ', '), token, NULL)) = {types.frames},
-        {types.type}, 'another count') AS type
+    SELECT count(DISTINCT token) AS frames, round(max(dur) / 1e6, 3) AS worst_ms
     FROM frames WHERE {sql.is_janky(types)}
+  by_search:
+    rank: frames
+    sql: |
+      WITH {sql.frames}
+      SELECT type, count(DISTINCT token) AS frames FROM frames JOIN (
+        {sql.kinds}
+      ) ON instr(types, ', ' || type || ', ') GROUP BY type ORDER BY frames DESC, type
 
 facts:
   janky-frames:
@@ -116,7 +123,7 @@ facts:
     ask: Which kind of jank comes up most often?
     value: types.type
     options: options.type
-    check: by_slices.type
+    check: by_search.type
     aliases:
       App Deadline Missed: [AppDeadlineMissed, app deadline]
       Buffer Stuffing: BufferStuffing

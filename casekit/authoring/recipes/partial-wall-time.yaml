@@ -4,6 +4,7 @@ file: cpu_profile
 question: >-
   In ./{trace}, how much time does the main thread of {app} spend in `{section.name}` in total, and
   how much CPU time does it use there?
+given: The section is `{section.name}`, on the main thread.
 hint: >-
   A slice's duration is wall time. CPU time needs scheduling data, a thread clock on the slices
   (thread_dur) or CPU samples, so see whether the trace has any of them before giving a figure.

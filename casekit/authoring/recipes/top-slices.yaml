@@ -40,9 +40,15 @@ sql:
   # Kernels whose names differ in a number are different code.
   families: |
     SELECT {sql.family_name(name)} AS name, round(sum(ns) / 1e6, 3) AS ms, sum(begun) AS begun,
-      sum(timed) AS timed
-    FROM totals GROUP BY iif({kind.kernels} IS NULL, {sql.family(name)}, name)
-    HAVING ms > 0 ORDER BY ms DESC, 1
+      sum(timed) AS timed, iif({kind.kernels} IS NULL, {sql.family(name)}, name) AS family
+    FROM totals GROUP BY family HAVING ms > 0 ORDER BY ms DESC, 1
+  # The names in the five largest families.
+  members: |
+    members AS MATERIALIZED (
+      SELECT t.name AS member, f.name AS label
+      FROM (SELECT name, iif({kind.kernels} IS NULL, {sql.family(name)}, name) AS family FROM totals) t
+      JOIN ({sql.families} LIMIT 5) f USING (family)
+    )
 
 premise:
   it traces a whole system, where the largest total is often a thread that only waits: >-
@@ -71,13 +77,14 @@ queries:
       WITH {sql.totals(slice s JOIN thread_track t ON t.id = s.track_id)}, children AS MATERIALIZED (
         SELECT s.name, sum(c.dur) AS inside_ns FROM slice c JOIN slice s ON s.id = c.parent_id
         JOIN thread_track t ON t.id = s.track_id WHERE c.dur > 0 AND {sql.counts} GROUP BY s.name
-      ), outermost AS (
-        SELECT name, sum(dur) AS ns, count(*) AS begun FROM (
-          SELECT s.name, s.ts, s.dur, max(s.ts + s.dur) OVER (PARTITION BY track_id, s.name ORDER BY s.ts, depth
-            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered
-          FROM slice s JOIN thread_track t ON t.id = s.track_id
-          WHERE s.name IN (SELECT name FROM totals ORDER BY finished_ns DESC LIMIT 5) AND s.dur >= 0 AND {sql.counts}
-        ) WHERE ts >= coalesce(covered, ts) GROUP BY name
+      ), {sql.members}, outermost AS (
+        SELECT label AS name, sum(until - ts) AS ns, count(*) AS begun FROM (
+          SELECT label, s.ts, s.ts + {sql.dur(s)} AS until,
+            max(s.ts + {sql.dur(s)}) OVER (PARTITION BY track_id, label ORDER BY s.ts, s.id
+              ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered
+          FROM slice s JOIN thread_track t ON t.id = s.track_id JOIN members ON member = s.name
+          WHERE {kind.kernels} IS NULL AND {sql.counts}
+        ) WHERE ts >= coalesce(covered, ts) GROUP BY label
       ), leaders AS MATERIALIZED (
         SELECT * FROM (
           SELECT {sql.family_name(name)} AS name, round(sum(ns - coalesce(inside_ns, 0)) / 1e6, 3) AS ms,
@@ -91,7 +98,7 @@ queries:
         )
         UNION ALL SELECT * FROM (
           SELECT name, round(ns / 1e6, 3), begun, 'Counted once where it is inside itself' FROM outermost
-          WHERE {kind.kernels} IS NULL AND NOT instr({names.name}, '*') ORDER BY ns DESC, name LIMIT 1
+          ORDER BY ns DESC, name LIMIT 1
         )
         UNION ALL SELECT * FROM (
           SELECT name, round(ns / 1e6, 3), begun, 'By exact name' FROM totals ORDER BY ns DESC, name LIMIT 1
@@ -99,12 +106,22 @@ queries:
       )
       SELECT *, 1 AS is_fair, (SELECT count(DISTINCT name) + 1 FROM leaders WHERE name != {names.name}) AS leaders
       FROM leaders WHERE ms > 0
-  stdlib:
+  # The hint's method, in the stdlib's view: a slice adds no time if one of its family is above it in the tree.
+  by_tree:
     rank: ms
     sql: |
       INCLUDE PERFETTO MODULE slices.with_context;
-      WITH {sql.totals(thread_slice s)}
-      {sql.families}
+      WITH RECURSIVE {sql.totals(thread_slice s)}, {sql.members},
+      climb(label, ns, above) AS (
+        SELECT label, {sql.dur(s)}, iif({kind.kernels} IS NULL, parent_id, NULL)
+        FROM thread_slice s JOIN members ON member = s.name WHERE {sql.counts}
+        UNION ALL
+        SELECT c.label, iif(m.label IS c.label AND {sql.counts}, NULL, ns), s.parent_id
+        FROM climb c CROSS JOIN slice s ON s.id = above LEFT JOIN members m ON member = s.name
+      )
+      SELECT label AS name, round(sum(ns) / 1e6, 3) AS ms,
+        iif(label = {names.name}, count(*), count(ns)) AS begun
+      FROM climb WHERE above IS NULL GROUP BY label ORDER BY ms DESC, 1
   everything: |
     SELECT name, round(sum(dur) / 1e6, 3) AS ms FROM slice WHERE dur > 0
     GROUP BY name ORDER BY ms DESC, name
@@ -123,7 +140,7 @@ facts:
   name:
     ask: Which section or kernel adds up to the most time?
     value: names.name
-    check: stdlib.name
+    check: by_tree.name
     naive:
       summed every slice, with wrappers and async ones: left_out.name
     form: slice
@@ -136,7 +153,8 @@ facts:
     ask: How much time does the top section or kernel add up to?
     value: names.ms
     unit: ms
-    check: stdlib.ms
+    of: name
+    check: by_tree.ms
     naive:
       summed every slice, with wrappers and async ones: left_out.ms
     near: [total, largest, '\btop\b', '\bmost\b', '\bsum', cumulative, combined, 'comes? to', 'adds? up', in all, 总, 共, '{name}']
@@ -148,7 +166,8 @@ facts:
     value: names.begun
     unit: count
     tolerance: '{dropped.slack}'
-    check: stdlib.begun
+    of: name
+    check: by_tree.begun
     near: ['\bcount', occur, times, calls, instances, invocations, slices, hits, frequency,
            launches, '\bruns\b', '\bn\b', 次, '{name}']
     says: Its count is {value}.

@@ -17,27 +17,30 @@ app:
 no_answer: the two traces show no clear change in the number of an app's threads
 
 sql:
+  # Per second too, since a longer recording of the same behaviour has more threads.
   compare: |
     WITH both AS (
-      SELECT family, total(n * old) AS n1, total(n * (1 - old)) AS n2
+      SELECT family, total(n * old) AS n1, total(n * (1 - old)) AS n2,
+        1.0 * (SELECT length FROM after) / (SELECT length FROM before) AS longer
       FROM (SELECT *, 1 AS old FROM before UNION ALL SELECT *, 0 FROM after)
       WHERE EXISTS (SELECT 1 FROM before) GROUP BY family
     )
     SELECT family AS name, iif(n2 > n1, 'worse', 'better') AS direction,
       CAST(max(n1, n2) AS INT) AS more, CAST(min(n1, n2) AS INT) AS fewer, abs(n2 - n1) AS change
     FROM both WHERE max(n1, n2) >= max(15, 5 * min(n1, n2))
+      AND iif(n2 > n1, n2 >= 2.5 * n1 * longer, n1 * longer >= 2.5 * n2)
       AND (SELECT count(*) FROM both other WHERE 2 * abs(other.n2 - other.n1) >= abs(both.n2 - both.n1)) = 1
 
 queries:
   threads:
     on_each: |
-      SELECT {sql.family(t.name)} AS family, count(*) AS n FROM thread t JOIN process p USING (upid)
+      SELECT {sql.family(t.name)} AS family, count(*) AS n, trace_dur() AS length FROM thread t JOIN process p USING (upid)
       WHERE p.name = {app.name} AND t.name IS NOT NULL GROUP BY family
     sql: '{sql.compare}'
   # The threads that did something, where the table of threads also lists idle ones.
   active:
     on_each: |
-      SELECT {sql.family(t.name)} AS family, count(*) AS n
+      SELECT {sql.family(t.name)} AS family, count(*) AS n, trace_dur() AS length
       FROM (SELECT utid FROM sched UNION SELECT utid FROM thread_track)
       JOIN thread t USING (utid) JOIN process p USING (upid)
       WHERE p.name = {app.name} AND t.name IS NOT NULL GROUP BY family

@@ -7,6 +7,7 @@ question: >-
   thread. Why is that frame slow? I want the root cause: which trace section is doing the work, on
   which thread, and how much of the frame it accounts for. And is the main thread running, waiting
   for a CPU, sleeping or waiting on I/O during that time?
+given: The frame is the longest on its main thread, about {app.seconds} s into the trace.
 
 signs: SELECT name FROM slice WHERE name GLOB 'Choreographer#doFrame*'
 
