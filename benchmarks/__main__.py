@@ -29,7 +29,7 @@ GOALS = {
     "mine": goals.mine,
 }
 TABLES = (
-    (("work", "takes", "baseline", "takes", "result", "goal", "met"), GOALS),
+    (("work", "takes", "against", "result", "goal"), GOALS),
     (growth.HEADING, {"growth": growth.growth}),
     (fleet.HEADING, {"fleet": fleet.fleet}),
 )

@@ -22,7 +22,7 @@ def _against_imports(bench: Bench, goal: float, jobs: dict[str, Job]) -> Iterato
     imports = Job([[sys.executable, "-c", _IMPORTS]], bench.folder, "^$")
     theirs, *timings = in_turns([imports, *jobs.values()], 5 * bench.sizes.rounds)
     for work, ours in zip(jobs, timings, strict=True):
-        yield at_most(goal, work, ours, f"`{_IMPORTS}`", theirs)
+        yield at_most(goal, work, ours, "imports", theirs)
 
 
 def validate_uncached(bench: Bench) -> Iterator[Row]:
@@ -36,12 +36,12 @@ def validate_uncached(bench: Bench) -> Iterator[Row]:
     every_result = rf"\A(\[.*\]\n){{{len(cases)}}}\Z"
     script = Job([bench.plain_queries("cases", loads)], bench.folder, every_result, once=True)
     ours, theirs = in_turns([validate, script], bench.sizes.rounds)
-    work = f"`validate --no-cache`, {len(cases)} cases on {len(bench.four_traces)} traces"
-    yield faster(10, work, ours, "a script that loads the trace for each case", theirs)
+    work = f"`validate --no-cache`, {len(cases)} cases"
+    yield faster(10, work, ours, "a load per case", theirs)
 
 
 def validate_unchanged(bench: Bench) -> Iterator[Row]:
-    work = f"`validate`, {bench.sizes.cases} cases, nothing changed"
+    work = f"`validate`, {bench.sizes.cases} unchanged cases"
     yield from _against_imports(bench, 3, {work: validating(bench.suite)})
 
 
@@ -49,7 +49,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
     jobs = {
         "`casekit --help`": Job([casekit("--help")], bench.folder, "Commands:"),
         "`runner --help`": Job([runner("--help")], bench.folder, "Commands:"),
-        "`try`, a mined case": trying(bench, 1500),
+        "`try`": trying(bench, 1500),
     }
     yield from _against_imports(bench, 1.5, jobs)
 
@@ -76,8 +76,8 @@ def new(bench: Bench) -> Iterator[Row]:
     script = Job(scripts, bench.folder, rf"\A(\[.*\(.*\]\n){{{len(origins)}}}\Z")
     commands = bench.authoring([each.new for each in origins], rf"(?s)(Wrote .*){{{len(origins)}}}")
     ours, theirs = in_turns([commands, script], bench.sizes.rounds)
-    work = f"`new`, once on each of {len(origins)} traces"
-    yield at_most(1.5, work, ours, "a script that loads it and runs the recipe's SQL", theirs)
+    work = f"`new`, on {len(origins)} traces"
+    yield at_most(1.5, work, ours, "load and SQL", theirs)
 
 
 def mine(bench: Bench) -> Iterator[Row]:
@@ -86,7 +86,7 @@ def mine(bench: Bench) -> Iterator[Row]:
     one_by_one = replace(bench.authoring(news, rf"\A(Wrote .*\n(  .*\n)*){{{cases}}}\Z"), once=True)
     at_once = bench.authoring([casekit("mine", bench.traces)], rf": wrote {cases}\.")
     ours, theirs = in_turns([at_once, one_by_one], bench.sizes.rounds)
-    yield faster(4, f"`mine`, {cases} cases", ours, "one `new` for each case", theirs)
+    yield faster(4, f"`mine`, {cases} cases", ours, "`new` for each", theirs)
 
 
 def large_input(bench: Bench) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Every command that has an input, on the usual size of it and on ten times that."""
+"""Each command, on the usual size of it and on ten times that."""
 
 import shutil
 import sys
@@ -9,20 +9,12 @@ from benchmarks.bench import Bench, regrading, running, validating
 from benchmarks.goals import trying
 from benchmarks.judge import scripted_judge
 from benchmarks.suites import empty_suite
-from benchmarks.tables import Row, met, size, spent
+from benchmarks.tables import Row, duration, goal, size
 from benchmarks.timing import Job, casekit, in_turns, runner
 from casekit.files import write_atomic
 from casekit.synth import SCENARIOS, synthesize
 
-HEADING = (
-    "command",
-    "usual input",
-    "takes",
-    "ten times that takes",
-    "time",
-    "memory",
-    "at most 10×",
-)
+HEADING = ("command", "usual input", "takes", "time at 10×", "memory at 10×")
 
 Jobs = Iterator[tuple[str, str, Job]]
 """Commands, each with its input in words and its job."""
@@ -41,15 +33,15 @@ def growth(bench: Bench) -> Iterator[Row]:
         for (command, usual, job), (_, _, larger) in zip(
             kind(bench, 1), kind(bench, 10), strict=True
         ):
-            small, large = in_turns([job, larger], 1)
+            small, large = in_turns([job, larger], bench.sizes.rounds)
             time, memory = large.wall / small.wall, large.peak_mib / small.peak_mib
-            ratios = f"{time:.1f}×", f"{memory:.1f}×", met(max(time, memory) <= 10)
-            yield f"`{command}`", usual, spent(small), spent(large), *ratios
+            ratios = (goal(f"{ratio:.1f}×", ratio <= 10) for ratio in (time, memory))
+            yield f"`{command}`", usual, duration(small.wall), *ratios
 
 
 def _on_a_trace(bench: Bench, times: int) -> Jobs:
     length = bench.sizes.large_trace * times // 25
-    trace, usual = bench.long_trace(length), f"a trace of {size(length)}"
+    trace, usual = bench.long_trace(length), size(length)
     query = Job([casekit("query", trace, _QUERY)], bench.folder, r"sum\(dur\)", bench.forget)
     yield "query", usual, query
     yield "inspect", usual, replace(query, commands=[casekit("inspect", trace)], prints="startup")
@@ -69,7 +61,7 @@ def _on_traces(bench: Bench, times: int) -> Jobs:
 
 
 def _on_an_answer(bench: Bench, times: int) -> Jobs:
-    yield "try", "an answer of 3 KB", trying(bench, 3000 * times)
+    yield "try", "3 KB", trying(bench, 3000 * times)
 
 
 def _on_cases(bench: Bench, times: int) -> Jobs:
@@ -77,7 +69,7 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     cases, out = bench.sizes.cases * times // 10, bench.folder / "exported"
     usual = f"{cases} cases"
     yield "validate --no-cache", usual, validating(suite, "--no-cache")
-    yield "validate", f"{usual}, nothing changed", validating(suite)
+    yield "validate", f"{cases} unchanged cases", validating(suite)
     yield "refresh", usual, Job([casekit("refresh")], suite, rf"\b{cases:,} case", bench.forget)
     export = Job(
         [casekit("export", out)],
@@ -87,14 +79,14 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
     )
     yield "export", usual, export
     trials = 5 * cases
-    yield "run", f"{usual}, {trials} control trials", running(suite, trials, "--agent", "oracle")
+    yield "run", f"{trials} control trials", running(suite, trials, "--agent", "oracle")
     with scripted_judge() as judge:
         # It exits 1, since a judge that passes everything fails the audit.
         audit = Job([runner("audit", *judge)], suite, r"reader.* \d+ ?(/|of) ?\d+", exits=(1,))
-        yield "audit", f"{usual}, a scripted judge", replace(audit, once=True)
+        yield "audit", usual, audit
     case = bench.numeric[0].folder
     script = [sys.executable, "-c", _GRADING, str(case), str(100 * times)]
-    yield "casekit.grade()", "100 calls in one script", Job([script], case.parents[1], "^Graded")
+    yield "casekit.grade()", "100 calls", Job([script], case.parents[1], "^Graded")
 
 
 def _on_an_agent(bench: Bench, times: int) -> Jobs:
@@ -117,7 +109,7 @@ def _on_an_agent(bench: Bench, times: int) -> Jobs:
         before,
         lambda: len(list(suite.glob("cases/*/baseline.json"))) == cases,
     )
-    yield "calibrate", f"{cases} cases, a shell command as the agent", job
+    yield "calibrate", f"{cases} cases", job
 
 
 def _on_results(bench: Bench, times: int) -> Jobs:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks.bench import Bench
-from benchmarks.tables import Row, at_most, met, size
+from benchmarks.tables import Row, at_most, duration, goal, size, spent
 from benchmarks.timing import Job, casekit, in_turns
 from casekit.engine.compiled import compiled_file
 from casekit.engine.loading import NARROW_TRACE_BYTES
@@ -35,10 +35,10 @@ def large(bench: Bench) -> Iterator[Row]:
     shell = replace(shell, prints=r"(?s)(name +n\n.*){10}")
     again = replace(load, before=lambda: None)
     jobs = [load, again, shell, *_mining(bench, length)]
-    loaded, repeated, piped, _, validated = in_turns(jobs, bench.sizes.rounds, warm_up=False)
-    yield at_most(1.3, f"ten queries piped to `query`, {words}", piped, _LOAD, loaded)
+    loaded, repeated, piped, _, validated = in_turns(jobs, bench.sizes.rounds)
+    yield at_most(1.3, f"ten piped queries, {words}", piped, _LOAD, loaded)
     yield at_most(0.25, f"a repeated `query`, {words}", repeated, _LOAD, loaded)
-    yield at_most(0.25, f"the first `validate` after `mine`, {words}", validated, _LOAD, loaded)
+    yield at_most(0.25, f"`validate` after `mine`, {words}", validated, _LOAD, loaded)
 
 
 def largest(bench: Bench) -> Iterator[Row]:
@@ -56,8 +56,8 @@ def largest(bench: Bench) -> Iterator[Row]:
     yield at_most(1, f"`validate --no-cache`, its {cases} cases", checked, "that `mine`", mined)
     stored = sum(file.stat().st_size for file in mine.cwd.rglob("*") if file.is_file())
     copies = stored / trace.stat().st_size
-    result = f"{copies:.2f}×", "one copy", met(copies < 2)
-    yield "that suite on disk", size(stored), "the trace", size(trace.stat().st_size), *result
+    result = f"{copies:.2f}×", goal("one copy", copies < 2)
+    yield "that suite on disk", size(stored), "the trace", *result
     shutil.rmtree(mine.cwd)
 
 
@@ -65,4 +65,5 @@ def first_query(bench: Bench) -> Iterator[Row]:
     """The CPU time includes the optimising compiler, which goes on in the background."""
     later = replace(_loading(bench, 0), env={"CASEKIT_ENGINE_DIR": str(bench.folder / "engine")})
     first, second = later.run(), later.run()
-    yield at_most(None, "the first `query` after installing", first, "the second", second)
+    against, ratio = f"the second: {duration(second.wall)}", f"{first.wall / second.wall:.1f}×"
+    yield "the first `query` after installing", spent(first), against, ratio, ""

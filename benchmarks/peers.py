@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.bench import Bench, running
 from benchmarks.judge import scripted_judge
 from benchmarks.suites import empty_suite
-from benchmarks.tables import Row, duration, met, spent
+from benchmarks.tables import Row, duration, goal, spent
 from benchmarks.timing import PLAIN, Job, Word, in_turns, runner
 from casekit.files import write_atomic
 
@@ -117,17 +117,17 @@ def trials(bench: Bench) -> Iterator[Row]:
     """The difference between a large run and a small one, so that starting up does not count."""
     many = bench.sizes.cases // 2
     small, large = _runs(bench, 1), _runs(bench, many)
-    timings = in_turns([*small.values(), *large.values()], bench.sizes.rounds, warm_up=False)
+    timings = in_turns([*small.values(), *large.values()], bench.sizes.rounds)
     each = {
         name: (more.cpu - less.cpu) / (many - 1) / _RUNS
         for name, less, more in zip(small, timings, timings[len(small) :], strict=False)
     }
     bare, sandboxed = each.pop("bare"), each.pop("sandboxed")
     for name, theirs in each.items():
-        result = f"{bare / theirs:.2f}×", "at most 0.5×", met(bare <= theirs / 2)
-        yield "each further trial, no sandbox", _cpu(bare), name, _cpu(theirs), *result
-    result = f"{sandboxed / bare:.2f}×", "at most 30 ms", met(sandboxed <= 0.03)
-    yield "each further trial, sandboxed", _cpu(sandboxed), "no sandbox", _cpu(bare), *result
+        result = f"{bare / theirs:.2f}×", goal("≤0.5×", bare <= theirs / 2)
+        yield "each further trial, no sandbox", _cpu(bare), f"{name}: {_cpu(theirs)}", *result
+    result = f"{sandboxed / bare:.2f}×", goal("≤30 ms", sandboxed <= 0.03)
+    yield "each further trial, sandboxed", _cpu(sandboxed), f"no sandbox: {_cpu(bare)}", *result
 
 
 def _cpu(seconds: float) -> str:
@@ -152,15 +152,15 @@ def regrade(bench: Bench) -> Iterator[Row]:
         flags = "--scorer inspect_task.py@patterns --action overwrite --overwrite --display none"
         job = _peer(run.cwd, "", program, "score", _inspect_log(run.cwd), *flags.split())
         jobs.append(_after_a_change(replace(job, left_behind=run.left_behind), cases, False))
-    timings = in_turns(jobs, bench.sizes.rounds, warm_up=False)
-    for ours, graders in zip(timings, ("patterns", "facts with stored claims"), strict=False):
-        work = f"`grade`, {count} trials, three {graders}"
+    timings = in_turns(jobs, bench.sizes.rounds)
+    for ours, graders in zip(timings, ("patterns", "stored claims"), strict=False):
+        work = f"`grade`, {count} trials, {graders}"
         if program:
             ratio = timings[-1].cpu / ours.cpu
-            result = f"{ratio:.1f}× faster", "at least 5×", met(ratio >= 5)
-            yield work, spent(ours), "Inspect, three patterns", spent(timings[-1]), *result
+            result = f"{ratio:.1f}× faster", goal("≥5×", ratio >= 5)
+            yield work, spent(ours), f"Inspect: {_cpu(timings[-1].cpu)}", *result
         else:
-            yield work, spent(ours), "Inspect is not installed", "", "", "at least 5×", ""
+            yield work, spent(ours), "Inspect is not installed", "", ""
 
 
 def _after_a_change(job: Job, cases: int, as_facts: bool) -> Job:

@@ -7,16 +7,16 @@ from benchmarks.timing import Timing
 Row = tuple[str, ...]
 
 
-def at_most(goal: float | None, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+def at_most(most: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
     ratio = ours.wall / theirs.wall
-    against = (f"at most {goal:g}×", met(ratio <= goal)) if goal else ("", "")
-    return work, spent(ours), baseline, spent(theirs), f"{ratio:.2f}×", *against
+    against = f"{baseline}: {duration(theirs.wall)}"
+    return work, spent(ours), against, f"{ratio:.2f}×", goal(f"≤{most:g}×", ratio <= most)
 
 
-def faster(goal: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
+def faster(least: float, work: str, ours: Timing, baseline: str, theirs: Timing) -> Row:
     ratio = theirs.wall / ours.wall
-    result = f"{ratio:.1f}× faster", f"at least {goal:g}×", met(ratio >= goal)
-    return work, spent(ours), baseline, spent(theirs), *result
+    against = f"{baseline}: {duration(theirs.wall)}"
+    return work, spent(ours), against, f"{ratio:.1f}× faster", goal(f"≥{least:g}×", ratio >= least)
 
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterable[str]:
@@ -38,8 +38,8 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.999 else f"{seconds:.3g} s"
 
 
-def met(is_met: bool) -> str:
-    return "yes" if is_met else "**no**"
+def goal(words: str, is_met: bool) -> str:
+    return words if is_met else f"{words}, **not met**"
 
 
 def size(count: int) -> str:

@@ -79,11 +79,8 @@ def _failed(command: Sequence[Word], what: str, output: str) -> CasekitError:
     return CasekitError(f"`{shlex.join(map(str, command))}` {what}:\n{output[-3000:]}")
 
 
-def in_turns(jobs: Sequence[Job], rounds: int, warm_up: bool = True) -> list[Timing]:
-    """The medians of each job. With `warm_up`, an untimed round comes first."""
-    for job in jobs:
-        if warm_up and not job.once:
-            job.run()
+def in_turns(jobs: Sequence[Job], rounds: int) -> list[Timing]:
+    """The medians of each job, which leave out a first round that had to fill caches."""
     timings: list[list[Timing]] = [[] for _ in jobs]
     for turn in range(rounds):
         for job, so_far in zip(jobs, timings, strict=True):

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -13,11 +14,19 @@ def test_every_benchmark_runs_and_gives_its_rows(tmp_path):
     for name in ("startup", "binder"):
         shutil.copy(ROOT / f"traces/synthetic-{name}.pftrace.gz", tmp_path)
     command = [sys.executable, "-m", "benchmarks", "--tiny", "--traces", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"PATH": os.defpath}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     _, goals, growth = (table.splitlines() for table in done.stdout.split("\n\n"))
-    assert (len(goals), len(growth)) == (2 + 12, 2 + 14)
-    assert all(row.endswith(("| yes |", "| **no** |")) for row in goals[2:] + growth[2:])
+    assert (len(goals), len(growth)) == (2 + 19, 2 + 18)
+    assert all("×" in row for row in growth[2:])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands over orphans.")
+def test_the_cpu_time_of_a_process_that_nobody_waits_for_counts(tmp_path):
+    script = "import os, time\nif not os.fork():\n    while time.process_time() < 0.3: pass"
+    assert Job([[sys.executable, "-c", script]], tmp_path, "").run().cpu >= 0.3
 
 
 @pytest.mark.parametrize(
