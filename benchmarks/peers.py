@@ -115,11 +115,11 @@ def _inspect_scored(root: Path, program: str, trials: int) -> bool:
 
 def trials(bench: Bench) -> Iterator[Row]:
     """The difference between a large run and a small one, so that starting up does not count."""
-    many = bench.sizes.cases // 2
-    small, large = _runs(bench, 1), _runs(bench, many)
+    few, many = 2, bench.sizes.cases // 2
+    small, large = _runs(bench, few), _runs(bench, many)
     timings = in_turns([*small.values(), *large.values()], bench.sizes.rounds)
     each = {
-        name: (more.cpu - less.cpu) / (many - 1) / _RUNS
+        name: (more.cpu - less.cpu) / (many - few) / _RUNS
         for name, less, more in zip(small, timings, timings[len(small) :], strict=False)
     }
     bare, sandboxed = each.pop("bare"), each.pop("sandboxed")
