@@ -117,3 +117,14 @@ def test_the_runner_gets_every_lint_error_and_no_warning(suite):
     rules = [finding.rule for finding in raised.value.findings]
     assert rules == ["backspace", "min-above-max", "duplicate-key"]
     assert "{x}" in loaded.conditions["a"].unavailable
+
+
+def test_a_key_is_the_text_that_was_typed(suite):
+    write_case(
+        suite,
+        "keys",
+        sizes="{type: list, ask: Which, unit: ms, expected: {on: 3, 007: 1, 1.10: 2}}",
+    )
+    loaded = load_suite(suite)
+    (case,) = loaded.load_cases([loaded.find_case("keys")])
+    assert list(case.graders[0].settings["expected"]) == ["on", "007", "1.10"]

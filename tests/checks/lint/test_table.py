@@ -138,6 +138,8 @@ EXAMPLES = {
             (regex("(a # b)"), 3, "'(a # b)'"),
             (regex("#12"), 3, "read as nothing"),
             (grader("type: llm\ncriteria: Names frame #12."), 3, "read as `Names frame`"),
+            (grader("type: name\nask: Which?\nexpected: Worker #1"), 4, "read as `Worker`"),
+            (grader("type: name\nask: Which?\nexpected:\n- Worker #1"), 5, "read as `Worker`"),
         ],
         [regex("Choreographer#doFrame"), regex("'frame' #12"), prompt("runs: 3 #few")],
     ),
