@@ -78,7 +78,7 @@ class Contents:
 
     @cached_property
     def description(self) -> str:
-        """For a judge, who cannot open the trace."""
+        """The contents in sentences, for a judge, who cannot open the trace."""
         counts = self.counts
         held = ", ".join(f"{what} ({count:,})" for what, count in counts.items() if count)
         lacked = ", ".join(what for what, count in counts.items() if not count)

@@ -60,6 +60,6 @@ def trace_extensions(trace: Path) -> list[str]:
 
 
 def staged_name(stem: str, trace: Path) -> str:
-    """Of the trace's own name, which may give the answer away, only a known extension is kept."""
+    """The trace's name in the workspace. Its own name may give the answer away."""
     kept = trace_extensions(trace)
     return ".".join([stem, *(["trace"] if kept in ([], ["gz"]) else []), *kept])

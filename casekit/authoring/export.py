@@ -125,7 +125,7 @@ def _grader_text(export: Export, grader: Grader, place: str) -> str:
 
 
 def _in_digits(says: str, pattern: str) -> str:
-    """The pattern reads no "one start", and `says` must pass it."""
+    """`says` with a number in digits, since an exported pattern cannot match "one start"."""
     ways = (f"{says[: n.start]}{n.quantity}{says[n.end :]}" for n in find_literals(says))
     return next((way for way in ways if re.search(pattern, way)), says)
 
@@ -153,14 +153,14 @@ def _inputs(export: Export, file: InputFile, suite: Suite) -> Iterator[dict[str,
 
 
 def _copied(export: Export, path: Path) -> str:
-    """Its `src`. Named by content, a trace is stored once, and has no `$` or `{` to be expanded."""
+    """Adds an input and returns its `src`. Named by content, it is stored once and has no `$`."""
     place = ".".join([f"{_INPUTS}/{file_sha256(path)[:16]}", *trace_extensions(path)])
     export.files[place] = path
     return f"../../{place}"
 
 
 def _conditions(suite: Suite) -> str:
-    """Assets stay where they are. That runner would look for a relative one in the workspace."""
+    """conditions.json with absolute paths, as that runner seeks relative ones in the workspace."""
 
     def anchored(text: str) -> str:
         is_relative = not suite.variables.expand(text).startswith(("/", "$", "{"))
@@ -191,7 +191,7 @@ def _is_taken(path: Path, content: str | Path) -> bool:
 
 
 def _write(files: Mapping[str, str | Path], out: Path) -> None:
-    """A case appears whole, and after its inputs, so an export that was stopped can be repeated."""
+    """Writes the files, each prompt last, so that an export that was stopped can be repeated."""
     ids = {place.split("/")[1] for place in files if place.startswith("cases/")}
     present = (path for name in ids for path in (out / "cases" / name).rglob("*.md"))
     taken = [path for path in present if path.relative_to(out).as_posix() not in files]

@@ -50,7 +50,7 @@ class Graded:
 
 
 def grade_fact(fact: FactRecipe, queries: Queries) -> Iterator[Graded]:
-    """Nothing where the trace lacks the fact. Raises Refusal where its check disagrees."""
+    """The fact's graders, if the trace has it. Raises Refusal where its check disagrees."""
     build = _unknown if fact.is_unknown else _lists if fact.kind == "list" else _single_values
     found = list(build(fact, queries))
     for number, (answers, settings) in enumerate(found, 1):
@@ -134,7 +134,7 @@ def _lists(fact: FactRecipe, queries: Queries) -> _Found:
         settings = {
             **_head(fact, "list", scope, expected),
             **(_measure(fact, scope) if fact.numbers else {}),
-            **_present(aliases=aliases, form=fact.form, rivals=_rivals(fact, right, queries)),
+            **_not_empty(aliases=aliases, form=fact.form, rivals=_rivals(fact, right, queries)),
         }
         _add_check(fact, [answer], _valid(fact, settings, queries), queries, span)
         _add_naive(fact, answer, settings, queries, span)
@@ -151,7 +151,7 @@ def _unknown(fact: FactRecipe, queries: Queries) -> _Found:
     truth = result.truth([column] if column else (), range(1))
     answer = Answer(None, _says(reading, scope), scope, 0, truth)
     settings = _head(fact, fact.kind, scope, UNKNOWN)
-    settings |= _present(unit=fact.unit, options=_options(fact, scope, queries))
+    settings |= _not_empty(unit=fact.unit, options=_options(fact, scope, queries))
     _add_check(fact, [answer], _valid(fact, settings, queries), queries, range(1))
     _add_naive(fact, answer, settings, queries, range(1))
     yield [answer], settings
@@ -189,7 +189,7 @@ def _head(fact: FactRecipe, kind: str, scope: Scope, expected: Any) -> dict[str,
     return {"type": kind, "ask": scope.first(fact.ask), "expected": expected}
 
 
-def _present(**settings: Any) -> dict[str, Any]:
+def _not_empty(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
@@ -213,7 +213,7 @@ def _number(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> di
     return {
         **_head(fact, "number", answers[0].scope, _one_or_all(expected)),
         **_measure(fact, answers[0].scope),
-        **_present(near=_near(fact, answers)),
+        **_not_empty(near=_near(fact, answers)),
     }
 
 
@@ -245,7 +245,7 @@ def _measure(fact: FactRecipe, scope: Scope) -> dict[str, Any]:
     unit = fact.unit or "count"
     tolerance = scope.first(fact.tolerance) or ("" if unit == "count" else "2%")
     is_amount = tolerance.replace(".", "", 1).isdecimal()
-    return {"unit": unit} | _present(tolerance=float(tolerance) if is_amount else tolerance)
+    return {"unit": unit} | _not_empty(tolerance=float(tolerance) if is_amount else tolerance)
 
 
 def _key_word(cell: Scalar) -> str:
@@ -264,12 +264,14 @@ def _name(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> dict
         patterns += [Spellings((*own, *aliases), fact.form).pattern()] if own else []
         flags = "i" if fact.form in ("phrase", "process", "thread") else ""
         pattern = "|".join(dict.fromkeys(patterns))
-        return _present(type="regex", pattern=pattern, flags=flags, not_after=list(fact.not_after))
+        return _not_empty(
+            type="regex", pattern=pattern, flags=flags, not_after=list(fact.not_after)
+        )
     # A right answer may begin with another name of the winner's row, such as the lock's holder.
     beside = set(map(spelt, queries[fact.readings[0].column.query].top.values()))
     # Outside a list, that word says that the trace cannot tell.
     expected = names if names[0].strip().lower() == UNKNOWN else _one_or_all(names)
-    return _head(fact, "name", answers[0].scope, expected) | _present(
+    return _head(fact, "name", answers[0].scope, expected) | _not_empty(
         aliases=[alias for alias in aliases if alias not in names],
         form=fact.form,
         rivals=[rival for rival in rivals if rival not in beside],
@@ -286,7 +288,7 @@ def _choice(fact: FactRecipe, answers: Sequence[Answer], queries: Queries) -> di
         if (found := [a for each in _matching(fact.aliases, option) for a in scope.every(each)])
     }
     settings = _head(fact, "choice", scope, _one_or_all(names))
-    return settings | {"options": options} | _present(aliases=aliases, near=_near(fact, answers))
+    return settings | {"options": options} | _not_empty(aliases=aliases, near=_near(fact, answers))
 
 
 _KINDS = {"number": _number, "name": _name, "choice": _choice}
@@ -338,7 +340,7 @@ def _add_check(
     second: Any = None
     for column in fact.checks:
         result, columns = queries[column.query], _columns(fact, column)
-        for span in _spans(fact, result, rows):
+        for span in _rows_to_check(fact, result, rows):
             block = result.truth(columns, span)
             for answer in answers:
                 if confirms(settings, answer.truth["value"], block["value"]):
@@ -356,7 +358,7 @@ def _add_check(
         raise Refusal(shown(queries.trace.path), reason, "Choose another trace or recipe.")
 
 
-def _spans(fact: FactRecipe, result: Result, rows: range) -> list[range]:
+def _rows_to_check(fact: FactRecipe, result: Result, rows: range) -> list[range]:
     """Where a check may have the value: in the same rows, or in one that ties with the first."""
     ties = () if fact.every_row or fact.kind == "list" else range(1, result.leaders)
     return [rows, *(range(row, row + 1) for row in ties)]
@@ -372,4 +374,4 @@ def _add_naive(
         is_new = value not in (None, [], "", *(method["value"] for method in methods))
         if is_new and not would_pass(settings, answer.truth["value"], value):
             methods.append({"why": answer.scope.fill(why), **_route(block, answer)})
-    answer.truth.update(_present(naive=methods))
+    answer.truth.update(_not_empty(naive=methods))

@@ -49,7 +49,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Yield:
+class MinedTrace:
     """What one file gave, or one pair of traces."""
 
     path: Path
@@ -96,29 +96,29 @@ def _is_named_as_trace(file: Path) -> bool:
 
 def mine_sources(
     sources: Sequence[Source], recipes: Sequence[Recipe], chosen: bool, native: Path | None
-) -> list[Yield]:
-    """In the order of `sources`, and then the pairs. Of files with one content, the first counts.
+) -> list[MinedTrace]:
+    """Drafts the cases of each source, and then of each pair of traces.
 
-    `chosen` says that the user named the recipes.
+    Of files with one content, the first counts. `chosen` says that the user named the recipes.
     """
     by_path = {source.path: source for source in sources}
     single = [form for recipe in recipes if (form := recipe.for_traces(1))]
-    found: dict[Path, Yield] = {}
+    found: dict[Path, MinedTrace] = {}
     for path, result in map_traces(lambda p: _mine(by_path[p], single, chosen, native), by_path):
         found[path] = result
         _report(result, f"[{len(found)}/{len(by_path)}] ")
-    first: dict[str | Path, Yield] = {}
+    first: dict[str | Path, MinedTrace] = {}
     for path in by_path:
         first.setdefault(found[path].sha256 or path, found[path])
-    yields = list(first.values())
+    mined = list(first.values())
     double = [form for recipe in recipes if (form := recipe.for_traces(2))]
-    for earlier, later in _pairs(yields) if double else ():
-        yields.append(_mine_pair(earlier, later, double, chosen, native))
-        _report(yields[-1], "")
-    return yields
+    for earlier, later in _pairs(mined) if double else ():
+        mined.append(_mine_pair(earlier, later, double, chosen, native))
+        _report(mined[-1], "")
+    return mined
 
 
-def _report(found: Yield, count: str) -> None:
+def _report(found: MinedTrace, count: str) -> None:
     if found.sha256:
         log.info("%s%s: %s", count, found.label, counted(len(found.cases), "case"))
     for fault in found.faults:
@@ -127,24 +127,26 @@ def _report(found: Yield, count: str) -> None:
         log.info("    passed over %s: %s", name, reason)
 
 
-def _mine(source: Source, recipes: Sequence[Recipe], chosen: bool, native: Path | None) -> Yield:
+def _mine(
+    source: Source, recipes: Sequence[Recipe], chosen: bool, native: Path | None
+) -> MinedTrace:
     path = source.path
     try:
         with CachedTrace(path, native) as trace:
             contents = read_contents(trace)
             fits = fit_worthwhile(find_signs(recipes, trace), [trace], chosen)
             choices = fit_traps(_plausible(fits, contents, trace.sha256), trace)
-            found = _yield(path, trace.sha256, [*fits, *islice(choices, TRAP_CHOICES)])
+            found = _collected(path, trace.sha256, [*fits, *islice(choices, TRAP_CHOICES)])
             time = trace.query(_RECORDED_AT).rows[0][0]
             return replace(found, app=contents.main_app, recorded_at=float(time or 0))
     except EngineError as error:
         is_worth_saying = source.is_surely_a_trace or _starts_as_trace(path)
-        return Yield(path, faults=(error.message,) if is_worth_saying else ())
+        return MinedTrace(path, faults=(error.message,) if is_worth_saying else ())
 
 
-def _yield(path: Path, sha256: str, fits: Sequence[Fit]) -> Yield:
+def _collected(path: Path, sha256: str, fits: Sequence[Fit]) -> MinedTrace:
     drafts = [draft for fit in fits for draft in fit.drafts]
-    return Yield(
+    return MinedTrace(
         path,
         sha256,
         cases=tuple(draft for draft in drafts if "trap" not in draft.tags),
@@ -158,36 +160,40 @@ def _yield(path: Path, sha256: str, fits: Sequence[Fit]) -> Yield:
     )
 
 
-def _pairs(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Yield]]:
+def _pairs(mined: Sequence[MinedTrace]) -> Iterator[tuple[MinedTrace, MinedTrace]]:
     """Of each app, the traces named as before and after, or else its first and its last."""
-    by_app: defaultdict[str, list[Yield]] = defaultdict(list)
-    for found in yields:
+    by_app: defaultdict[str, list[MinedTrace]] = defaultdict(list)
+    for found in mined:
         if found.app:
             by_app[found.app].append(found)
     for group in by_app.values():
-        by_name: defaultdict[str, list[Yield]] = defaultdict(list)
+        by_name: defaultdict[str, list[MinedTrace]] = defaultdict(list)
         for found in group:
             by_name[_ORDER_WORD.sub("", str(found.path))].append(found)
         for traces in [each for each in by_name.values() if len(each) > 1] or [group]:
             if len(traces) > 1:
-                yield min(traces, key=_place_in_time), max(traces, key=_place_in_time)
+                yield min(traces, key=_recording_order), max(traces, key=_recording_order)
 
 
-def _place_in_time(found: Yield) -> tuple[int, float, Path]:
+def _recording_order(found: MinedTrace) -> tuple[int, float, Path]:
     words = [word for part in found.path.parts[-2:] for word in _ORDER_WORD.finditer(part)]
     return (-1 if words[-1][1] else 1) if words else 0, found.recorded_at, found.path
 
 
 def _mine_pair(
-    earlier: Yield, later: Yield, recipes: Sequence[Recipe], chosen: bool, native: Path | None
-) -> Yield:
+    earlier: MinedTrace,
+    later: MinedTrace,
+    recipes: Sequence[Recipe],
+    chosen: bool,
+    native: Path | None,
+) -> MinedTrace:
     try:
         with CachedTrace(earlier.path, native) as first, CachedTrace(later.path, native) as second:
             both = [fit.recipe for fit in find_signs(recipes, first) if fit.has_signs]
             fits = fit_worthwhile(find_signs(both, second), [first, second], chosen)
     except EngineError as error:
-        return Yield(later.path, faults=(error.message,), earlier=earlier.path)
-    return replace(_yield(later.path, later.sha256, fits), earlier=earlier.path)
+        return MinedTrace(later.path, faults=(error.message,), earlier=earlier.path)
+    return replace(_collected(later.path, later.sha256, fits), earlier=earlier.path)
 
 
 def _starts_as_trace(path: Path) -> bool:
@@ -209,10 +215,10 @@ def _plausible(fits: Sequence[Fit], contents: Contents, sha256: str) -> list[Fit
     return sorted(fitting, key=lambda fit: value_sha256([sha256, fit.recipe.name]))
 
 
-def balanced_traps(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Draft]]:
+def balanced_traps(mined: Sequence[MinedTrace]) -> Iterator[tuple[MinedTrace, Draft]]:
     """One trap for every few cases, spread over the recipes and the traces."""
-    wanted = max(1, round(sum(len(found.cases) for found in yields) / CASES_PER_TRAP))
-    choices = [(found, trap) for found in yields for trap in found.traps]
+    wanted = max(1, round(sum(len(found.cases) for found in mined) / CASES_PER_TRAP))
+    choices = [(found, trap) for found in mined for trap in found.traps]
     used: Counter[str] = Counter()
     for _ in range(min(wanted, len(choices))):
         best = min(
@@ -228,18 +234,18 @@ def balanced_traps(yields: Sequence[Yield]) -> Iterator[tuple[Yield, Draft]]:
         yield found, trap
 
 
-def name_cases(yields: Sequence[Yield], suite: Suite, chosen: bool) -> dict[Path, Draft]:
-    """By folder. An id names the recipe, the trace and the app, with a hash where two collide."""
-    drafts = [(found, draft) for found in yields for draft in found.cases]
-    partial = [(f, trap) for f in yields for trap in f.traps if "trap" not in trap.parameters]
-    drafts += partial if chosen and partial else balanced_traps(yields)
+def name_cases(mined: Sequence[MinedTrace], suite: Suite, chosen: bool) -> dict[Path, Draft]:
+    """The drafts by folder. An id names recipe, trace and app, with a hash where two collide."""
+    drafts = [(found, draft) for found in mined for draft in found.cases]
+    partial = [(f, trap) for f in mined for trap in f.traps if "trap" not in trap.parameters]
+    drafts += partial if chosen and partial else balanced_traps(mined)
     present = {folder.name: folder for folder in suite.case_folders()}
     plain = [_plain_id(found, draft) for found, draft in drafts]
     counts = Counter(plain)
     named = {}
     for case_id, (found, draft) in zip(plain, drafts, strict=True):
         hashed = f"{case_id}-{value_sha256([found.sha256, draft.parameters])[:6]}"
-        holds = _holds(present.get(case_id), found.sha256)
+        holds = _is_about(present.get(case_id), found.sha256)
         is_free = holds is None and counts[case_id] == 1
         is_own = holds and case_id not in named
         keeps_plain = (is_free or is_own) and hashed not in present
@@ -247,7 +253,7 @@ def name_cases(yields: Sequence[Yield], suite: Suite, chosen: bool) -> dict[Path
     return {present.get(i, suite.cases_folder / i): named[i] for i in sorted(named)}
 
 
-def _plain_id(found: Yield, draft: Draft) -> str:
+def _plain_id(found: MinedTrace, draft: Draft) -> str:
     extensions = trace_extensions(found.path)
     stem = found.path.name.rsplit(".", len(extensions))[0]
     app = str(draft.parameters.get("process", "")).rpartition(".")[2]
@@ -265,7 +271,7 @@ def _slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[:40].strip("-")
 
 
-def _holds(folder: Path | None, sha256: str) -> bool | None:
+def _is_about(folder: Path | None, sha256: str) -> bool | None:
     """Whether the case in `folder` is about this trace. None if there is no case."""
     if folder is None:
         return None

@@ -234,7 +234,7 @@ def _of_row(table: Table, keys: Sequence[str]) -> str:
 
 
 def _near(table: Table, keys: Sequence[str]) -> dict[str, Any]:
-    """With no judge, a value must stand near its row's name."""
+    """The key `near`: with no judge, a value must stand near its row's name."""
     names = [key for key in keys if _is_text(table, key) and re.fullmatch(r"[a-z]\w*", key)]
     return {"near": f"{{{names[-1]}}}"} if names and len(table.rows) > 1 else {}
 

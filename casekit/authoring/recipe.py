@@ -130,7 +130,7 @@ class Recipe:
 
 
 def parse_recipe(name: str, source: str, data: Mapping[str, Any]) -> Recipe:
-    """`data` has passed the schema."""
+    """A recipe from a file's keys, which have passed the schema."""
     app, pieces = data.get("app", {}), {**_shared_pieces(), **data.get("sql", {})}
 
     def sql(text: Any) -> Any:
@@ -235,7 +235,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> FactRecipe:
     return FactRecipe(
         name=name,
         kind="list" if is_list else kind,
-        ask=_texts(data.get("ask") or _blank(_texts(data["says"])[-1])),
+        ask=_texts(data.get("ask") or _fill_in_the_blank(_texts(data["says"])[-1])),
         readings=tuple(
             Reading(Column.parse(each["value"]), _texts(each.get("says", data["says"])))
             for each in ({"value": value}, *others)
@@ -260,7 +260,7 @@ def _fact(name: str, data: Mapping[str, Any]) -> FactRecipe:
     )
 
 
-def _blank(says: str) -> str:
+def _fill_in_the_blank(says: str) -> str:
     """An `ask` made from a sentence. Its other placeholders go too, as they may be answers."""
     sentence = re.sub(r"(?<!\{)\{[a-z][\w.]*\}", "…", says.replace("{value}", "___"))
     return f"What belongs in the blank? {sentence}"

@@ -88,7 +88,7 @@ class Revision:
             for index, pair in enumerate(zip(old, new, strict=True)):
                 self.put(path, (*keys, index), *pair)
         elif old != new:
-            self.texts[path] = _with(self.document(path), keys, new)
+            self.texts[path] = _text_with(self.document(path), keys, new)
             self.changes.append(Change(path, keys, old, new))
 
     def order(self, path: Path, page: Page) -> None:
@@ -111,7 +111,7 @@ def _are_blocks(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, Mapping) for item in value)
 
 
-def _with(document: Document, keys: Keys, value: Any) -> str:
+def _text_with(document: Document, keys: Keys, value: Any) -> str:
     source = document.source
     line_end = "\r\n" if "\r\n" in source.text else "\n"
     if keys == (BODY,):
@@ -122,7 +122,7 @@ def _with(document: Document, keys: Keys, value: Any) -> str:
     assert parent is not None
     written = "" if value is MISSING else f"{last}:{block(str(last), value)}"
     if not isinstance(parent, yaml.MappingNode) or parent.flow_style:
-        return _with_flow(document, keys, value)
+        return _text_with_in_flow_style(document, keys, value)
     if written and "\n" not in written and document.node_at(*keys):
         return set_value(document.path, source.text, keys, value)
     column = parent.value[0][0].start_mark.column
@@ -133,7 +133,7 @@ def _with(document: Document, keys: Keys, value: Any) -> str:
     return source.spliced(start, end, (lead + indented[column:]).replace("\n", line_end)).text
 
 
-def _with_flow(document: Document, keys: Keys, value: Any) -> str:
+def _text_with_in_flow_style(document: Document, keys: Keys, value: Any) -> str:
     if value is MISSING:
         parent = document.data
         for key in keys[:-1]:
@@ -154,7 +154,7 @@ def _span(head: str, mapping: yaml.MappingNode, key: str, column: int) -> tuple[
 
 @dataclass
 class Job:
-    """One case on its way. With a fault, nothing of it is written."""
+    """The refresh of one case. With a fault, nothing of it is written."""
 
     folder: Path
     revision: Revision = field(default_factory=Revision)
@@ -172,7 +172,7 @@ class Job:
 
 
 def refresh_cases(folders: Sequence[Path], suite: Suite, native: Path | None) -> list[Job]:
-    """Writes nothing: each job holds its revision."""
+    """Derives the cases again, in memory. Each job holds the changes to be written."""
     jobs = {folder: Job(folder) for folder in folders}
     cases = {}
     for job in jobs.values():
@@ -181,7 +181,7 @@ def refresh_cases(folders: Sequence[Path], suite: Suite, native: Path | None) ->
             cases[job.folder] = job.case(suite)
         except CasekitError as error:
             job.fault = error.message
-    for case, draft in _drafts(list(filter(_wrote, cases.values())), suite, native):
+    for case, draft in _drafts(list(filter(_recorded_marks, cases.values())), suite, native):
         if isinstance(draft, Draft):
             _merge_case(jobs[case.folder], case, draft)
             cases[case.folder] = jobs[case.folder].case(suite)
@@ -192,7 +192,7 @@ def refresh_cases(folders: Sequence[Path], suite: Suite, native: Path | None) ->
 
 
 def _name_the_only_trace(job: Job, suite: Suite) -> None:
-    """A truth block that has only `sql` means the one file that its case stages."""
+    """Sets `trace` in each truth block that has only `sql`, if the case stages one file."""
     files = parse_prompt(job.revision.document(job.folder / "prompt.md"), suite.variables).files
     for path in grader_files(job.folder) if len(files) == 1 else ():
         for keys, truth in _blocks(job, path):
@@ -208,7 +208,7 @@ def _blocks(job: Job, path: Path) -> list[tuple[Keys, Mapping[str, object]]]:
     return [(("truth",), truth)] if isinstance(truth, dict) else []
 
 
-def _wrote(case: Case) -> Mapping[str, object]:
+def _recorded_marks(case: Case) -> Mapping[str, object]:
     """The marks of each page that a recipe wrote. Without any, the case is hand-written."""
     wrote = (case.recipe or {}).get("wrote")
     return wrote if isinstance(wrote, dict) else {}
@@ -263,7 +263,7 @@ def _draft_group(
 
 
 def _merge_case(job: Job, case: Case, draft: Draft) -> None:
-    wrote = _wrote(case)
+    wrote = _recorded_marks(case)
     _merge(job, case.prompt_path, str(wrote.get(PROMPT)), prompt_page(draft))
     present = {grader.name: grader.path for grader in case.graders}
     for name, page in draft.graders.items():

@@ -61,7 +61,7 @@ def marks(page: Page) -> str:
 
 
 def prompt_page(draft: Draft) -> Page:
-    """Without `files` and `recipe`."""
+    """The draft's prompt.md, without `files` and `recipe`."""
     hint = {"hint": draft.hint} if draft.hint else {}
     return Page({"name": draft.title, "tags": list(draft.tags), **hint}, draft.question)
 
@@ -81,7 +81,7 @@ class _Input:
 
 
 def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Saved:
-    """The author's own graders, the traces and baseline.json stay, even with `force`."""
+    """Writes the case. The author's graders, the traces and baseline.json stay, even if forced."""
     inputs = {dst: _place(path, dst, folder, suite) for dst, path in draft.inputs.items()}
     files = [{"src": i.src, "dst": dst, "sha256": i.sha256} for dst, i in inputs.items()]
     prompt = prompt_page(draft)
@@ -111,7 +111,7 @@ def save(draft: Draft, folder: Path, suite: Suite, force: bool) -> Saved:
 
 
 def _saved(path: Path) -> Page | None:
-    """As parsed, so that comments, quotes and line ends make no difference."""
+    """The page on disk, parsed, so that comments, quotes and line ends make no difference."""
     try:
         document = read_markdown(path)
     except (FileNotFoundError, InvalidFile):

@@ -54,7 +54,7 @@ def fit_worthwhile(signs: Sequence[Fit], traces: Sequence[CachedTrace], chosen: 
     """
     targets = read_contents(traces[-1]).targets
     fits: list[Fit] = []
-    for fit in sorted(signs, key=_turn):
+    for fit in sorted(signs, key=_priority):
         recipe = fit.recipe
         better = [f.recipe.name for f in fits if f.drafts and recipe.name in f.recipe.covers]
         is_general = not (recipe.is_diagnosis or recipe.app_sql or "trap" in recipe.tags)
@@ -70,13 +70,13 @@ def fit_worthwhile(signs: Sequence[Fit], traces: Sequence[CachedTrace], chosen: 
     return fits
 
 
-def _turn(fit: Fit) -> tuple[bool, ...]:
+def _priority(fit: Fit) -> tuple[bool, ...]:
     recipe = fit.recipe
     return not recipe.is_diagnosis, not recipe.covers, not recipe.app_sql
 
 
 def _with_drafts(fit: Fit, traces: Sequence[CachedTrace], targets: Sequence[str] | None) -> Fit:
-    """With `targets`, only what `mine` would ask."""
+    """Derives the recipe's cases. With `targets`, only those that `mine` would ask."""
     drafts, recipe = [], fit.recipe
     request = Request(recipe, needs_premise=targets is not None)
     try:

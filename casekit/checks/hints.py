@@ -109,7 +109,7 @@ def _first(found: Iterable[str | None]) -> str | None:
 
 
 def _name_in(name: str, form: str | None, text: str) -> str | None:
-    """Only the whole name counts: a short form in the text is one that no answer may use."""
+    """The whole name as `text` has it. A short form there is no leak: it would not pass."""
     if name.isdecimal() and int(name) < _SMALL:
         return None
     found = re.search(Spellings((name,), form).pattern(text), text)

@@ -219,6 +219,17 @@ def test_it_did_not_happen_only_in_a_process_whose_events_were_delivered(recipe)
     (traced,) = api.new("a", recipe=recipe, trace=trace, trap=True, process=app.name).facts
     (untraced,) = api.new("b", recipe=recipe, trace=trace, trap=True, process=silent.name).facts
     assert "did not happen" in traced and "was not recorded" in untraced
+    (unnamed,) = api.new("c", recipe=recipe, trace=trace, trap=True).facts
+    assert "did not happen" not in unnamed and "was not recorded" not in unnamed
+
+
+def test_a_collection_that_stops_the_app_counts_too():
+    made, app = phone()
+    app.thread("HeapTaskDaemon").work("Background concurrent copying GC", 60 * MS)
+    app.main.work("Explicit mark sweep GC", 500 * MS)
+    case = new_case("gc", saved(made))
+    assert values(case)["collections"][0] == 2 and values(case)["longest"] == [close(500)]
+    assert "mostly concurrent" not in settings(case, "measured")["criteria"]
 
 
 def json_events(*events):
@@ -231,6 +242,12 @@ def json_events(*events):
     [
         ("gpu-busy", {"ph": "M", "name": "process_name", "args": {"name": "/device:GPU:0"}}),
         ("memory-peak", {"ph": "C", "name": "memory", "ts": 5, "args": {"rss": 4096}}),
+        ("gpu-busy", {"ph": "M", "name": "process_name", "args": {"name": "/gpu:0/stream:all"}}),
+        ("gpu-busy", {"ph": "C", "name": "GPU Utilization", "ts": 5, "args": {"gpu0": 40}}),
+        ("gc", {"ph": "X", "name": "gc", "tid": 1, "ts": 1000, "dur": 50}),
+        ("gc", {"ph": "X", "name": "GC_FOR_ALLOC", "tid": 1, "ts": 1000, "dur": 50}),
+        ("memory-peak", {"ph": "C", "name": "memory", "ts": 5, "args": {"rssBytes": 4096}}),
+        ("memory-peak", {"ph": "C", "name": "maxrss", "ts": 5, "args": {"kb": 4096}}),
         ("memory-peak", {"ph": "C", "name": "rss", "ts": 5, "args": {"bytes": 4096}}),
     ],
 )

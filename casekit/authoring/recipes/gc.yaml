@@ -11,13 +11,16 @@ question:
     many collections did it run, how long did the longest take, and how large was
     its Java heap right after that one?
 hint: >-
-  A collection is a slice whose name has `concurrent` in it and ends in `GC`, on any thread of the
-  app. Its duration is the slice's, and not that of its pauses. The heap after it is the first sample
-  of the process's counter `Heap size (KB)` from the slice's end on.
+  A collection is a slice whose name gives a collector, such as `concurrent copying`, and ends in
+  `GC`, on any thread of the app. Its duration is the slice's, and not that of its pauses. The heap
+  after it is the first sample of the process's counter `Heap size (KB)` from the slice's end on.
+
+sql:
+  is_collection: s.name GLOB '*GC' AND s.name REGEXP 'concurrent|mark sweep|mark compact|semispace'
 
 signs: |
-  SELECT id FROM slice WHERE name GLOB '*GC*'
-    AND (name GLOB '* GC' OR name GLOB 'GC[: ]*' OR name GLOB 'M[ai][jn]orGC' OR name GLOB 'V8.GC*')
+  SELECT id FROM slice WHERE name GLOB '*[Gg][Cc]*'
+    AND (name REGEXP '(^|[^A-Za-z0-9:])(GC|gc)($|[^A-Za-z0-9])' OR name GLOB 'M[ai][jn]orGC' OR name GLOB 'V8.GC*')
   UNION ALL SELECT id FROM slice WHERE name GLOB '*arbage*ollect*'
   UNION ALL SELECT id FROM slice WHERE name = 'CompactionPhase'
   UNION ALL SELECT ts FROM android_logs WHERE msg GLOB '* GC freed *'
@@ -26,12 +29,12 @@ app:
   sql: |
     SELECT p.name, pid, upid, count(*) < 2 AS minor
     FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid) JOIN process p USING (upid)
-    WHERE s.name GLOB '*concurrent*GC' AND dur != 0 GROUP BY upid ORDER BY sum({sql.dur(s)}) DESC, upid
+    WHERE {sql.is_collection} AND dur != 0 GROUP BY upid ORDER BY sum({sql.dur(s)}) DESC, upid
 
 premise:
   its collections take only {total.ms} ms in all: '{total.ms} >= 50'
 
-no_answer: it has signs of garbage collection, but no slice of one of ART's concurrent collections
+no_answer: it has signs of garbage collection, but no slice of one of ART's collections
 
 queries:
   runs:
@@ -40,9 +43,9 @@ queries:
       WITH runs AS (
         SELECT s.name, ts, {sql.dur(s)} AS dur, lead(ts, 1, trace_end()) OVER (ORDER BY ts) AS next_ts
         FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
-        WHERE upid = {app.upid} AND s.name GLOB '*concurrent*GC'
+        WHERE upid = {app.upid} AND {sql.is_collection}
       )
-      SELECT name, round(dur / 1e6, 3) AS ms, (
+      SELECT name, iif(instr(name, 'concurrent'), 'mostly concurrent', NULL) AS kind, round(dur / 1e6, 3) AS ms, (
           SELECT CAST(value * 1024 AS INT) FROM counter c
           JOIN process_counter_track t ON t.id = track_id
           WHERE upid = {app.upid} AND t.name = 'Heap size (KB)'
@@ -52,7 +55,7 @@ queries:
   total: |
     SELECT count(*) AS runs, sum(dur > 0) AS finished, round(sum({sql.dur(s)}) / 1e6, 3) AS ms
     FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)
-    WHERE upid = {app.upid} AND s.name GLOB '*concurrent*GC'
+    WHERE upid = {app.upid} AND {sql.is_collection}
   # The slices and the counter's samples as one sequence of events.
   sequence:
     rank: ms
@@ -60,7 +63,7 @@ queries:
       INCLUDE PERFETTO MODULE slices.with_context;
       WITH events AS (
         SELECT ts + {sql.dur(s)} AS ts, {sql.dur(s)} AS ns, NULL AS kb FROM thread_slice s
-        WHERE upid = {app.upid} AND name GLOB '* GC' AND instr(name, 'concurrent')
+        WHERE upid = {app.upid} AND name GLOB '* * GC'
         UNION ALL SELECT ts, NULL, value FROM counter
         WHERE track_id IN (SELECT id FROM process_counter_track WHERE upid = {app.upid} AND name = 'Heap size (KB)')
       ), followed AS (SELECT ns, lead(kb) OVER (ORDER BY ts, kb IS NOT NULL) AS next_kb FROM events)
@@ -106,7 +109,7 @@ facts:
       - {value: stdlib.heap_bytes, says: 'In the stdlib''s units, the heap after it was {value} B.'}
 
 notes:
-  - The longest is a "{name}" slice. It is mostly concurrent, so the app did not pause for that long.
+  - The longest is a "{name}" slice. It is {kind}, so the app did not pause for that long.
   - The collections take {total.ms} ms in all.
 
 trap:

@@ -17,10 +17,10 @@ hint: >-
 signs: |
   SELECT id FROM slice WHERE category IN ('kernel', 'Kernel', 'gpu_memcpy', 'gpu_memset')
   UNION ALL SELECT id FROM gpu_slice
-  UNION ALL SELECT upid FROM process WHERE name GLOB '*GPU:[0-9]*' OR name GLOB 'GPU [0-9]*'
+  UNION ALL SELECT upid FROM process WHERE lower(name) REGEXP 'gpu[: _#]?[0-9]'
   UNION ALL SELECT utid FROM thread WHERE name GLOB '[Ss]tream [#0-9]*'
-  UNION ALL SELECT id FROM gpu_counter_track t
-  WHERE (name LIKE '%utili%' OR name LIKE '%busy%' OR name LIKE '%active%')
+  UNION ALL SELECT id FROM counter_track t WHERE (name LIKE '%gpu%' OR id IN (SELECT id FROM gpu_counter_track))
+    AND (name LIKE '%utili%' OR name LIKE '%busy%' OR name LIKE '%active%')
     AND EXISTS (SELECT 1 FROM counter WHERE track_id = t.id)
 
 unfit:

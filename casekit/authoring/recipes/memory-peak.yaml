@@ -11,7 +11,7 @@ hint: >-
 
 signs: |
   SELECT id FROM counter_track
-  WHERE lower(name) REGEXP '(^|[^a-z])(vm)?rss($|[^a-z])|resident|^mem[.]smaps'
+  WHERE lower(name) REGEXP 'rss|resident|working.?set|^mem[.]smaps'
   UNION ALL SELECT id FROM profiler_smaps
 
 no_answer: it has memory counters, but not a process's mem.rss
