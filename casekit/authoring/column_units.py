@@ -97,7 +97,7 @@ class SelectedColumn:
 
 def _expanded(sql: str, name: str, seen: tuple[str, ...]) -> str | None:
     """What the query defines `name` as. None for a column of the trace."""
-    found = [] if name in seen else list(dict.fromkeys(map(str.lower, definitions(sql, name))))
+    found = [] if name in seen else [each.lower() for each in definitions(sql, name)]
     # `max(dur) AS dur` around an inner `dur` leaves its unit as it is.
     changing = [each for each in found if not re.fullmatch(rf"\w*\(?(\w+\.)?{name}\)?", each)]
     if len(changing) > 1 or "" in found:

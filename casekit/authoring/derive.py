@@ -394,13 +394,12 @@ def _require_absence(recipe: Recipe, trace: CachedTrace) -> Trap:
 
 
 def _was_recorded(trap: Trap, request: Request, scope: Scope, trace: CachedTrace) -> bool | None:
-    """None where that is open, as when it depends on an app that the question leaves unnamed."""
+    """Whether the trace would show the thing. None where that depends on an unknown app."""
     if not trap.recorded:
         return False
-    sql = scope.plus({"app": request.process}).sql(trap.recorded)
-    rows = trace.query(select(sql, (), 1)).rows
-    is_app_known = request.process or (read_contents(trace).targets and not request.question)
-    is_open = rows and (rows[0][0] is None or ("{app}" in trap.recorded and not is_app_known))
+    app = request.process or (None if request.question else read_contents(trace).main_app)
+    rows = trace.query(select(scope.plus({"app": app}).sql(trap.recorded), (), 1)).rows
+    is_open = rows and (rows[0][0] is None or ("{app}" in trap.recorded and not app))
     return None if is_open else bool(rows)
 
 

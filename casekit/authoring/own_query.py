@@ -253,7 +253,7 @@ def _subject(column: str) -> str:
     if not re.fullmatch(r"\w+", column):
         return f"value of `{as_text(column)}`"
     words = [word for word in column.split("_") if word and word not in UNITS.values()]
-    return " ".join(words) or "result"
+    return "count" if words in (["n"], ["cnt"]) else " ".join(words) or f"value in {column}"
 
 
 def _amount(measure: dict[str, Any]) -> str:

@@ -284,6 +284,7 @@ def test_sql_asks_for_a_unit_that_is_in_doubt(columns):
     [
         "WITH t(dur) AS (SELECT dur / 1e6 FROM slice) SELECT sum(dur) AS total FROM t",
         "SELECT max(dur) / 1e3 AS dur FROM (SELECT dur / 1e3 AS dur FROM slice)",
+        "SELECT max(dur) FROM (SELECT dur / 1e3 AS dur FROM (SELECT dur / 1e3 AS dur FROM slice))",
         "INCLUDE PERFETTO MODULE time.conversion; SELECT time_to_ms(max(dur)) AS top FROM slice",
     ],
 )

@@ -49,10 +49,8 @@ is_tracing: >-
 is_app: >-
   ({arg}.uid >= 10000 OR ({arg}.name GLOB '[a-z]*.*.*' AND {arg}.name NOT GLOB '*[@/-]*'))
 
-# In `trap.recorded`: whether this process is the one that the question is about.
-is_asked_about: |
-  iif({app} IS NOT NULL, {app} IN ({arg}.name, CAST({arg}.pid AS TEXT)),
-    iif(EXISTS ({sql.target}), {arg}.name IN ({sql.target}), {sql.is_app({arg})}))
+# In `trap.recorded`: whether this process may be the one that the question is about.
+is_asked_about: '({app} IS NULL OR {app} IN ({arg}.name, CAST({arg}.pid AS TEXT)))'
 
 # The processes for which atrace wrote slices while it was asked for this category.
 traced_for: |
