@@ -182,6 +182,7 @@ _IN_WORDS = {
     2: re.compile(r"(?i)\b(?:both|pair)\b"),
 }
 """Counts that an answer may state with no numeral."""
+_WORD_THEN_UNIT = re.compile(r"[*_`]* [a-z]+ ([A-Za-z]+)\b")
 _MARGIN = 40
 """Characters around a quote, so that a number which it cuts is still read whole."""
 
@@ -255,6 +256,10 @@ def _implied_unit(said: Literal, stated: Unit, text: str, asked: str, ask: Ask) 
     for unit in (column, unit_of_key(text, line, said.start)):
         if unit and _fits(unit, ask):
             return unit
+    # One word may stand between a number and its unit, as in `512 more bytes`.
+    later = _WORD_THEN_UNIT.match(text, said.end)
+    if later and stated != COUNT and BY_SPELLING.get(later[1].lower()) == stated:
+        return stated
     # Imported here, since few claims come this far.
     from casekit.grading.offline.roles import is_id_or_count
 

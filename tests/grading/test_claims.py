@@ -386,3 +386,10 @@ def test_the_words_before_a_bracket_pass_unless_a_rival_shares_them():
     assert compare(reason, head, head).passed
     assert not compare(reason | {"rivals": [f"{head} (No focused window)"]}, head, head).passed
     assert not compare(NAME | {"expected": "draw (first frame)"}, "draw", "draw").passed
+
+
+def test_one_word_may_stand_between_a_number_and_its_unit():
+    size = {"type": "number", "ask": "How much more?", "expected": 3_787_840, "unit": "B"}
+    assert compare(size, "It holds 3,787,840 more bytes.", "3,787,840 bytes").passed
+    with pytest.raises(GraderFault):
+        compare(size, "It holds 3,787,840 more objects, and few bytes.", "3,787,840 bytes")
