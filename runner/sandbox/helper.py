@@ -66,7 +66,8 @@ class _Helper:
                 self._send(("forget", group))
 
     def _send(self, message: object, descriptors: Sequence[int] = ()) -> None:
-        if self._socket:
+        # A child of a killed helper may hold the socket open for a moment, so ask the process too.
+        if self._socket and self._process.poll() is None:
             with suppress(ConnectionError):  # It was killed, so another takes over.
                 return _send(self._socket, message, descriptors)
         self._stop()
