@@ -28,7 +28,7 @@ class Rule:
     id: str
     severity: Severity
     manual: str
-    """Markdown for the rule reference: what it finds, why that matters, and how to mend it."""
+    """Markdown for the rule reference: what it finds, why that matters, and how to fix it."""
 
     def at(self, path: Path, line: int, message: str) -> Finding:
         return Finding(self.id, self.severity, path, line, message)
