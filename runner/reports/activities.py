@@ -65,8 +65,8 @@ _SQL_START = re.compile(
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 _QUOTED = {
-    '"': re.compile(r'(?:[^"\\]|\\.)*+', re.DOTALL),
-    "'": re.compile(r"""(?:[^']|'\\''|'"'"')*+"""),
+    '"': re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL),
+    "'": re.compile(r"""(?:[^']++|'\\''|'"'"')*+"""),
 }
 
 _ENGINE = re.compile(r"(?<![\w.])trace_processor(?:_shell)?\b|casekit query|TraceProcessor\(")

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -37,6 +37,7 @@ class Report:
     """What `runner.report` and `runner.compare` return. A notebook shows it as tables."""
 
     analysis: Analysis
+    _texts: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def headlines(self) -> list[str]:
@@ -71,8 +72,10 @@ class Report:
         """The whole report as `markdown`, `html`, `json`, `csv` or `junit`."""
         if format not in _WRITERS:
             raise CasekitError(f"No format `{format}`. Choose {listing(_WRITERS)}.")
-        text: str = pkgutil.resolve_name(f"{__package__}.{_WRITERS[format]}")(self.analysis)
-        return text
+        if format not in self._texts:
+            writer = pkgutil.resolve_name(f"{__package__}.{_WRITERS[format]}")
+            self._texts[format] = writer(self.analysis)
+        return self._texts[format]
 
     def write(self, out: str | Path, format: str | None = None) -> None:
         """Writes a file, by default in the format of its suffix, and else as Markdown."""
