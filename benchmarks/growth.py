@@ -85,8 +85,8 @@ def _on_cases(bench: Bench, times: int) -> Jobs:
         audit = Job([runner("audit", *judge)], suite, r"reader.* \d+ ?(/|of) ?\d+", exits=(1,))
         yield "audit", usual, audit
     case = bench.numeric[0].folder
-    script = [sys.executable, "-c", _GRADING, str(case), str(100 * times)]
-    yield "casekit.grade()", "100 calls", Job([script], case.parents[1], "^Graded")
+    script = [sys.executable, "-c", _GRADING, str(case), str(trials)]
+    yield "casekit.grade()", f"{trials} calls", Job([script], case.parents[1], "^Graded")
 
 
 def _on_an_agent(bench: Bench, times: int) -> Jobs:
