@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from benchmarks.bench import Bench, running, validating
 from benchmarks.tables import Row, at_most, faster, size
 from benchmarks.timing import Job, casekit, in_turns, runner
 from casekit.files import write_atomic
+from casekit.hashing import SETTLED_NS
 
 _IMPORTS = "import click, yaml, jsonschema"
 _PROMPT = "How large is ./trace.pftrace?"
@@ -90,8 +92,10 @@ def mine(bench: Bench) -> Iterator[Row]:
 
 
 def large_input(bench: Bench) -> Iterator[Row]:
+    """The first round also hashes the input."""
     count, sizes = bench.sizes.cases // 4, (10**6, 10 * bench.sizes.large_trace)
     roots = [_measuring_suite(bench.folder / f"input-{each}", each) for each in sizes]
+    time.sleep(SETTLED_NS / 1e9)  # The hash of a newer file is not remembered.
     options = "--agent", "command", "--agent-command", "sh agent.sh", "--jobs", 1
     small, large = in_turns([running(root, count, *options) for root in roots], bench.sizes.rounds)
     shutil.rmtree(roots[1])
