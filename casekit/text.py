@@ -1,4 +1,4 @@
-"""Text as messages and reports give it."""
+"""Text as messages, tables and spreadsheets give it."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -53,3 +53,34 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    by_folded = {_folded(name): name for name in known}
+    folded = _folded(word)
+    shuffled = [name for name in by_folded if sorted(name) == sorted(folded)]
+    close = shuffled or get_close_matches(folded, by_folded, n=1, cutoff=0.75)
+    return by_folded[close[0]] if close else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to add to a message, with its leading space. Empty where nothing is close."""
+    meant = closest(word, known)
+    return f" Did you mean `{meant}`?" if meant else ""
+
+
+def _folded(word: str) -> str:
+    return word[:100].casefold().replace("-", "_").replace(" ", "_")
+
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+
+
+def csv_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading `'`. Numbers stay numbers."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -35,7 +35,7 @@ class Written:
     """One case that `new` or `mine` derived."""
 
     folder: Path
-    outcome: Literal["wrote", "replaced", "unchanged", "kept"]
+    status: Literal["wrote", "replaced", "unchanged", "kept"]
     """`kept`: the case that is there differs, and was left alone."""
     tags: tuple[str, ...]
     facts: tuple[str, ...]

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekit import cache
-from casekit.checks.inputs import Inputs
+from casekit.checks.cached import Inputs, Mutants, Record, key_of, recall, remember
 from casekit.checks.locate import locate
-from casekit.checks.memory import Mutants, Record, key_of, recall, remember
 from casekit.checks.overlap import without_echoes
 from casekit.files import write_atomic
 from casekit.findings import Finding, InvalidFile

@@ -29,16 +29,16 @@ def mine(traces: tuple[Path, ...], suite_root: Path, **options: Any) -> None:
 
     mined = authoring.mine(traces, suite=suite_root, **options)
     for case in mined.cases:
-        click.echo(printable(f"{case.outcome:9}  {shown(case.folder)}"))
-    outcomes = Counter(case.outcome for case in mined.cases)
+        click.echo(printable(f"{case.status:9}  {shown(case.folder)}"))
+    statuses = Counter(case.status for case in mined.cases)
     traps = sum("trap" in case.tags for case in mined.cases)
-    counts = ", ".join(f"{outcome} {count}" for outcome, count in outcomes.items())
+    counts = ", ".join(f"{outcome} {count}" for outcome, count in statuses.items())
     click.echo(
         f"{counted(len(mined.cases), 'case')}, {traps} of them traps, "
         f"from {counted(len(mined.traces), 'trace')}: {counts}."
         + (f" Skipped {counted(len(mined.bad_files), 'bad file')}." if mined.bad_files else "")
     )
-    if outcomes["kept"]:
+    if statuses["kept"]:
         click.echo(
             "The kept cases differ from what the recipes write. Add --force to replace them, "
             "or run `casekit refresh`, which keeps your edits.",

@@ -42,7 +42,7 @@ def new(case_id: str, traces: tuple[Path, ...], suite_root: Path, **options: Any
     from casekit.files import shown
 
     written = authoring.new(case_id, trace=traces, suite=suite_root, **options)
-    click.echo(printable(f"{written.outcome.capitalize()} {shown(written.folder)}"))
+    click.echo(printable(f"{written.status.capitalize()} {shown(written.folder)}"))
     for sentence in written.facts:
         click.echo(printable(f"  {sentence}"))
     for remark in written.remarks:

@@ -7,8 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from casekit.engine.table import Table
-from casekit.spreadsheet import csv_cell
-from casekit.text import aligned, counted
+from casekit.text import aligned, counted, csv_cell
 
 
 def as_text(table: Table) -> Iterator[str]:

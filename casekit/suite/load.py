@@ -19,8 +19,8 @@ from casekit.suite.document import Document, Keys, decode, parse_yaml, split_mar
 from casekit.suite.json_nodes import read_json
 from casekit.suite.schema import SCHEMA, require_schema
 from casekit.suite.shape import Shape
-from casekit.suite.spelling import did_you_mean
 from casekit.suite.variables import Variables
+from casekit.text import did_you_mean
 
 _NOT_SETTINGS = ("truth", "examples", "ignore")
 _NEAR_CONDITIONS = re.compile(r"conditions?(\.(jsonc?|ya?ml|txt))+", re.IGNORECASE)

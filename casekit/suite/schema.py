@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from casekit.findings import Finding, InvalidFile, Rule
 from casekit.suite.document import FINDINGS, Document, Keys
 from casekit.suite.shape import schema_for, surely_fits
-from casekit.suite.spelling import did_you_mean
-from casekit.text import clipped, listing
+from casekit.text import clipped, did_you_mean, listing
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

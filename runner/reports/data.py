@@ -11,9 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from casekit.results.effort import Effort, effort_of
 from casekit.results.gradings import FORMAT_VERSION, Outcome
 from casekit.results.records import Trial
-from casekit.spreadsheet import csv_cell
 from casekit.stats.differences import Difference
-from casekit.text import printable
+from casekit.text import csv_cell, printable
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm
 from runner.reports.comparison import Comparison

@@ -394,7 +394,7 @@ def test_a_question_that_names_an_option_keeps_its_grader(order, direction):
 def test_the_api_returns_what_it_wrote_and_prints_nothing(capsys):
     trace, planted = synthetic("binder")
     written = authoring.new("binder-why", trace=str(trace))
-    assert (written.folder, written.outcome) == (Path("cases/binder-why").resolve(), "wrote")
+    assert (written.folder, written.status) == (Path("cases/binder-why").resolve(), "wrote")
     assert planted.server in written.facts[0]
     assert authoring.mine(trace, recipe="binder").traces == (trace,)
     assert [case.changed for case in authoring.refresh()] == [False, False]

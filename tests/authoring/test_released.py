@@ -31,7 +31,7 @@ def test_its_cases_are_sound_as_they_are_and_refresh_to_what_new_writes(released
     assert values(case_at("own")) == before["own"]
     for case in map(case_at, ids()):
         assert all(grader.fact or grader.check.needs_judge for grader in case.graders), case.id
-    assert authoring.new("top-slices", trace="t.json").outcome == "unchanged"
+    assert authoring.new("top-slices", trace="t.json").status == "unchanged"
     assert not any(case.changed for case in authoring.refresh())
 
 

@@ -1,20 +1,20 @@
 """The check `lint`: what YAML or the runner would read differently from what the author meant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from casekit.checks.lint import patterns, staging, whole_case
+from casekit.checks.lint import patterns, whole_case
 from casekit.checks.lint.one_file import LintedFile, lint_document, lint_markdown
 from casekit.checks.lint.table import RULES
 from casekit.findings import Finding, InvalidFile
 from casekit.suite.case import Case
 from casekit.suite.case_folder import Snapshot
 from casekit.suite.json_nodes import read_json
-from casekit.suite.load import Suite, load_readable
+from casekit.suite.load import load_readable
 from casekit.suite.variables import Variables
 
-__all__ = ["RULES", "LintedCase", "lint_case", "lint_conditions", "load_checked", "load_gradable"]
+__all__ = ["RULES", "LintedCase", "lint_case", "lint_conditions"]
 
 _CANNOT_RUN = (patterns.BAD_PATTERN.id, patterns.RUNAWAY_PATTERN.id)
 
@@ -28,33 +28,6 @@ class LintedCase:
     """The errors of the files that cannot be loaded, or run, as they are."""
     files: Mapping[str, LintedFile]
     has_prompt: bool
-
-
-def load_checked(folders: Iterable[Path], suite: Suite) -> list[Case]:
-    """The cases in `folders`. Raises InvalidFile with every lint error, the conditions' too."""
-    linted = [lint_case(Snapshot.of(folder), suite.variables) for folder in folders]
-    findings = [finding for each in linted for finding in each.findings]
-    if suite.conditions_file:
-        # A condition that lacks a variable is skipped with that reason, and the others can run.
-        found = lint_conditions(suite.conditions_file, suite.variables)
-        findings += [finding for finding in found if finding.rule != staging.UNKNOWN_VARIABLE.id]
-    if errors := [finding for finding in findings if finding.severity == "error"]:
-        raise InvalidFile(errors)
-    return [each.case for each in linted]
-
-
-def load_gradable(folder: Path, variables: Variables) -> Case:
-    """Raises InvalidFile where a file cannot be loaded, or the graders have a lint error."""
-    linted = lint_case(Snapshot.of(folder), variables)
-    errors = [
-        finding
-        for finding in linted.findings
-        if finding.severity == "error"
-        and (finding in linted.blocking or finding.path != linted.case.prompt_path)
-    ]
-    if errors:
-        raise InvalidFile(errors)
-    return linted.case
 
 
 def lint_conditions(path: Path, variables: Variables) -> tuple[Finding, ...]:

@@ -9,8 +9,7 @@ from casekit.checks.lint.field import Field, Problem
 from casekit.findings import Rule
 from casekit.grading.types import TYPES
 from casekit.suite.shape import Shape
-from casekit.suite.spelling import closest, did_you_mean
-from casekit.text import clipped, listing
+from casekit.text import clipped, closest, did_you_mean, listing
 
 DUPLICATE_KEY = Rule(
     "duplicate-key",

@@ -6,8 +6,7 @@ import re
 from casekit.checks.lint import pattern_tree
 from casekit.checks.lint.field import Field, Problem
 from casekit.findings import Rule
-from casekit.suite.spelling import closest
-from casekit.text import clipped
+from casekit.text import clipped, closest
 
 UNKNOWN_FLAG = Rule(
     "unknown-flag",

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from casekit.checks.lint.field import Field, Problem, write
 from casekit.findings import Rule
 from casekit.suite.load import staged_name
-from casekit.suite.spelling import did_you_mean
-from casekit.text import clipped, listing
+from casekit.text import clipped, did_you_mean, listing
 
 DUPLICATE_DST = Rule(
     "duplicate-dst",

@@ -11,8 +11,7 @@ from casekit.findings import Finding, Rule
 from casekit.suite.case import Case, Grader
 from casekit.suite.case_folder import Snapshot
 from casekit.suite.document import FINDINGS, Source
-from casekit.suite.spelling import closest, did_you_mean
-from casekit.text import clipped, listing
+from casekit.text import clipped, closest, did_you_mean, listing
 
 MISSING_FRONTMATTER = Rule(
     "missing-frontmatter",
