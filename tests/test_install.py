@@ -37,7 +37,8 @@ def git_url(folder):
 def test_the_main_job_works_from_an_installed_package_in_an_empty_folder(source, suite, tmp_path):
     site = tmp_path / "site"
     run(*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source"))
-    env = {**os.environ, "PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
+    path = f"{site / 'bin'}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    env = {**os.environ, "PYTHONPATH": str(site), "PATH": path}
     assert str(site) in run(sys.executable, "-c", "import casekit; print(casekit)", env=env)
 
     said = run("sh", ROOT / "scripts/demo.sh", suite, "2", env=env)

@@ -203,7 +203,7 @@ def _log_totals(plan: Plan, scheduler: Scheduler) -> None:
     if left := scheduler.unaffordable:
         log.info(
             f"--max-cost was reached, with {counted(left, 'trial')} not launched. It "
-            " counts all trials in the folder, so raise it to go on."
+            "counts all trials in the folder, so raise it to go on."
         )
     if left or scheduler.fault or progress.unscored:
         log.info(_how_to_resume(plan))

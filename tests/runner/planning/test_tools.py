@@ -194,7 +194,7 @@ def pinned(lab):
 
 SKILLS_SETUP = (
     'tp=$(find ~ -path "*/bin/trace_processor"); chmod +x "$tp" && "$tp" --version; '
-    "ls ~/.local/share/perfetto/prebuilts | wc -l"
+    "echo prebuilts=$(ls ~/.local/share/perfetto/prebuilts | wc -l)"
 )
 
 
@@ -202,8 +202,8 @@ SKILLS_SETUP = (
 def test_a_skills_wrapper_is_made_executable_and_finds_its_binary_in_the_cache(lab, pinned, agent):
     put_in_cache(lab.home, pinned, "v57")
 
-    assert look(lab, SKILLS_SETUP, agent=agent).split() == ["Perfetto", "v57", "1"]
-    assert stored(lab, "bare").calls[0].output.split()[-1] == "0"
+    assert look(lab, SKILLS_SETUP, agent=agent).split() == ["Perfetto", "v57", "prebuilts=1"]
+    assert "prebuilts=0" in stored(lab, "bare").calls[0].output
     assert not os.access(lab.folder / "plugin/skills/demo/bin/trace_processor", os.X_OK)
 
 
