@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from casekit.files import write_atomic
+from casekit.files import read_bytes, write_atomic
 
 SHARD_BYTES = 4 << 20
 """The bound on each of the 64 folders that entries are spread over."""
@@ -30,8 +30,7 @@ def get(key: str) -> bytes | None:
         return _scratch.get(key)
     shard, name = _place(key)
     try:
-        with open(f"{shard}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
-            entry = file.readall()
+        entry = read_bytes(f"{shard}/{name}")
     except OSError:
         return _unsaved.get(f"{shard}/{name}")
     value = entry[_CHECKSUM_BYTES:]
@@ -46,7 +45,7 @@ def put(key: str, value: bytes) -> None:
         shard, name = _place(key)
         try:
             _make_room(shard, len(value) + _BLOCK)
-            write_atomic(Path(shard, name), _checksum(name, value) + value)
+            write_atomic(f"{shard}/{name}", _checksum(name, value) + value)
         except OSError:
             _unsaved[f"{shard}/{name}"] = value
 

@@ -1,38 +1,56 @@
 """Writing files so that a crash leaves the old content or the new, and placing them."""
 
+# Every trial passes through here several times, and pathlib would double the cost.
+# ruff: noqa: PTH103, PTH105, PTH114, PTH116, PTH120
+
+import io
 import os
 import stat
 from pathlib import Path
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
+def read_bytes(path: str | Path) -> bytes:
+    """As `Path.read_bytes`, in half the time, which counts for thousands of small files."""
+    with io.FileIO(path) as file:
+        return file.readall()
+
+
+def write_atomic(path: str | Path, content: str | bytes) -> None:
     """Replace `path` in one step, creating its folder. Text is UTF-8, with line ends as given.
 
     A file keeps its permissions, a link stays a link, and a device or pipe is written to.
     """
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     try:
-        mode = path.stat().st_mode
+        mode = os.stat(path).st_mode
     except FileNotFoundError:
         mode = None
-        path.parent.mkdir(parents=True, exist_ok=True)
     if mode and not stat.S_ISREG(mode):
-        path.write_bytes(data)
+        Path(path).write_bytes(data)
         return
-    if mode and path.is_symlink():
-        path = path.resolve()
-    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    if mode and os.path.islink(path):
+        path = os.path.realpath(path)
+    folder = os.path.dirname(path) or "."
+    temporary = f"{folder}/.{os.urandom(6).hex()}.tmp"
     try:
-        temporary.write_bytes(data)
-        if mode:
-            temporary.chmod(stat.S_IMODE(mode))
-        temporary.replace(path)
+        file = io.FileIO(temporary, "x")
+    except FileNotFoundError:
+        os.makedirs(folder, exist_ok=True)
+        file = io.FileIO(temporary, "x")
+    try:
+        with file:
+            left = memoryview(data)
+            while left:
+                left = left[file.write(left) :]
+            if mode:
+                os.fchmod(file.fileno(), stat.S_IMODE(mode))
+        os.replace(temporary, path)
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise
 
 
-def shown(path: Path) -> str:
+def shown(path: str | Path) -> str:
     """A path as messages give it: relative to the working directory."""
     return os.path.relpath(path)
 

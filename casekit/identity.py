@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from casekit.files import read_bytes
+
 _PACKAGE = Path(__file__).parent
 _LIBRARIES = ("yaml", "regex", "jsonschema", "msgspec", "perfetto", "viztracer", "wasmtime")
 
@@ -17,8 +19,7 @@ def code_identity() -> str:
     """Changes with casekit's source and schemas, with Python, and with a library's installation."""
     digest = hashlib.sha256(sys.version.encode())
     for path in _source_files():
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            digest.update(file.readall())
+        digest.update(read_bytes(path))
     for name in _LIBRARIES:
         spec = importlib.util.find_spec(name)
         origin = spec and spec.origin

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +38,7 @@ def git_url(folder):
 def test_the_main_job_works_from_an_installed_package_in_an_empty_folder(source, suite, tmp_path):
     site = tmp_path / "site"
     run(*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source"))
-    path = f"{site / 'bin'}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    path = f"{site / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     env = {**os.environ, "PYTHONPATH": str(site), "PATH": path}
     assert str(site) in run(sys.executable, "-c", "import casekit; print(casekit)", env=env)
 

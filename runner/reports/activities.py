@@ -1,14 +1,16 @@
 """What each tool call of a trial was for, and the SQL that it ran. Patterns decide, not a model."""
 
 import json
+import os
 import re
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 import click
 
+from casekit.files import read_bytes
 from casekit.grading.transcript import ToolCall, Transcript
 from casekit.results.records import Trial
 from casekit.text import clipped
@@ -99,19 +101,27 @@ _FILE_TOOLS = ("Write", "Edit")
 _READING_TOOLS = ("Read", "Skill", "Grep", "Glob")
 
 
-def read_file(path: Path) -> bytes:
-    """A trial's file. A link in a downloaded folder must not bring in one of the user's."""
-    return path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+def file_size(trial: Trial, name: str) -> int:
+    """0 for all but a plain file: a link in a downloaded folder must not bring in the user's."""
+    try:
+        status = os.lstat(f"{trial.folder}/{name}")
+    except FileNotFoundError:
+        return 0
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
+def _read_file(trial: Trial, name: str) -> bytes:
+    return read_bytes(f"{trial.folder}/{name}") if file_size(trial, name) else b""
 
 
 def read_answer(trial: Trial) -> str:
-    return read_file(trial.folder / "final_answer.md").decode("utf-8", "replace")
+    return _read_file(trial, "final_answer.md").decode("utf-8", "replace")
 
 
 def read_steps(arm: Arm, trial: Trial, skill: Skill) -> list[Step] | None:
     """A trial's messages and calls before its answer. None where calls were not recorded."""
     agent = arm.setup.agent.partition(":")[0]
-    if not (is_agent(agent) and (stored := read_file(trial.folder / "transcript.jsonl"))):
+    if not (is_agent(agent) and (stored := _read_file(trial, "transcript.jsonl"))):
         return None
     transcript = read_session(agent, stored, "", 0, False).transcript
     return steps_of(transcript, skill) if transcript.calls_recorded else None

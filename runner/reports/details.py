@@ -8,7 +8,7 @@ from typing import Any
 from casekit.grading.facts import listed
 from casekit.results.gradings import Expectation, GraderResult, QueryResult
 from casekit.results.records import Trial
-from runner.reports.activities import Activity, Call, Step, read_answer, sql_spans
+from runner.reports.activities import Activity, Call, Step, file_size, read_answer, sql_spans
 from runner.reports.arms import Arm
 from runner.reports.markup import Node, as_written, rendered
 from runner.reports.review import Reviewer
@@ -39,9 +39,9 @@ def trial_details(arms: Sequence[Arm], reviewer: Reviewer) -> dict[Path, dict[st
     trials = [(arm, trial) for arm in arms for trial in arm.trials]
     trials.sort(key=lambda pair: (bool(pair[1].grading.all_passed), pair[1].run))
     chosen = {trial.folder for _, trial in trials[:TRIALS_WITH_STEPS]}
-    longest = _longest((_size(t.folder / "final_answer.md") for _, t in trials), ANSWER_TEXT)
+    longest = _longest((file_size(t, "final_answer.md") for _, t in trials), ANSWER_TEXT)
     found, room = {}, STEP_TEXT
-    for arm, trial in sorted(trials, key=lambda pair: _size(pair[1].folder / "transcript.jsonl")):
+    for arm, trial in sorted(trials, key=lambda pair: file_size(pair[1], "transcript.jsonl")):
         steps = reviewer.read(arm, trial)
         shown = found[trial.folder] = _trial(arm, trial, longest, trial.folder in chosen)
         shown["recorded"] = steps is not None
@@ -74,10 +74,6 @@ def _longest(sizes: Iterable[int], room: int) -> int:
     return max(ordered, default=0)
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.is_file() else 0
-
-
 def _texts(step: Step) -> tuple[str, ...]:
     return (step,) if isinstance(step, str) else (step.input, step.output)
 
@@ -93,7 +89,7 @@ def _trial(arm: Arm, trial: Trial, longest: int, render: bool) -> dict[str, Any]
         "reason": grading.reason,
         "graders": [_grader(g, known.get(g.name)) for g in failed_first(grading.graders)],
         "written": as_written(kept, grading.graders) if kept else None,
-        "rendered": rendered(kept, grading.graders) if kept and render else None,
+        "rendered": rendered(kept) if kept and render else None,
         "answerCut": len(answer) - len(kept),
         "folder": "/".join(trial.folder.parts[-3:]),
     }
@@ -121,7 +117,8 @@ def _query(query: QueryResult) -> dict[str, Any]:
 
 def _step(step: Step, room: int) -> dict[str, Any]:
     if isinstance(step, str):
-        return {"message": rendered(_cut(step.strip(), room))}
+        text = _cut(step.strip(), room)
+        return {"message": rendered(text) or as_written(text)}
     return {
         "tool": _cut(step.tool, 100),
         "notes": call_notes(step),

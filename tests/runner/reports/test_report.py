@@ -2,7 +2,6 @@ import errno
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -95,7 +94,7 @@ def test_a_folder_that_cannot_be_written_is_still_reported_on(suite, monkeypatch
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
     # Permissions do not bind root, who runs the tests in containers.
-    monkeypatch.setattr(Path, "write_bytes", refuse)
+    monkeypatch.setattr(os, "replace", refuse)
     result = run_runner("report", "r")
     assert (result.exit_code, "| a | 1.00 / 100% (n=1) |" in result.stdout) == (0, True)
     assert "not renewed: Read-only file system" in result.stderr

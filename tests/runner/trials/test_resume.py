@@ -306,19 +306,19 @@ def test_200_trials_killed_at_20_moments_end_as_200_results_and_none_runs_twice(
 def test_a_stop_between_any_two_writes_loses_nothing(agent, monkeypatch):
     """A first attempt fails and is set aside, and the second is stored and graded."""
     agent.does(f"[ $(wc -l < {agent.log}) = 1 ] && exit 1; echo yes")
-    replace = Path.replace
+    replace = os.replace
     for allowed in count():
         shutil.rmtree(agent.out, ignore_errors=True)
         agent.log.write_text("")
         writes = count()
 
         def dying(path, target, writes=writes, allowed=allowed):
-            if target.is_relative_to(agent.out) and next(writes) >= allowed:
+            if Path(target).resolve().is_relative_to(agent.out) and next(writes) >= allowed:
                 raise KeyboardInterrupt
             return replace(path, target)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Path, "replace", dying)
+            patch.setattr(os, "replace", dying)
             if agent.run("--runs", 1).exit_code == 0:
                 break
         paid = bool(ended_attempts(agent.out))
