@@ -97,6 +97,11 @@ class Fact(Check):
         """Where a sentence has the expected value, or its members, whatever it says of them."""
         return ()
 
+    @property
+    def depends_on_names(self) -> bool:
+        """Whether `about` can change it."""
+        return False
+
     def about(self, names: Sequence[str]) -> Self:
         """The fact, for an answer that gave these names to the case's other facts."""
         return self

@@ -17,7 +17,8 @@ from casekit.grading.text import visible
 from casekit.text import clipped
 
 
-def check_claim(ask: Ask, claim: Claim, answer: str, prompt: str = "") -> list[Said]:
+@lru_cache(maxsize=64)  # A claim is checked when it is read, and again when it is compared.
+def check_claim(ask: Ask, claim: Claim, answer: str, prompt: str = "") -> Sequence[Said]:
     """Finds the claim's items in the answer. A unit may also stand in the `prompt`.
 
     Raises GraderFault where a quote is not in the answer, or does not hold its value.
@@ -79,24 +80,35 @@ def _find_item(ask: Ask, item: Item, text: str, asked: str) -> Said:
 
 # Quotes are compared by their letters and digits, since a model drops or adds Markdown and
 # spaces as it copies. The value is then read from the answer itself, with its sign and its point.
-_WORD = re.compile(r"</?(?:b|i|em|strong|code|br ?/?)>|&[a-z]{2,6};|\\(?:mathrm|text\w*)|([^\W_]+)")
+_MARKUP = re.compile(r"</?(?:b|i|em|strong|code|br ?/?)>|&[a-z]{2,6};|\\(?:mathrm|text\w*)")
+_GAP = re.compile(r"([\W_]+)")
 _OMISSION = re.compile(r"\.{3}|…|\n|\|")
 _MOST_PLACES = 50
 
 
-def _letters(text: str) -> str:
+def _pieces(text: str) -> list[str]:
+    """Words and the gaps between them, in turn. The first and the last word may be empty."""
+    return _GAP.split(_MARKUP.sub(lambda found: " " * len(found[0]), text))
+
+
+def _joined(words: Sequence[str]) -> str:
     # The dotted capital I is the one letter that grows in lower case.
-    return "".join(_WORD.findall(text)).replace("İ", "I").lower()
+    return "".join(words).replace("İ", "I").lower()
+
+
+@lru_cache(maxsize=256)
+def _letters(text: str) -> str:
+    return _joined(_pieces(text)[::2])
 
 
 class _Letters:
     """A text's letters and digits, and where each stands."""
 
     def __init__(self, text: str) -> None:
-        words = [found.span() for found in _WORD.finditer(text) if found[1]]
-        self._letters = _letters(text)
-        self._starts = [start for start, _ in words]
-        self._offsets = [0, *accumulate(end - start for start, end in words)]
+        pieces = _pieces(text)
+        self._letters = _joined(pieces[::2])
+        self._starts = [0, *accumulate(map(len, pieces))][::2]
+        self._offsets = [0, *accumulate(map(len, pieces[::2]))]
 
     def find(self, words: str, after: int = 0) -> Iterator[Span]:
         wanted = _letters(words)

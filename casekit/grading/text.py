@@ -20,7 +20,7 @@ class Visible:
         self.text = _INVISIBLE.sub("", original).translate(_LOOK_ALIKES)
         self._gaps: list[int] = []
         self._removed = [0]
-        for found in _INVISIBLE.finditer(original):
+        for found in _INVISIBLE.finditer(original) if len(self.text) < len(original) else ():
             self._gaps.append(found.start() - self._removed[-1])
             self._removed.append(self._removed[-1] + len(found[0]))
 

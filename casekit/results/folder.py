@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from casekit.errors import CasekitError
-from casekit.files import shown, write_atomic
+from casekit.files import read_bytes, shown, write_atomic
 from casekit.results.gradings import FORMAT_VERSION, Grading
 from casekit.results.perfetto import Convert, by_exit_code
 from casekit.results.records import Meta, RunConfig, Trial
@@ -21,8 +21,8 @@ class _Versioned(msgspec.Struct):
     format_version: int | None = None
 
 
-def read_record(path: Path, kind: type[Record]) -> Record:
-    data = path.read_bytes()
+def read_record(path: str | Path, kind: type[Record]) -> Record:
+    data = read_bytes(path)
     try:
         version = msgspec.json.decode(data, type=_Versioned).format_version
         if version and version > FORMAT_VERSION:
@@ -35,11 +35,11 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         raise _damaged(path, str(error)) from error
 
 
-def _damaged(path: Path, how: str) -> CasekitError:
+def _damaged(path: str | Path, how: str) -> CasekitError:
     return CasekitError(f"{shown(path)}: damaged ({how}). Restore or delete it.")
 
 
-def write_record(path: Path, record: object) -> None:
+def write_record(path: str | Path, record: object) -> None:
     write_atomic(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
 
 
@@ -63,7 +63,7 @@ def read_meta(folder: Path) -> Meta:
 
 
 def read_grading(folder: Path, convert: Convert = by_exit_code) -> Grading:
-    grading = read_record(folder / "grading.json", Grading)
+    grading = read_record(f"{folder}/grading.json", Grading)
     if not 0 <= (grading.score or 0) <= 1:
         raise _damaged(folder / "grading.json", f"score {grading.score} is not from 0 to 1")
     return grading if grading.format_version else convert(grading, read_meta(folder), folder)

@@ -56,6 +56,8 @@ class GraderResult(Struct, frozen=True):
     """The reader reads it, where there is a judge."""
     label: Label | None = None
     """Where there is one, `passed` is its verdict, and `evidence` is still the grader's."""
+    key: str | None = None
+    """Of its rules. The verdict is kept while they and the trial's files stay the same."""
 
 
 class Grading(Struct, frozen=True, kw_only=True):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from casekit.results.gradings import Expectation, Grading
+from casekit.results.gradings import Expectation, Grading, expectations
 from casekit.stats.stopping import StopRule
+from casekit.suite.case import Case
 from casekit.suite.conditions import Price
 
 CONTROL_AGENTS = ("oracle", "nop", "fabricator")
@@ -83,6 +84,12 @@ class CaseFacts(Struct, frozen=True):
     truth_sql: Mapping[str, tuple[str, ...]]
     """By grader."""
     graders: Mapping[str, Expectation] = {}
+
+
+def case_facts(case: Case, inputs: Mapping[str, str | None]) -> CaseFacts:
+    sql = {g.name: tuple(truth.sql for truth in g.truth) for g in case.graders if g.truth}
+    hashes = tuple(filter(None, inputs.values()))
+    return CaseFacts(case.name, case.prompt, case.tags, hashes, sql, expectations(case))
 
 
 class RunConfig(Struct, frozen=True, kw_only=True):

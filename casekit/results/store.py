@@ -16,9 +16,9 @@ from itertools import count
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.files import shown, write_atomic
+from casekit.files import read_bytes, shown, write_atomic
 from casekit.results.cost import Cost
-from casekit.results.folder import read_record, write_record
+from casekit.results.folder import Record, read_record, write_record
 from casekit.results.gradings import Grading, Label, Labels, StoredVerdict, Verdicts
 from casekit.results.records import Meta
 
@@ -38,30 +38,39 @@ class TrialFolder:
     def workspace(self) -> Path:
         return self.path / "workspace"
 
+    def read(self, name: str) -> bytes | None:
+        try:
+            return read_bytes(f"{self.path}/{name}")
+        except FileNotFoundError:
+            return None
+
+    def _record(self, name: str, kind: type[Record]) -> Record | None:
+        try:
+            return read_record(f"{self.path}/{name}", kind)
+        except FileNotFoundError:
+            return None
+
     def stderr(self) -> str:
         path = self.path / "stderr.txt"
         return path.read_text("utf-8", "replace") if path.exists() else ""
 
     def meta(self) -> Meta | None:
-        try:
-            return read_record(self.path / "meta.json", Meta)
-        except FileNotFoundError:
-            return None
+        return self._record("meta.json", Meta)
 
     def grading(self) -> Grading | None:
         """None also for a damaged one, since grading the attempt again restores it."""
         try:
-            return read_record(self.path / "grading.json", Grading)
-        except (FileNotFoundError, CasekitError):
+            return self._record("grading.json", Grading)
+        except CasekitError:
             return None
 
     def verdicts(self) -> list[StoredVerdict]:
-        path = self.path / "verdicts.json"
-        return list(read_record(path, Verdicts).verdicts) if path.exists() else []
+        stored = self._record("verdicts.json", Verdicts)
+        return list(stored.verdicts) if stored else []
 
     def labels(self) -> tuple[Label, ...]:
-        path = self.path / "labels.json"
-        return read_record(path, Labels).labels if path.exists() else ()
+        stored = self._record("labels.json", Labels)
+        return stored.labels if stored else ()
 
     def earlier_attempts(self) -> list["TrialFolder"]:
         attempts = self.path / "attempts"
@@ -94,10 +103,9 @@ class TrialFolder:
         write_record(self.path / "labels.json", Labels(tuple(labels)))
 
     def keep_grading(self, grading: Grading, answer: str) -> None:
-        path, data = self.path / "final_answer.md", answer.encode("utf-8", "replace")
-        if not path.exists() or path.read_bytes() != data:
-            write_atomic(path, data)
-        write_record(self.path / "grading.json", grading)
+        if self.read("final_answer.md") != (data := answer.encode("utf-8", "replace")):
+            write_atomic(f"{self.path}/final_answer.md", data)
+        write_record(f"{self.path}/grading.json", grading)
 
     def _set_aside(self) -> None:
         """Moves the last attempt to attempts/N. Its meta.json goes last, so this can be resumed."""

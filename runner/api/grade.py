@@ -1,12 +1,12 @@
 """`runner.grade`: grade the trials in a results folder again, by today's cases."""
 
 import logging
-import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,25 +24,24 @@ from casekit.results.cost import Cost
 from casekit.results.folder import read_record, read_run_config, trial_folders, write_record
 from casekit.results.gradings import Grading, Outcome
 from casekit.results.keys import input_hashes
-from casekit.results.records import CaseFacts, Meta, RunConfig, Trial, TrialId
+from casekit.results.records import CaseFacts, Meta, RunConfig, Trial, TrialId, case_facts
 from casekit.results.store import TrialFolder, writing
 from casekit.suite.case import Case
 from casekit.suite.load import load_suite
 from casekit.text import counted
-from runner.planning.judge import JudgeSpec, choose_judge, default_judge
-from runner.planning.preflight import preflight
-from runner.planning.run_config import case_facts, with_judge
+from runner.planning.judge import JudgeSpec, choose_judge, default_judge, with_judge
 from runner.progress import Progress
 from runner.reports.report import Report, store_report
 from runner.sandbox.policy import Sandbox
-from runner.scoring.calls import Prompt, Reply, call_judge
 from runner.scoring.grading import Graded, Scorer, StoredAttempt
+from runner.scoring.messages import Prompt, Reply
 from runner.trials.schedule import Limits, Listed, Scheduler, Step
 
 _log = logging.getLogger(__name__)
 
-_TRIALS_PER_PROCESS = 64
-"""Fewer are graded in less time than it takes to start a process."""
+_SECONDS_ALONE = 0.5
+"""More processes are started only for what is left after that, since each has its own start."""
+_BATCH = 32
 
 _WORDS = {True: "pass", False: "fail", None: "no verdict"}
 
@@ -120,6 +119,10 @@ def grade(
         done = dict(zip(trials, _on_all_cores(regrader, trials), strict=True))
         fault = None
         if spec and (asking := [trial for trial in trials if done[trial] is None]):
+            # Imported here, since most trials are graded from their stored replies.
+            from runner.planning.preflight import preflight
+            from runner.scoring.calls import call_judge
+
             for note in preflight((), spec):
                 _log.info(note)
             cancel = threading.Event()
@@ -196,14 +199,17 @@ class _Regrader:
 
 
 def _on_all_cores(regrader: _Regrader, trials: Sequence[TrialId]) -> Iterator[RegradedTrial | None]:
-    # Two for each core, since replacing a grading.json can wait on the disk.
-    workers = min(2 * (os.cpu_count() or 1), len(trials) // _TRIALS_PER_PROCESS)
     # Forking is safe only with one thread, and a spawned process would import the caller's script.
-    if workers < 2 or sys.platform != "linux" or threading.active_count() > 1:
-        yield from map(regrader.without_model, trials)
-        return
-    with multiprocessing.get_context("fork").Pool(workers, _start_worker, (regrader,)) as pool:
-        yield from pool.imap(_in_worker, trials, len(trials) // (16 * workers) + 1)
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    left, until = deque(trials), time.monotonic() + _SECONDS_ALONE
+    while left and (not can_fork or time.monotonic() < until):
+        yield regrader.without_model(left.popleft())
+    if left:
+        import multiprocessing
+
+        workers = min(os.cpu_count() or 1, len(left) // _BATCH + 1)
+        with multiprocessing.get_context("fork").Pool(workers, _start_worker, (regrader,)) as pool:
+            yield from pool.imap(_in_worker, left, _BATCH)
 
 
 _workers_regrader: _Regrader

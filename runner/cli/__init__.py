@@ -3,6 +3,8 @@
 A command's module imports only click at the top, so that `--help` stays fast.
 """
 
+import os
+
 import click
 
 from casekit.cli.base import Commands
@@ -25,3 +27,5 @@ COMMANDS = {
 @click.version_option(package_name="casekit")
 def main() -> None:
     """Run coding agents on eval cases, grade the trials and compare conditions."""
+    # Reports import SciPy for two scalar functions. Idle BLAS threads would spin on every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

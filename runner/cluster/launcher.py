@@ -33,8 +33,8 @@ from runner.outcome import Ending
 from runner.planning.judge import JudgeSpec
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.process import Cancelled
-from runner.scoring.calls import Prompt, Reply
 from runner.scoring.ending import Reach, decide_ending
+from runner.scoring.messages import Prompt, Reply
 from runner.trials.attempt import Attempt, unless_redacted
 
 CHUNK_BYTES = 8 << 20

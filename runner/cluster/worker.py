@@ -19,7 +19,7 @@ from runner.planning.judge import JudgeSpec
 from runner.planning.spec import AttemptSpec
 from runner.sandbox.policy import Sandbox
 from runner.sandbox.scratch import new_scratch
-from runner.scoring.calls import Prompt, Reply
+from runner.scoring.messages import Prompt, Reply
 from runner.trials.attempt import Attempt
 from runner.trials.machines import ThisMachine
 

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import SplitResult, urlsplit
 
+from msgspec import structs
+
 from casekit.errors import CasekitError
 from casekit.hashing import value_sha256
-from casekit.results.records import CONTROL_AGENTS
+from casekit.results.records import CONTROL_AGENTS, RunConfig
 from casekit.suite.conditions import Price
 from runner.sandbox.policy import Sandbox
 
@@ -96,3 +98,10 @@ def choose_judge(
         raise CasekitError("--judge-votes must be at least 1.")
     judge = JudgeSpec(kind, model, votes or 1, url, sandbox)
     return judge if kind == "none" else replace(judge, price=prices.get(judge.chosen_model))
+
+
+def with_judge(config: RunConfig, judge: JudgeSpec) -> RunConfig:
+    """Add the judge's settings, without its URL, which could redirect another user's key."""
+    return structs.replace(
+        config, judge=judge.kind, judge_model=judge.model, judge_votes=judge.votes
+    )

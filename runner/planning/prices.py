@@ -1,6 +1,7 @@
 """A trial's cost in dollars, and whether --max-cost can count it."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -9,7 +10,9 @@ from casekit.results.records import CONTROL_AGENTS, Meta
 from casekit.suite.conditions import Price
 from runner.agents import load_agent
 from runner.agents.session import Session
-from runner.planning.plan import Plan
+
+if TYPE_CHECKING:
+    from runner.planning.plan import Plan
 
 
 def price_for(meta: Meta, prices: Mapping[str, Price]) -> Price | None:
@@ -28,7 +31,7 @@ def priced(meta: Meta, session: Session, prices: Mapping[str, Price]) -> Meta:
     return structs.replace(meta, price=price, cost_usd=cost)
 
 
-def require_countable_cost(plan: Plan) -> None:
+def require_countable_cost(plan: "Plan") -> None:
     """Refuses a --max-cost that would miss the agent's cost or the judge's."""
     agent, judge = plan.settings.agent, plan.needed_judge
     if plan.settings.max_cost is None:

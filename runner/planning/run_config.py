@@ -4,18 +4,15 @@ import os
 from collections.abc import Container, Mapping
 from typing import Any
 
-from msgspec import structs
-
 from casekit.results.condition_files import store_condition_files
 from casekit.results.folder import read_run_config, trial_folders, write_record
-from casekit.results.gradings import FORMAT_VERSION, expectations
-from casekit.results.records import CaseFacts, RunConfig
+from casekit.results.gradings import FORMAT_VERSION
+from casekit.results.records import CaseFacts, RunConfig, case_facts
 from casekit.stats.stopping import StopRule
-from casekit.suite.case import Case
 from casekit.suite.load import Suite
 from casekit.suite.secrets import environment_names, names_in, private_values
 from casekit.suite.variables import Variables
-from runner.planning.judge import JudgeSpec
+from runner.planning.judge import with_judge
 from runner.planning.plan import Place, Plan
 from runner.sandbox.redact import Redactor, secrets_in_variables
 
@@ -91,19 +88,6 @@ def _storable(name: str, variables: Variables) -> str:
     written = variables.declared.get(name, value)
     is_private = private_values(names_in([written], variables), os.environ)
     return value if value.startswith("/") and not is_private else written
-
-
-def with_judge(config: RunConfig, judge: JudgeSpec) -> RunConfig:
-    """Add the judge's settings, without its URL, which could redirect another user's key."""
-    return structs.replace(
-        config, judge=judge.kind, judge_model=judge.model, judge_votes=judge.votes
-    )
-
-
-def case_facts(case: Case, inputs: Mapping[str, str | None]) -> CaseFacts:
-    sql = {g.name: tuple(truth.sql for truth in g.truth) for g in case.graders if g.truth}
-    hashes = tuple(filter(None, inputs.values()))
-    return CaseFacts(case.name, case.prompt, case.tags, hashes, sql, expectations(case))
 
 
 def _without_secrets(raw: Mapping[str, Any], redact: Redactor) -> Mapping[str, Any]:

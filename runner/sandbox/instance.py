@@ -198,7 +198,7 @@ class SandboxInstance:
         By default those are the values that CASEKIT_PASS_ENV lets through.
         """
         variables = {**self.access.variables, **self.condition.env}
-        named = (read_regular(path.resolve(), 1 << 16) for path in self.access.files.values())
+        named = (read_regular(path, 1 << 16, follow=True) for path in {*self.access.files.values()})
         settings = (text.encode("utf-8", "replace") for text in self.access.settings.values())
         files = filter(None, (*self._logins.versions, *named, *settings))
         secrets = (

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,7 +85,7 @@ def new_scratch() -> Iterator[Scratch]:
                 folder.mkdir()
             yield scratch
     finally:
-        _remove(scratch.root)
+        _remove(scratch.root, scratch.folders)
 
 
 def sweep() -> None:
@@ -107,7 +107,10 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _remove(folder: Path) -> None:
+def _remove(folder: Path, often_empty: Iterable[Path] = ()) -> None:
+    for inner in often_empty:
+        with suppress(OSError):
+            inner.rmdir()
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):  # Go's module cache, for one, is read-only.

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -91,10 +92,10 @@ def _stamp(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def read_regular(path: Path, limit: int) -> bytes | None:
-    """The start of a file that an agent controls. None for a link, a pipe or no file."""
+def read_regular(path: Path, limit: int, follow: bool = False) -> bytes | None:
+    """The start of a file. None for a pipe or no file, and for a link unless `follow` is set."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
     except OSError:
         return None
     try:
@@ -118,7 +119,7 @@ def keep(
     """
     staged_folders = {folder for place in stamps for folder in place.parents}
     cut: list[str] = []
-    left, count = TOTAL_BYTES, 0
+    left, count, real = TOTAL_BYTES, 0, cache(kept.resolve)
     first = _graded(workspace, graded)
     rest = (entry for entry in _entries(workspace) if entry[0] not in first)
     for path, status in chain(first.items(), rest):
@@ -127,7 +128,7 @@ def keep(
         name = os.fsdecode(redact(os.fsencode(path.relative_to(workspace))))
         if path not in first and (count := count + 1) > ENTRIES:
             return (*cut, TOO_MANY)
-        copy = kept / name
+        copy = real() / name
         if os.path.lexists(copy) or copy.parent.resolve() != copy.parent:
             continue  # Two names became one when they were redacted.
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ from runner.planning.judge import JudgeSpec
 from runner.sandbox.instance import Job, open_sandbox
 from runner.sandbox.process import Cancelled
 from runner.sandbox.redact import Redactor, secrets_in_variables
+from runner.scoring.messages import Prompt, Reply, total_cost
 
 if TYPE_CHECKING:
     import ssl
@@ -34,37 +35,11 @@ if TYPE_CHECKING:
 TIMEOUT_SECONDS = 300
 
 _REPLY_BYTES = 8 << 20
-_OBJECTS_TRIED = 100
-_THINKING = re.compile(r"<think(?:ing)?>")
-_THOUGHT = re.compile(r"</think(?:ing)?>")
-_OBJECT_START = re.compile(r'\{\s*"')
 
 _SMALLEST_WINDOW = 500
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|[^\x00-\x7f]{1,2}|[!-/:-@\[-`{-~]+")
 """What tokenisers split text into before they split it further."""
 _PADDING_WORDS = 64
-
-
-@dataclass(frozen=True)
-class Prompt:
-    system: str
-    user: str
-    schema: Mapping[str, Any]
-    """Of the JSON object that the model is to reply with."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    """What one call gave."""
-
-    text: str = ""
-    cost_usd: float | None = None
-    ending: Ending = Ending.ANSWERED
-    detail: str = ""
-    """Why the call failed."""
-    retry_after_s: float | None = None
-    prompt_tokens: int = 0
-    """As the server counted them."""
 
 
 def call_judge(judge: JudgeSpec, prompt: Prompt, cancel: threading.Event) -> Reply:
@@ -85,53 +60,6 @@ def call_judge(judge: JudgeSpec, prompt: Prompt, cancel: threading.Event) -> Rep
         if cancel.is_set():
             raise Cancelled
     return reply.result()
-
-
-def total_cost(*amounts: float | None) -> float | None:
-    return None if None in amounts else sum(filter(None, amounts), 0.0)
-
-
-def json_object(text: str) -> dict[str, Any]:
-    """The one JSON object in a reply, after any thinking and among any prose or code fences.
-
-    Raises ValueError where there is none, or more than one.
-    """
-    decoder = json.JSONDecoder(object_pairs_hook=_each_key_once, strict=False)
-    objects: list[dict[str, Any]] = []
-    end = tries = 0
-    thinking = False
-    # A tag is looked for only outside the objects, since a quotation in one may hold a tag.
-    while True:
-        start = _OBJECT_START.search(text, end)
-        between = text[end : start.start() if start else None]
-        *thoughts, between = _THOUGHT.split(between)
-        if thoughts:
-            objects, thinking = [], False
-        thinking = thinking or bool(_THINKING.search(between))
-        if start is None:
-            break
-        if (tries := tries + 1) > _OBJECTS_TRIED:
-            raise ValueError("it holds too many JSON objects")
-        try:
-            found, end = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            end = max(error.pos, start.end())
-        except RecursionError as error:
-            raise ValueError("its JSON is nested too deeply") from error
-        else:
-            if found not in objects:
-                objects.append(found)
-    if thinking:
-        raise ValueError("its thinking does not end")
-    if len(objects) != 1:
-        raise ValueError(f"it holds {len(objects) or 'no'} JSON objects")
-    return objects[0]
-
-
-def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("it gives a key twice")
-    return dict(pairs)
 
 
 def _call_claude(judge: JudgeSpec, prompt: Prompt, cancel: threading.Event) -> Reply:

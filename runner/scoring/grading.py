@@ -1,29 +1,23 @@
 """The one driver that grades stored trials: after an attempt, on resume and for `grade`."""
 
 import glob
-import hashlib
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import casekit.grading
-import runner.agents
-import runner.scoring
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
 from casekit.grading.claims import Reader
 from casekit.grading.score import grade_all, score
-from casekit.grading.types import provider
 from casekit.hashing import value_sha256
-from casekit.oracle.answers import CONTROLS, Answer
 from casekit.results import folder as records
 from casekit.results.cost import Cost
 from casekit.results.gradings import FORMAT_VERSION, GraderResult, Grading, Outcome
-from casekit.results.keys import grading_key
 from casekit.results.records import CONTROL_AGENTS, Meta, Trial
 from casekit.results.store import TrialFolder
 from casekit.suite.case import Case, Grader
@@ -33,15 +27,20 @@ from runner.outcome import RULES, Action, Ending, reason
 from runner.planning.judge import JudgeSpec
 from runner.sandbox.workspace import TOO_MANY
 from runner.scoring import perfetto
-from runner.scoring.calls import Prompt, Reply
 from runner.scoring.ending import Reach, custom_pattern, decide_ending
 from runner.scoring.indicators import Definitions, check_definitions, indicators, suite_indicators
+from runner.scoring.keys import Keys, files_key
 from runner.scoring.labels import labels_for, with_labels
+from runner.scoring.messages import Prompt, Reply
 from runner.scoring.panel import Model, Panel
+
+if TYPE_CHECKING:
+    from casekit.oracle.answers import Answer
 
 Call = Callable[[JudgeSpec, Prompt], Reply]
 
-_SOURCES = ("meta.json", "transcript.jsonl", "verdicts.json", "labels.json")
+_OF_A_VERDICT = [field.name for field in fields(Verdict) if field.name != "fault"]
+"""What grading.json keeps of one."""
 
 
 def read_trials(results: Path) -> list[Trial]:
@@ -70,14 +69,14 @@ class StoredAttempt:
     @classmethod
     def read(cls, folder: TrialFolder, meta: Meta, case: Case | None = None) -> "StoredAttempt":
         """Read an attempt, ours or Perfetto's. Raises CasekitError where it is not whole."""
-        if not folder.transcript.exists() or (meta.format_version and not meta.ending):
+        transcript = folder.read("transcript.jsonl")
+        if transcript is None or (meta.format_version and not meta.ending):
             raise CasekitError("the attempt did not end, or its transcript is gone")
         if not is_agent(meta.agent) or (meta.ending and not _stored_ending(meta)):
             raise CasekitError("meta.json names an agent or an ending that is unknown")
         if meta.format_version is None:
             return cls(folder, *perfetto.convert_attempt(folder, meta, case))
         # meta.json has the ending, which is all that stderr.txt could add.
-        transcript = folder.transcript.read_bytes()
         session = read_session(meta.agent, transcript, "", meta.exit_code, meta.timed_out)
         if meta.ending == Ending.ANSWERED and session.ending is Ending.CUT_OFF:
             raise CasekitError(
@@ -142,7 +141,7 @@ class Scorer:
         self.judge, self.call, self.definitions = judge, call, definitions
         self.hidden = tuple(map(str, hidden))
         self._settings = value_sha256([definitions, custom_pattern()])
-        self._keys: dict[tuple[str, str | None], tuple[str, str, str]] = {}
+        self._keys: dict[tuple[str, str | None], Keys] = {}
         self._controls: dict[tuple[str, str], Answer] = {}
 
     def is_current(self, folder: TrialFolder, case: Case, grading: Grading | None) -> bool:
@@ -153,8 +152,8 @@ class Scorer:
         """
         if not (grading and grading.source_key and grading.outcome is Outcome.SCORED):
             return False
-        *_, rules = self._keys_of(case, self._judge_name(folder, grading))
-        return grading.source_key.startswith(rules) and grading.source_key.endswith(_files(folder))
+        key, keys = grading.source_key, self._keys_of(case, self._judge_name(folder, grading))
+        return key.startswith(keys.rules) and key.endswith(files_key(folder))
 
     def is_free(self, case: Case, agent: str) -> bool:
         """Whether grading such a trial is certain to cost nothing."""
@@ -170,9 +169,13 @@ class Scorer:
         rule, settled = RULES[ended.ending], attempt.settled(case)
         outcome, action, why = rule.outcome, rule.action, None
         labels = labels_for(session.transcript.final_answer, folder.labels())
-        name = self._judge_name(folder, folder.grading())
+        before, files = folder.grading(), files_key(folder)
+        name = self._judge_name(folder, before)
+        keys = self._keys_of(case, name)
         panel = Panel(self._model(name), folder.verdicts(), folder.keep_verdicts)
         if outcome is Outcome.SCORED:
+            if meta.agent not in CONTROL_AGENTS:  # A control's claims come from the whole case.
+                settled = _unchanged(before, files, keys) | settled
             settled |= self._verdicts(attempt, case, settled, labels, panel)
             verdicts = [settled[grader.name] for grader in case.graders]
         else:
@@ -186,9 +189,9 @@ class Scorer:
             # A grader that is at fault itself would only fail again.
             action = RULES[panel.failure.ending].action if panel.failure else Action.NOTHING
         counts = indicators(replace(session, ending=ended.ending), meta, ended.looked_outside)
-        key, code, rules = self._keys_of(case, name)
+        files = files_key(folder) if panel.has_asked else files
         grading = Grading(
-            graders=tuple(map(_result, case.graders, verdicts)),
+            graders=tuple(map(partial(_result, keys), case.graders, verdicts)),
             score=total.value,
             all_passed=total.all_passed,
             indicators=counts | suite_indicators(session.transcript, self.definitions),
@@ -204,9 +207,9 @@ class Scorer:
             case_key=meta.case_key,
             condition_key=meta.condition_key,
             trial_key=meta.trial_key,
-            grading_key=key if panel.complete else None,
-            code_key=code,
-            source_key=rules + _files(folder) if panel.complete and not panel.failure else None,
+            grading_key=keys.grading if panel.complete else None,
+            code_key=keys.code,
+            source_key=keys.rules + files if panel.complete and not panel.failure else None,
         )
         grading = with_labels(grading, labels)
         folder.keep_grading(grading, session.transcript.final_answer)
@@ -241,6 +244,8 @@ class Scorer:
 
     def _controls_reader(self, attempt: StoredAttempt, case: Case) -> Reader | None:
         """A control states its own claims, unless the case has changed what it would say."""
+        from casekit.oracle.answers import CONTROLS
+
         key = attempt.meta.agent, case.id
         if key not in self._controls:
             self._controls[key] = CONTROLS[attempt.meta.agent](case)
@@ -261,56 +266,32 @@ class Scorer:
             return Model(name, partial(self.call, self.judge), self.judge.votes)
         return Model(name or "")
 
-    def _keys_of(self, case: Case, judge: str | None) -> tuple[str, str, str]:
-        """`grading_key`, `code_key`, and the first half of `source_key`."""
+    def _keys_of(self, case: Case, judge: str | None) -> Keys:
         if (case.id, judge) not in self._keys:
-            key, code = grading_key(case, judge), code_key(case)
-            naive = [repr(naive) for g in case.graders for t in g.truth for naive in t.naive]
-            rules = value_sha256([key, code, self._settings, case.prompt, naive])[:32]
-            self._keys[case.id, judge] = key, code, rules
+            self._keys[case.id, judge] = Keys.of(case, judge, self._settings)
         return self._keys[case.id, judge]
 
 
-def code_key(case: Case) -> str:
-    """A hash of the code that turns a transcript into the case's verdicts, on any machine."""
-    ours = [
-        Path(package.__path__[0]) for package in (casekit.grading, runner.agents, runner.scoring)
-    ]
-    added = set(filter(None, (provider(grader.type) for grader in case.graders)))
-    theirs = sorted((version, _source_hash(path)) for version, path in added)
-    return value_sha256([*map(_source_hash, ours), *theirs])
+def _unchanged(before: Grading | None, files: str, keys: Keys) -> dict[str, Verdict]:
+    """By grader, the stored verdicts of which nothing that they were made from has changed."""
+    if not (before and before.source_key and before.source_key.endswith(files)):
+        return {}
+    return {
+        r.name: Verdict(**{name: getattr(r, name) for name in _OF_A_VERDICT})
+        for r in before.graders
+        if r.key and r.key == keys.graders.get(r.name) and r.passed is not None and not r.label
+    }
 
 
-@cache
-def _source_hash(path: Path) -> str:
-    files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _files(folder: TrialFolder) -> str:
-    """The second half of `source_key`."""
-    digest = hashlib.sha256()
-    for name in _SOURCES:
-        with suppress(FileNotFoundError):
-            digest.update((folder.path / name).read_bytes())
-    return digest.hexdigest()[:32]
-
-
-def _result(grader: Grader, verdict: Verdict) -> GraderResult:
+def _result(keys: Keys, grader: Grader, verdict: Verdict) -> GraderResult:
     return GraderResult(
         name=grader.name,
         type=grader.type,
         scored=grader.scored,
-        passed=verdict.passed,
-        evidence=verdict.evidence,
         weight=grader.weight,
-        spans=verdict.spans,
-        expected=verdict.expected,
-        said=verdict.said,
-        said_number=verdict.said_number,
-        naive=verdict.naive,
-        unconfirmed=verdict.unconfirmed,
         has_ask=bool(grader.fact and grader.fact.ask),
+        key=keys.graders.get(grader.name),
+        **{name: getattr(verdict, name) for name in _OF_A_VERDICT},
     )
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from casekit.grading.check import GraderFault, Question, Verdict
 from casekit.hashing import value_sha256
-from runner.scoring.calls import Prompt, json_object
+from runner.scoring.messages import Prompt, json_object
 
 LONGEST_ANSWER = 400_000
 """Characters. A longer answer is left ungraded, since a cut one could get a wrong verdict."""

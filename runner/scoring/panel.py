@@ -15,7 +15,7 @@ from casekit.results.gradings import StoredVerdict
 from casekit.suite.case import Grader
 from runner.outcome import Ending, reason
 from runner.scoring import judge, reader
-from runner.scoring.calls import Prompt, Reply, total_cost
+from runner.scoring.messages import Prompt, Reply, total_cost
 
 NOT_JUDGED = "skipped: no stored verdict for these criteria and this answer"
 
@@ -51,6 +51,7 @@ class Panel:
         """The last call that gave no usable reply."""
         self.complete = True
         """Every reply that was used is this model's, to today's instructions."""
+        self.has_asked = False
         self._most_votes = 1
 
     def verdicts(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
@@ -175,6 +176,7 @@ class Panel:
 
     def _add(self, entries: Iterable[StoredVerdict]) -> None:
         self.stored += entries
+        self.has_asked = True
         self._keep(self.stored)
 
 

@@ -8,8 +8,8 @@ import msgspec
 from casekit.grading.check import GraderFault
 from casekit.grading.claims import Ask, Claim, Item, Request, Status
 from casekit.hashing import value_sha256
-from runner.scoring.calls import Prompt, json_object
 from runner.scoring.judge import answer_section
+from runner.scoring.messages import Prompt, json_object
 
 INSTRUCTIONS = """\
 You read one answer that an AI agent gave to a question, and report what it claims. You do not \

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from casekit.files import write_atomic
+from casekit.files import read_bytes, write_atomic
 from casekit.grading.check import Target, Work, is_inside
 from casekit.grading.score import grade
 from casekit.grading.transcript import Transcript
@@ -117,7 +117,7 @@ def run_attempt(
         finished = instance.run(job, cancel)
         storing()
         stdout = agent.transcript(finished.stdout, instance.scratch.home, program)
-        return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder.resolve())
+        return _keep(spec, instance, staged, replace(finished, stdout=stdout), folder)
 
 
 def _keep(
@@ -195,17 +195,16 @@ def unless_redacted(attempt: Attempt, spec: AttemptSpec, folder: Path) -> Attemp
     """Take the score from an attempt, if a verdict would differ with a redacted value put back."""
     if not attempt.ending.is_scored or not spec.case.graders:
         return attempt
-    given = {**spec.condition.env, **matching(os.environ, tuple(extra_names(os.environ)))}
-    values = {*spec.private_values(), *secrets_in_variables(given)}
-    if not (values := {value for value in values if len(value) >= SHORTEST_PRIVATE}):
-        return attempt
     stored = Work(attempt.session.transcript, folder / "workspace", spec.case.prompt)
     graders = [grader for grader in spec.case.graders if grader.scored]
     targets = {g.check.reads for g in graders if g.check.reads and g.check.reads.path}
     files = {target: target.read(stored) for target in targets}
-    transcript = (folder / "transcript.jsonl").read_bytes()
+    transcript = read_bytes(folder / "transcript.jsonl")
     if MARK not in transcript and not any(MARK.decode() in text for text in files.values()):
         return attempt
+    given = {**spec.condition.env, **matching(os.environ, tuple(extra_names(os.environ)))}
+    secrets = {*spec.private_values(), *secrets_in_variables(given)}
+    values = {value for value in secrets if len(value) >= SHORTEST_PRIVATE}
 
     def depends(grader: Grader, value: str, restored: Work) -> bool:
         target = grader.check.reads

@@ -10,7 +10,8 @@ from runner.agents import load_agent
 from runner.planning.judge import JudgeSpec
 from runner.planning.preflight import preflight
 from runner.planning.spec import AttemptSpec
-from runner.scoring.calls import Prompt, Reply, call_judge
+from runner.scoring.calls import call_judge
+from runner.scoring.messages import Prompt, Reply
 from runner.trials.attempt import Attempt, run_attempt
 
 

@@ -1,5 +1,6 @@
 """Taking a trial from wherever it stands to a stored result."""
 
+import stat
 from collections.abc import Iterable
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -150,5 +151,11 @@ def _ended(launched: Meta, attempt: Attempt, folder: TrialFolder) -> Meta:
 
 def _stamp(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
     """Sizes and times of the files at or under `paths`, which are much cheaper than hashes."""
-    files = (file for path in paths for file in (path, *tree_entries(path)) if file.is_file())
-    return [(file, (status := file.stat()).st_size, status.st_ctime_ns) for file in files]
+    found = []
+    for path in paths:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            found += _stamp(filter(Path.is_file, tree_entries(path)))
+        elif stat.S_ISREG(status.st_mode):
+            found.append((path, status.st_size, status.st_ctime_ns))
+    return found

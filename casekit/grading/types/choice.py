@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from casekit.grading import patterns
@@ -24,7 +25,7 @@ class Choice(Name):
     near: str | None = None
     """For the rules alone: what the choice is about, where an answer makes several."""
 
-    @property
+    @cached_property
     def ask(self) -> Ask:
         return Ask("choice", self.question, options=tuple(sorted(self.options)))
 

@@ -23,7 +23,7 @@ class Name(Fact):
     rivals: tuple[str, ...] = ()
     not_after: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def ask(self) -> Ask:
         return Ask("name", self.question)
 

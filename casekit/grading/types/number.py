@@ -33,7 +33,7 @@ class Number(Fact):
     of: tuple[tuple[str, Quantity], ...] = ()
     """Where several names are right too: each with an expected value that is true of it."""
 
-    @property
+    @cached_property
     def ask(self) -> Ask | None:
         if not (self.question or self.near):
             return None
@@ -71,6 +71,10 @@ class Number(Fact):
     def wrong_items(self) -> Iterator[tuple[str, tuple[Item, ...]]]:
         largest = max((abs(each.to(self.unit).value) for each in self.expected), default=80)
         yield "another number", (Item(str(Quantity(round(largest * 10) + 42, self.unit)), ""),)
+
+    @property
+    def depends_on_names(self) -> bool:
+        return bool(self.of)
 
     def about(self, names: Sequence[str]) -> "Number":
         own = [value for name, value in self.of if any(map(Spellings((name,)).is_meant_by, names))]

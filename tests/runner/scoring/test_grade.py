@@ -2,9 +2,13 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+from functools import partial
+from itertools import pairwise
 
 import pytest
 
+import runner.scoring.grading
 from casekit.hashing import value_sha256
 from casekit.suite.schema import validator
 from runner.api.label import label
@@ -180,9 +184,68 @@ def test_a_verdict_that_version_0_1_stored_stands_without_a_judge(agent, suite, 
 def test_many_trials_are_shared_among_processes(agent, suite):
     run_runner("run", "--agent", "oracle", "--runs", 140, "--out", "out")
     write_case(suite, "a", says="type: regex\npattern: never")
-    done = subprocess.run([*RUNNER, "grade", "out"], capture_output=True, text=True, check=True)
+    at_once = "import runner.api.grade as g, runner.cli as c; g._SECONDS_ALONE = 0; c.main()"
+    command = [sys.executable, "-c", at_once, "grade", "out"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Graded 140 trials, and 140 verdicts changed" in done.stdout
     assert scores(agent.out) == [0] * 140
+
+
+def test_only_the_graders_that_changed_read_the_answer_again(agent, suite, monkeypatch):
+    write_case(suite, "a", other="type: regex\npattern: ye")
+    agent.run("--runs", 1, "--judge", "none")
+    write_case(suite, "a", other="type: regex\npattern: never")
+    graded, grade_all = [], runner.scoring.grading.grade_all
+
+    def noting(graders, *rest):
+        graded.extend(grader.name for grader in graders)
+        return grade_all(graders, *rest)
+
+    monkeypatch.setattr(runner.scoring.grading, "grade_all", noting)
+    run_runner("grade", "out")
+    assert (graded, scores(agent.out)) == (["other"], [0.5])
+
+
+TOP = "type: name\nask: Which slice?\nexpected: "
+TIME = "type: number\nask: How long?\nunit: ms\nexpected: "
+TRUTH = "\ntruth:\n  trace: t.pftrace\n  sql: SELECT 400\n  value: 400\n  says: It took 400 ms."
+NAIVE = TRUTH + "\n  naive: [{sql: SELECT 90, value: 90, why: %s}]"
+EDITS = [
+    {"time": TIME + "400"},
+    {"time": TIME + "400" + NAIVE % "it sums"},
+    {"time": TIME + "400" + NAIVE % "it counts"},
+    {"time": TIME + "400\nweight: 3"},
+    {"time": TIME + "[400, 90]\nof: {inflate: 400, measure: 90}"},
+    {"top": TOP + "measure"},
+    {"top": TOP + "[inflate, measure]"},
+    {"says": SAYS_YES + "\nscored: false"},
+    {"time": TIME + "[400, 90]\nof: {inflate: 90, measure: 400}"},
+    {"time": TIME + "90"},
+]
+
+
+def test_kept_verdicts_are_those_of_grading_afresh(agent, suite):
+    edited = partial(write_case, suite, "a", frontmatter="files: [t.pftrace]")
+    write(edited(top=TOP + "inflate", time=TIME + "90") / "t.pftrace", "")
+    agent.does("echo yes, inflate took 90 ms.")
+    agent.run("--runs", 1, "--judge", "none")
+    trial, seen = agent.out / "baseline/a/run-0", []
+
+    def regraded():
+        assert (done := run_runner("grade", "out")).exit_code == 0, done.stderr
+        kept = gradings(agent.out)
+        (trial / "grading.json").unlink()
+        run_runner("grade", "out")
+        assert gradings(agent.out) == kept
+        seen.append(kept["baseline/a/run-0"]["graders"])
+
+    for edit in EDITS:
+        edited(**edit)
+        regraded()
+    transcript = trial / "transcript.jsonl"
+    transcript.write_text(transcript.read_text().replace("inflate", "draw"))
+    regraded()
+    assert all(before != after for before, after in pairwise(seen))
 
 
 @pytest.mark.parametrize("edited", ["prompt.md", "t.txt"])
