@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks import suites, transcripts
 from benchmarks.long_trace import write_long_trace
@@ -151,11 +151,16 @@ def running(suite: Path, trials: int, *options: Word) -> Job:
         scores = [trial.grading.score for trial in read_trials(out)]
         return len(scores) == trials and 1 in scores and set(scores) <= {1, None}
 
+    def set_aside() -> None:
+        """Some file systems are slow to create files right after thousands were deleted."""
+        if out.exists():
+            out.rename(mkdtemp(prefix="earlier-", dir=suite.parent))
+
     runs = trials // len(list(suite.glob("cases/*")))
     return Job(
         [runner("run", "--out", out, "--runs", runs, *options)],
         suite,
         "Eval report",
-        lambda: shutil.rmtree(out, ignore_errors=True),
+        set_aside,
         passed,
     )

@@ -1,7 +1,7 @@
 """Writing files so that a crash leaves the old content or the new, and placing them."""
 
 # Every trial passes through here several times, and pathlib would double the cost.
-# ruff: noqa: PTH103, PTH105, PTH114, PTH116, PTH120
+# ruff: noqa: PTH101, PTH103, PTH105, PTH114, PTH116, PTH120
 
 import io
 import os
@@ -15,6 +15,16 @@ def read_bytes(path: str | Path) -> bytes:
         return file.readall()
 
 
+def write_bytes(path: str | Path, data: bytes) -> None:
+    """As `Path.write_bytes`, in half the time."""
+    descriptor, left = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), memoryview(data)
+    try:
+        while left:
+            left = left[os.write(descriptor, left) :]
+    finally:
+        os.close(descriptor)
+
+
 def write_atomic(path: str | Path, content: str | bytes) -> None:
     """Replace `path` in one step, creating its folder. Text is UTF-8, with line ends as given.
 
@@ -26,24 +36,20 @@ def write_atomic(path: str | Path, content: str | bytes) -> None:
     except FileNotFoundError:
         mode = None
     if mode and not stat.S_ISREG(mode):
-        Path(path).write_bytes(data)
+        write_bytes(path, data)
         return
     if mode and os.path.islink(path):
         path = os.path.realpath(path)
     folder = os.path.dirname(path) or "."
     temporary = f"{folder}/.{os.urandom(6).hex()}.tmp"
     try:
-        file = io.FileIO(temporary, "x")
-    except FileNotFoundError:
-        os.makedirs(folder, exist_ok=True)
-        file = io.FileIO(temporary, "x")
-    try:
-        with file:
-            left = memoryview(data)
-            while left:
-                left = left[file.write(left) :]
-            if mode:
-                os.fchmod(file.fileno(), stat.S_IMODE(mode))
+        try:
+            write_bytes(temporary, data)
+        except FileNotFoundError:
+            os.makedirs(folder, exist_ok=True)
+            write_bytes(temporary, data)
+        if mode:
+            os.chmod(temporary, stat.S_IMODE(mode))
         os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)

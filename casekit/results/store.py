@@ -12,11 +12,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 from casekit.errors import CasekitError
-from casekit.files import read_bytes, shown, write_atomic
+from casekit.files import read_bytes, shown, write_atomic, write_bytes
 from casekit.results.cost import Cost
 from casekit.results.folder import Record, read_record, write_record
 from casekit.results.gradings import Grading, Label, Labels, StoredVerdict, Verdicts
@@ -34,7 +35,7 @@ class TrialFolder:
     def transcript(self) -> Path:
         return self.path / "transcript.jsonl"
 
-    @property
+    @cached_property
     def workspace(self) -> Path:
         return self.path / "workspace"
 
@@ -89,12 +90,12 @@ class TrialFolder:
         """Makes room for an attempt. `launched` is its record, should it never end."""
         if (self.path / "meta.json").exists():
             self._set_aside()
-        write_record(self.path / "meta.json", launched)
+        write_record(f"{self.path}/meta.json", launched)
 
     def keep_attempt(self, meta: Meta) -> None:
         """Call it once the attempt's own files are there."""
-        write_atomic(self.path / "workspace_path.txt", os.fsencode(self.workspace))
-        write_record(self.path / "meta.json", meta)
+        write_bytes(f"{self.path}/workspace_path.txt", os.fsencode(self.workspace))
+        write_record(f"{self.path}/meta.json", meta)
 
     def keep_verdicts(self, verdicts: list[StoredVerdict]) -> None:
         write_record(self.path / "verdicts.json", Verdicts(tuple(verdicts)))

@@ -54,8 +54,9 @@ class Access:
     def files(self) -> dict[str, Path]:
         """By variable, the files that variables name."""
         named = matching(self.variables, _NAMES_A_FILE)
-        paths = {name: Path(value).absolute() for name, value in named.items() if value}
-        return {name: path for name, path in paths.items() if path.exists()}
+        paths = {value: Path(value).absolute() for value in filter(None, set(named.values()))}
+        found = {value: path for value, path in paths.items() if path.exists()}
+        return {name: found[value] for name, value in named.items() if value in found}
 
 
 def allowed(environ: Mapping[str, str], own: Iterable[str]) -> dict[str, str]:

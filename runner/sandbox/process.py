@@ -1,5 +1,6 @@
 """Running one program with limits on time and output, and ending all that it started."""
 
+import io
 import os
 import re
 import selectors
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from runner.sandbox.helper import HELPER, kill_by_home, kill_group, processes
 
@@ -133,7 +135,7 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
     """Start the program, and afterwards kill all that is left of it."""
     global _earlier_processes
     earlier, home = _earlier_processes, command.env["HOME"]
-    with tempfile.TemporaryFile(dir=command.cwd.parent) as stdin:
+    with _unnamed_file(command.cwd.parent) as stdin:
         stdin.write(command.stdin)
         stdin.seek(0)
         process = subprocess.Popen(
@@ -143,6 +145,7 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            bufsize=0,
             start_new_session=True,
             pass_fds=command.pass_fds,
         )
@@ -158,13 +161,19 @@ def _started(command: Command) -> Iterator[subprocess.Popen[bytes]]:
                 kill_by_home(home, now - earlier)
 
 
+def _unnamed_file(folder: Path) -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("stdin"), "w+b", io.DEFAULT_BUFFER_SIZE)
+    return tempfile.TemporaryFile(dir=folder)
+
+
 class _Pipes:
     """Collects a program's output in memory, so that none is on a disk before it is redacted."""
 
     def __init__(self, process: subprocess.Popen[bytes], stopwatch: _Stopwatch) -> None:
         self._process, self._stopwatch = process, stopwatch
         self._stdout, self._stderr = bytearray(), bytearray()
-        self._selector = selectors.DefaultSelector()
+        self._selector = selectors.PollSelector()
         for pipe, data in ((process.stdout, self._stdout), (process.stderr, self._stderr)):
             assert pipe is not None
             self._selector.register(pipe, selectors.EVENT_READ, data)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,9 +68,10 @@ class DiskWatch:
 
 def scratch_root() -> Path:
     """The folder of all scratch folders. Its name does not tell an agent that this is a test."""
-    parent = Path(os.environ.get("EVAL_WORKSPACE_ROOT") or tempfile.gettempdir())
-    root = parent.resolve() / f"ck-{os.getuid()}"
-    root.mkdir(0o700, parents=True, exist_ok=True)
+    parent = os.environ.get("EVAL_WORKSPACE_ROOT") or tempfile.gettempdir()
+    root = Path(os.path.realpath(parent), f"ck-{os.getuid()}")
+    if not root.is_dir():
+        root.mkdir(0o700, parents=True, exist_ok=True)
     if root.lstat().st_uid != os.getuid():
         raise CasekitError(f"{root} is another user's. Set EVAL_WORKSPACE_ROOT to your own folder.")
     return root
@@ -85,7 +86,11 @@ def new_scratch() -> Iterator[Scratch]:
                 folder.mkdir()
             yield scratch
     finally:
-        _remove(scratch.root, scratch.folders)
+        try:
+            for folder in (*scratch.folders, scratch.root):
+                folder.rmdir()
+        except OSError:
+            _remove(scratch.root)
 
 
 def sweep() -> None:
@@ -107,10 +112,7 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _remove(folder: Path, often_empty: Iterable[Path] = ()) -> None:
-    for inner in often_empty:
-        with suppress(OSError):
-            inner.rmdir()
+def _remove(folder: Path) -> None:
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):  # Go's module cache, for one, is read-only.

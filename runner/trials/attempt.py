@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from casekit.files import read_bytes, write_atomic
+from casekit.files import read_bytes, write_atomic, write_bytes
 from casekit.grading.check import Target, Work, is_inside
 from casekit.grading.score import grade
 from casekit.grading.transcript import Transcript
@@ -274,11 +274,11 @@ def _store(
     """Write an attempt's files, with an empty workspace. `command` goes into command.json."""
     sandboxed = spec.sandbox.enabled and spec.agent not in CONTROLS
     facts = {"condition": spec.condition.name, "agent": spec.agent, "sandboxed": sandboxed}
-    write_atomic(folder / "transcript.jsonl", transcript)
-    write_atomic(folder / "stderr.txt", stderr)
-    write_atomic(
-        folder / "command.json", json.dumps({"cmd": [], **command, **facts}, indent=1) + "\n"
-    )
-    if (folder / "workspace").exists():
-        shutil.rmtree(folder / "workspace")
-    (folder / "workspace").mkdir()
+    described = json.dumps({"cmd": [], **command, **facts}, indent=1) + "\n"
+    # They count only once meta.json has an ending, so they need not be written in one step.
+    write_bytes(f"{folder}/transcript.jsonl", transcript)
+    write_bytes(f"{folder}/stderr.txt", stderr.encode("utf-8", "replace"))
+    write_bytes(f"{folder}/command.json", described.encode())
+    if (workspace := folder / "workspace").exists():
+        shutil.rmtree(workspace)
+    workspace.mkdir()

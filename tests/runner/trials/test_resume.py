@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -303,22 +304,27 @@ def test_200_trials_killed_at_20_moments_end_as_200_results_and_none_runs_twice(
     assert len(agent.prompts) <= 200 + len(interrupted) <= 200 + 20 * 3
 
 
+OPEN = os.open
+
+
 def test_a_stop_between_any_two_writes_loses_nothing(agent, monkeypatch):
     """A first attempt fails and is set aside, and the second is stored and graded."""
     agent.does(f"[ $(wc -l < {agent.log}) = 1 ] && exit 1; echo yes")
-    replace = os.replace
     for allowed in count():
         shutil.rmtree(agent.out, ignore_errors=True)
         agent.log.write_text("")
         writes = count()
 
-        def dying(path, target, writes=writes, allowed=allowed):
-            if Path(target).resolve().is_relative_to(agent.out) and next(writes) >= allowed:
+        def dying(write, *arguments, writes=writes, allowed=allowed, **options):
+            is_write = write is not OPEN or arguments[1] & os.O_CREAT
+            is_stored = Path(arguments[0]).resolve().is_relative_to(agent.out)
+            if is_write and is_stored and next(writes) >= allowed:
                 raise KeyboardInterrupt
-            return replace(path, target)
+            return write(*arguments, **options)
 
         with monkeypatch.context() as patch:
-            patch.setattr(os, "replace", dying)
+            patch.setattr(os, "replace", partial(dying, os.replace))
+            patch.setattr(os, "open", partial(dying, OPEN))
             if agent.run("--runs", 1).exit_code == 0:
                 break
         paid = bool(ended_attempts(agent.out))
