@@ -21,6 +21,7 @@ GOALS = {
     "first": large.first_query,
     "trials": peers.trials,
     "regrade": peers.regrade,
+    "transcripts": goals.grade,
     "input": goals.large_input,
     "validate": goals.validate_uncached,
     "unchanged": goals.validate_unchanged,

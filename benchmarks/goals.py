@@ -10,9 +10,9 @@ from pathlib import Path
 from random import Random
 
 from benchmarks import suites, transcripts
-from benchmarks.bench import Bench, running, validating
+from benchmarks.bench import Bench, regrading, running, validating
 from benchmarks.tables import Row, at_most, faster, size
-from benchmarks.timing import Job, casekit, in_turns, runner
+from benchmarks.timing import Job, casekit, in_turns, plain, runner
 from casekit.files import write_atomic
 from casekit.hashing import SETTLED_NS
 
@@ -45,6 +45,13 @@ def validate_uncached(bench: Bench) -> Iterator[Row]:
 def validate_unchanged(bench: Bench) -> Iterator[Row]:
     work = f"`validate`, {bench.sizes.cases} unchanged cases"
     yield from _against_imports(bench, 3, {work: validating(bench.suite)})
+
+
+def grade(bench: Bench) -> Iterator[Row]:
+    count = bench.sizes.transcripts
+    script = Job([plain("parse", bench.results)], bench.folder, f"Parsed {count} ")
+    ours, theirs = in_turns([regrading(bench.results), script], bench.sizes.rounds)
+    yield at_most(3, f"`grade`, {count:,} long transcripts", ours, "`json.loads`", theirs)
 
 
 def start_up(bench: Bench) -> Iterator[Row]:

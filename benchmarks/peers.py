@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 from benchmarks.bench import Bench, running
@@ -24,6 +24,7 @@ _ANSWER += "".join(
 )
 _CLAIMS = "com.example.app", "cold", "812 ms"
 _RUNS = 5
+_edits = count()
 
 _QUIET = {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1"}
 
@@ -39,12 +40,11 @@ def _write_work(root: Path, cases: int, kind: str, as_facts: bool = False) -> No
             "kind": f"type: choice\nask: Which kind?\noptions: [cold, warm]\nexpected: {kind}",
             "time": "type: number\nask: How long?\nexpected: 812\nunit: ms",
         }
+    note = f"Edit {next(_edits)}."  # Never seen before, so that no lint result is cached.
     for number, prompt in enumerate(prompts):
         write_atomic(root / f"cases/c{number}/prompt.md", f"{prompt}\n")
         for name, text in graders.items():
-            write_atomic(
-                root / f"cases/c{number}/graders/{name}.md", f"---\n{text}\n---\nA fact.\n"
-            )
+            write_atomic(root / f"cases/c{number}/graders/{name}.md", f"---\n{text}\n---\n{note}\n")
     write_atomic(
         agent := root / "agent.sh", f"#!/bin/sh\ncat <<'END'\n{_ANSWER}END\necho Process $$.\n"
     )
@@ -137,14 +137,14 @@ def _cpu(seconds: float) -> str:
 def regrade(bench: Bench) -> Iterator[Row]:
     """Before each timing, a grader of every case changes so that its verdict does."""
     cases, program = bench.sizes.cases // 2, _programs(bench).get("Inspect")
-    count, jobs = cases * _RUNS, []
+    total, jobs = cases * _RUNS, []
     for as_facts in (False, True):
         root = empty_suite(bench.folder / f"regraded-{as_facts}")
         _write_work(root, cases, "cold", as_facts)
         options = "--agent", "command", "--agent-command", root / "agent.sh", "--no-sandbox"
         with scripted_judge(_CLAIMS) as judge:
-            running(root, count, *options, *judge).run()
-        changed = re.escape(f"Graded {count:,} trials, and {count:,} verdicts changed")
+            running(root, total, *options, *judge).run()
+        changed = re.escape(f"Graded {total:,} trials, and {total:,} verdicts changed")
         job = Job([runner("grade", "out", "--skip-llm")], root, changed)
         jobs.append(_after_a_change(job, cases, as_facts))
     if program:
@@ -154,7 +154,7 @@ def regrade(bench: Bench) -> Iterator[Row]:
         jobs.append(_after_a_change(replace(job, left_behind=run.left_behind), cases, False))
     timings = in_turns(jobs, bench.sizes.rounds)
     for ours, graders in zip(timings, ("patterns", "stored claims"), strict=False):
-        work = f"`grade`, {count} trials, {graders}"
+        work = f"`grade`, {total} trials, {graders}"
         if program:
             ratio = timings[-1].cpu / ours.cpu
             result = f"{ratio:.1f}× faster", goal("≥5×", ratio >= 5)

@@ -19,7 +19,7 @@ def test_every_benchmark_runs_and_gives_its_rows(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     _, goals, growth = (table.splitlines() for table in done.stdout.split("\n\n"))
-    assert (len(goals), len(growth)) == (2 + 19, 2 + 18)
+    assert (len(goals), len(growth)) == (2 + 20, 2 + 18)
     assert all("×" in row for row in growth[2:])
 
 

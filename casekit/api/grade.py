@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casekit.api import AnyPath
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.errors import as_casekit_errors
 from casekit.grading.check import Verdict
 from casekit.grading.score import grade_text, score
 from casekit.suite.case import Case, Grader
-from casekit.suite.load import load_case, load_suite
+from casekit.suite.load import load_suite
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ def grade(case: AnyPath, answer: str, *, suite: AnyPath = ".") -> GradedAnswer:
     """
     loaded = load_suite(Path(suite))
     folder = loaded.find_case(str(case))
-    require_no_lint_error([folder], loaded, only_graders=True)
-    found = load_case(folder, loaded.variables)
+    (found,) = load_linted([folder], loaded, only_graders=True)
     tried = grade_text(found.graders, answer.replace("\r\n", "\n"), found.prompt)
     verdicts = {grader.name: tried.get(grader.name) or _skipped(grader) for grader in found.graders}
     total = score(found.graders, list(verdicts.values()))

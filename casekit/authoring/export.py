@@ -12,7 +12,7 @@ from pathlib import Path
 
 from casekit.authoring.draft import trace_extensions
 from casekit.checks.lint.pattern_tree import parsed
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.grading.numbers.literals import find_literals
@@ -51,8 +51,7 @@ def export_suite(suite: Suite, out: Path) -> Export:
     folders = suite.case_folders()
     if not folders:
         raise CasekitError(f"{shown(suite.cases_folder)} holds no case. Run `casekit new`.")
-    require_no_lint_error(folders, suite)
-    cases = suite.load_cases(folders)
+    cases = load_linted(folders, suite)
     out = out.resolve()
     sources = (suite.cases_folder, *(file.path for case in cases for file in case.files))
     if out == suite.root or any(out.is_relative_to(source.resolve()) for source in sources):

@@ -18,8 +18,9 @@ from casekit.findings import Finding, InvalidFile
 from casekit.grading.types import TYPES
 from casekit.hashing import file_sha256
 from casekit.identity import code_identity
+from casekit.suite.case import Case
 from casekit.suite.case_folder import Snapshot
-from casekit.suite.load import Suite, load_suite
+from casekit.suite.load import Suite, load_suite, parse_case
 from casekit.suite.variables import Variables
 
 if TYPE_CHECKING:
@@ -79,6 +80,14 @@ class _Subject:
 
         return lint_case(self.snapshot, self.variables)
 
+    def whole_case(self) -> Case:
+        """The one that lint has just loaded, if that has every file."""
+        linted = self.linted if self.changed else None
+        graders = len(self.snapshot.graders())
+        if linted and linted.has_prompt and len(linted.case.graders) == graders:
+            return linted.case
+        return parse_case(self.snapshot, self.variables)
+
     def _first_record(self) -> Record:
         linted = self.linted
         return Record(
@@ -107,14 +116,11 @@ def run_checks(paths: Sequence[Path], options: Options) -> Findings:
     return report
 
 
-def require_no_lint_error(
-    folders: Iterable[Path], suite: Suite, only_graders: bool = False
-) -> None:
-    """Raises InvalidFile with every lint error of these cases, and of the suite's conditions."""
+def load_linted(folders: Iterable[Path], suite: Suite, only_graders: bool = False) -> list[Case]:
+    """The cases. Raises InvalidFile with all their lint errors, and those of the conditions."""
     context = _context(suite)
-    findings = []
-    for folder in folders:
-        subject = _Subject(folder, suite.variables, context)
+    subjects, findings = [_Subject(folder, suite.variables, context) for folder in folders], []
+    for subject in subjects:
         subject.remember()
         found = subject.record.findings
         findings += [
@@ -127,6 +133,7 @@ def require_no_lint_error(
         findings += [f for f in _lint_conditions(suite, context) if f.rule != "unknown-variable"]
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise InvalidFile(errors)
+    return [subject.whole_case() for subject in subjects]
 
 
 def _context(suite: Suite) -> str:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -44,9 +44,6 @@ class Suite:
 
     def case_folders(self) -> list[Path]:
         return find_cases(self.cases_folder)
-
-    def load_cases(self, folders: Iterable[Path]) -> list[Case]:
-        return [load_case(folder, self.variables) for folder in folders]
 
     def find_case(self, name: str) -> Path:
         """The folder of a case given by its id or its path."""
@@ -97,9 +94,12 @@ def _checked(document: Document, schema: str) -> Any:
 
 def load_case(folder: Path, variables: Variables) -> Case:
     """Raises InvalidFile with the faults of all the case's files."""
-    snapshot = Snapshot.of(folder)
+    return parse_case(Snapshot.of(folder), variables)
+
+
+def parse_case(snapshot: Snapshot, variables: Variables) -> Case:
     if "prompt.md" not in snapshot.contents:
-        raise CasekitError(f"{shown(folder)}: no prompt.md. Run `casekit validate`.")
+        raise CasekitError(f"{shown(snapshot.folder)}: no prompt.md. Run `casekit validate`.")
     case, faults = load_readable(snapshot, variables)
     if faults:
         raise InvalidFile(finding for findings in faults.values() for finding in findings)

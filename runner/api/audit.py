@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from casekit.api import AnyPath
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.grading.check import Verdict, Work
@@ -137,8 +137,7 @@ def audit(
     if spec.name is None:
         raise CasekitError("--judge none leaves nothing to audit. Name a judge.")
     folders = [each for each in loaded.case_folders() if fnmatch.fnmatchcase(each.name, cases)]
-    require_no_lint_error(folders, loaded)
-    chosen = {case.id: case for case in loaded.load_cases(folders)}
+    chosen = {case.id: case for case in load_linted(folders, loaded)}
     answers = [answer for case in chosen.values() for answer in _from_suite(case)]
     answers += [answer for folder in results for answer in _labelled(Path(folder), chosen)]
     if not answers:

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import structs
 
 from casekit.api import AnyPath
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
 from casekit.hashing import value_sha256
@@ -100,8 +100,7 @@ def grade(
         raise CasekitError(f"{shown(folder)}: no trials. Give the folder that a run wrote.")
     loaded, ids = load_suite(Path(suite)), {trial.case for trial in trials}
     case_folders = [each for each in loaded.case_folders() if each.name in ids]
-    require_no_lint_error(case_folders, loaded)
-    cases = {case.id: case for case in loaded.load_cases(case_folders)}
+    cases = {case.id: case for case in load_linted(case_folders, loaded)}
     with writing(folder):
         config, spec = read_run_config(folder), None
         if not skip_llm:

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.errors import CasekitError
 from casekit.files import shown
 from casekit.hashing import tree_entries
@@ -140,8 +140,7 @@ def make_plan(settings: Settings) -> Plan:
     suite = open_suite(settings)
     conditions = _conditions(suite, settings.condition_names)
     folders = _case_folders(suite, settings)
-    require_no_lint_error(folders, suite)
-    cases = suite.load_cases(folders)
+    cases = load_linted(folders, suite)
     out = Path(settings.out or _new_folder(suite.root / "results")).resolve()
     for condition in conditions:
         require_apart(condition, (out, suite.cases_folder))

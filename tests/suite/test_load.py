@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from casekit.checks.validate import require_no_lint_error
+from casekit.checks.validate import load_linted
 from casekit.findings import InvalidFile
 from casekit.results.keys import case_key, grading_key
 from casekit.suite.load import load_case, load_suite
@@ -103,7 +103,7 @@ def test_aliases_that_multiply_are_refused(suite):
 def test_perfettos_suite_loads_unchanged_and_has_no_lint_finding():
     root = shared("perfetto-evals")
     suite = load_suite(root)
-    assert len(suite.load_cases(suite.case_folders())) == 14
+    assert len(load_linted(suite.case_folders(), suite)) == 14
     assert lint(root / "cases") == []
 
 
@@ -113,7 +113,7 @@ def test_the_runner_gets_every_lint_error_and_no_warning(suite):
     write(suite / "conditions.json", '{"conditions": {"a": {}, "a": {"path": ["{x}"]}}}')
     loaded = load_suite(suite)
     with pytest.raises(InvalidFile) as raised:
-        require_no_lint_error(loaded.case_folders(), loaded)
+        load_linted(loaded.case_folders(), loaded)
     rules = [finding.rule for finding in raised.value.findings]
     assert rules == ["backspace", "min-above-max", "duplicate-key"]
     assert "{x}" in loaded.conditions["a"].unavailable
@@ -126,5 +126,5 @@ def test_a_key_is_the_text_that_was_typed(suite):
         sizes="{type: list, ask: Which, unit: ms, expected: {on: 3, 007: 1, 1.10: 2}}",
     )
     loaded = load_suite(suite)
-    (case,) = loaded.load_cases([loaded.find_case("keys")])
+    case = load_case(loaded.find_case("keys"), loaded.variables)
     assert list(case.graders[0].settings["expected"]) == ["on", "007", "1.10"]
