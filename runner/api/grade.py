@@ -39,9 +39,9 @@ from runner.trials.schedule import Limits, Listed, Scheduler, Step
 
 _log = logging.getLogger(__name__)
 
-_SECONDS_ALONE = 0.5
-"""More processes are started only for what is left after that, since each has its own start."""
-_BATCH = 32
+_SECONDS_ALONE = 1.0
+"""Work that will take less is not worth the start of more processes."""
+_BATCH = 64
 
 _WORDS = {True: "pass", False: "fail", None: "no verdict"}
 
@@ -200,9 +200,12 @@ class _Regrader:
 def _on_all_cores(regrader: _Regrader, trials: Sequence[TrialId]) -> Iterator[RegradedTrial | None]:
     # Forking is safe only with one thread, and a spawned process would import the caller's script.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
-    left, until = deque(trials), time.monotonic() + _SECONDS_ALONE
-    while left and (not can_fork or time.monotonic() < until):
-        yield regrader.without_model(left.popleft())
+    left = deque(trials)
+    while left:
+        started, batch = time.monotonic(), [left.popleft() for _ in range(min(_BATCH, len(left)))]
+        yield from map(regrader.without_model, batch)
+        if can_fork and (time.monotonic() - started) * len(left) / _BATCH > _SECONDS_ALONE:
+            break
     if left:
         import multiprocessing
 

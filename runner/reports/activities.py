@@ -118,10 +118,14 @@ def read_answer(trial: Trial) -> str:
     return _read_file(trial, "final_answer.md").decode("utf-8", "replace")
 
 
-def read_steps(arm: Arm, trial: Trial, skill: Skill) -> list[Step] | None:
-    """A trial's messages and calls before its answer. None where calls were not recorded."""
+def read_transcript(trial: Trial) -> bytes:
+    return _read_file(trial, "transcript.jsonl")
+
+
+def steps_in(arm: Arm, stored: bytes, skill: Skill) -> list[Step] | None:
+    """The messages and calls before a transcript's answer. None where calls were not recorded."""
     agent = arm.setup.agent.partition(":")[0]
-    if not (is_agent(agent) and (stored := _read_file(trial, "transcript.jsonl"))):
+    if not (is_agent(agent) and stored):
         return None
     transcript = read_session(agent, stored, "", 0, False).transcript
     return steps_of(transcript, skill) if transcript.calls_recorded else None

@@ -14,8 +14,6 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from casekit import cache
-from casekit.hashing import file_sha256
 from casekit.results.effort import Effort, effort_of
 from casekit.text import counted, printable
 from runner.reports import findings, phrases, tables
@@ -41,24 +39,9 @@ _LEFT_OUT = {
 }
 
 
-class _CompiledTemplates(jinja2.BytecodeCache):
-    """Compiling the template takes longer than filling it with 500 trials."""
-
-    def __init__(self) -> None:
-        settings, version = (file_sha256(Path(file)) for file in (__file__, jinja2.__file__))
-        self._prefix = f"template {settings} {version}"
-
-    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        bucket.bytecode_from_string(cache.get(f"{self._prefix} {bucket.key}") or b"")
-
-    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        cache.put(f"{self._prefix} {bucket.key}", bucket.bytecode_to_string())
-
-
 def as_html(analysis: Analysis) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
-        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

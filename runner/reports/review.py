@@ -3,13 +3,13 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from casekit.results.condition_files import SYSTEM_PROMPT
 from casekit.results.gradings import Expectation, GraderResult, Outcome
 from casekit.results.records import Trial
-from runner.reports.activities import Activity, Call, Step, missing_name, read_steps
+from runner.reports.activities import Activity, Call, Step, missing_name, read_transcript, steps_in
 from runner.reports.analysis import Analysis
 from runner.reports.arms import Arm, TrialRef
 from runner.reports.comparison import matches, one_sided_graders
@@ -18,7 +18,7 @@ from runner.reports.metrics import mean, suite_indicators
 from runner.reports.skills import ENTRY, Skill, SkillLine, differences, words_in
 
 LOADING_AGAIN = "loading the trace again"
-_KEPT_SQL = 2000
+KEPT_SQL = 2000
 
 
 @dataclass(frozen=True)
@@ -122,20 +122,18 @@ class Reviewer:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._skills = {arm.label: Skill.of(arm) for arm in analysis.arms}
+        self.skills = {arm.label: Skill.of(arm) for arm in analysis.arms}
         self._errors: dict[str, _ErrorTally] = defaultdict(_ErrorTally)
         self._spent: dict[str, list[dict[str, Spending]]] = defaultdict(list)
         self._read: dict[Path, set[str]] = {}
 
-    def read(self, arm: Arm, trial: Trial) -> list[Step] | None:
-        """Counts a trial's calls, and returns its steps. None where they were not recorded."""
-        steps = read_steps(arm, trial, self._skills[arm.label])
+    def count(self, arm: Arm, trial: Trial, steps: Sequence[Step] | None) -> None:
+        """`steps` are None where the calls were not recorded."""
         if steps is not None and trial.grading.outcome is Outcome.SCORED:
             calls = [step for step in steps if isinstance(step, Call)]
             self._read[trial.folder] = {name for call in calls for name in call.skill_files}
             self._spent[arm.label].append(_spending(calls))
             self._count_errors(arm.ref(trial), calls)
-        return steps
 
     def _count_errors(self, trial: TrialRef, calls: Sequence[Call]) -> None:
         read: set[str] = set()
@@ -187,7 +185,7 @@ class Reviewer:
         )
 
     def _has_prompt(self, arm: Arm) -> bool:
-        return SYSTEM_PROMPT in self._skills[arm.label].texts
+        return SYSTEM_PROMPT in self.skills[arm.label].texts
 
     def _error(self, message: str, tally: _ErrorTally) -> SqlError:
         # Ties go by the text, so that the order in which trials were read does not matter.
@@ -199,7 +197,7 @@ class Reviewer:
         lines = {
             arm: found
             for arm in arms
-            if name and (found := self._skills[arm].lines_with(name, query, tally.read[arm]))
+            if name and (found := self.skills[arm].lines_with(name, query, tally.read[arm]))
         }
         return SqlError(
             message,
@@ -213,7 +211,7 @@ class Reviewer:
         )
 
     def _skill_use(self, arm: Arm) -> SkillUse:
-        skill = self._skills[arm.label]
+        skill = self.skills[arm.label]
         recorded = [trial for trial in arm.trials if trial.folder in self._read]
         counts = Counter(name for trial in recorded for name in sorted(self._read[trial.folder]))
         trials: dict[tuple[bool, bool], list[TrialRef]] = defaultdict(list)
@@ -240,12 +238,13 @@ def review_of(analysis: Analysis) -> Review:
     reviewer = Reviewer(analysis)
     for arm in analysis.arms:
         for trial in arm.trials:
-            reviewer.read(arm, trial)
+            steps = steps_in(arm, read_transcript(trial), reviewer.skills[arm.label])
+            reviewer.count(arm, trial, steps)
     return reviewer.review()
 
 
 def _query_in(call: Call) -> str:
-    return (call.sql or call.input)[:_KEPT_SQL]
+    return (call.sql or call.input)[:KEPT_SQL]
 
 
 def _replacement(failed: str, later: Sequence[str]) -> str | None:
@@ -259,15 +258,15 @@ def _spending(calls: Sequence[Call]) -> dict[str, Spending]:
     """One trial's, by activity. Loading again is a part of the queries, with the tool's time."""
     is_timed = any(call.seconds is not None for call in calls)
 
-    def total(own: Sequence[Call]) -> Spending:
-        seconds = sum(call.seconds or 0 for call in own) if is_timed or not calls else None
-        return Spending(len(own), sum(call.tokens for call in own), seconds)
+    def total(own: Sequence[tuple[int, float | None]]) -> Spending:
+        seconds = sum(time or 0 for _, time in own) if is_timed or not calls else None
+        return Spending(len(own), sum(tokens for tokens, _ in own), seconds)
 
-    again = [replace(c, tokens=0, seconds=c.tool_seconds) for c in calls if c.loads_again]
-    return {
-        **{kind.value: total([c for c in calls if c.activity is kind]) for kind in Activity},
-        LOADING_AGAIN: total(again),
-    }
+    spent: dict[str, list[tuple[int, float | None]]] = {kind.value: [] for kind in Activity}
+    for call in calls:
+        spent[call.activity].append((call.tokens, call.seconds))
+    spent[LOADING_AGAIN] = [(0, call.tool_seconds) for call in calls if call.loads_again]
+    return {name: total(own) for name, own in spent.items()}
 
 
 def _mean_spending(trials: Sequence[Mapping[str, Spending]]) -> dict[str, Spending] | None:

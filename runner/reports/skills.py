@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from casekit.grading.transcript import ToolCall
+from casekit.hashing import value_sha256
 from casekit.results.condition_files import SYSTEM_PROMPT, read_condition_files
 from casekit.text import clipped
 from runner.reports.arms import Arm
@@ -45,6 +46,10 @@ class Skill:
     def of(cls, arm: Arm) -> "Skill":
         folder = arm.folders[-1]
         return cls(read_condition_files(folder.path, folder.config, arm.setup.condition))
+
+    @cached_property
+    def key(self) -> str:
+        return value_sha256(self.texts)
 
     @cached_property
     def entries(self) -> dict[str, str]:

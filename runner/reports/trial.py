@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from casekit.results.gradings import Expectation, GraderResult, Grading, Outcome, QueryResult
 from casekit.results.records import CaseFacts, Trial
 from casekit.text import counted
-from runner.reports.activities import Call, Step, read_answer, read_steps
+from runner.reports.activities import Call, Step, read_answer, read_transcript, steps_in
 from runner.reports.arms import Arm, TrialRef
 from runner.reports.document import Code, Finding, Heading, Paragraph, ReviewBlock
 from runner.reports.phrases import dollars, seconds, trial_marks, verdict_word
@@ -45,7 +45,7 @@ def trial_review(arm: Arm, trial: Trial) -> TrialReview:
         facts.prompt if facts else None,
         trial.grading,
         expectations_in(facts),
-        read_steps(arm, trial, Skill.of(arm)),
+        steps_in(arm, read_transcript(trial), Skill.of(arm)),
         read_answer(trial),
     )
 

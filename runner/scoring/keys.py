@@ -51,12 +51,12 @@ def code_key(case: Case) -> str:
     """A hash of the code that turns a transcript into the case's verdicts, on any machine."""
     ours = [package.__path__[0] for package in (casekit.grading, runner.agents, runner.scoring)]
     added = set(filter(None, (provider(grader.type) for grader in case.graders)))
-    theirs = sorted((version, _source_hash(path)) for version, path in added)
-    return value_sha256([*map(_source_hash, ours), *theirs])
+    theirs = sorted((version, source_hash(path)) for version, path in added)
+    return value_sha256([*map(source_hash, ours), *theirs])
 
 
 @cache
-def _source_hash(place: str | Path) -> str:
+def source_hash(place: str | Path) -> str:
     path = Path(place)
     files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from casekit.results.gradings import GraderResult
-from runner.reports import details
-from runner.reports.report import store_report
+from runner.reports import details, steps
+from runner.reports.report import open_report, store_report
 from tests.support.investigation import CRITERIA, FLAW, LONG_QUERY, write_many
 from tests.support.lab import MODELS
 from tests.support.parts import missing_part
@@ -308,6 +308,20 @@ def test_a_full_length_trial_reads_as_it_happened(open_page, many, column):
     assert rows.count('"step') == 39
     assert "in red" in outputs
     assert "more characters" not in page.locator(".trial").text_content()
+
+
+def test_a_page_from_cached_steps_is_the_page_from_the_transcripts(many, tmp_path, monkeypatch):
+    results = shutil.copytree(many, tmp_path / many.name)
+    monkeypatch.setenv("CASEKIT_CACHE_DIR", str(tmp_path / "cache"))
+    for transcript in results.glob("*/*/*/transcript.jsonl"):
+        transcript.write_bytes(transcript.read_bytes() + b"\n" * 10_000)
+    first = open_report([results]).render("html")
+    with monkeypatch.context() as patch:
+        patch.setattr(steps, "steps_in", None)
+        assert open_report([results]).render("html") == first
+    for transcript in results.glob("*/*/*/transcript.jsonl"):
+        transcript.write_bytes(transcript.read_bytes().replace(b"dur_ms", b"dur_us"))
+    assert "no such column: dur_us, 315 times" in open_report([results]).render("html")
 
 
 def test_the_review_is_on_the_page_and_leads_to_a_trial(open_page, many):
