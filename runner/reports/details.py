@@ -73,7 +73,7 @@ def _trial(arm: Arm, trial: Trial, longest: int, render: bool) -> dict[str, Any]
         "reason": grading.reason,
         "graders": [_grader(g, known.get(g.name)) for g in failed_first(grading.graders)],
         "written": as_written(kept, grading.graders) if kept else None,
-        "rendered": rendered(kept) if kept and render else None,
+        "rendered": rendered(kept, grading.graders) if kept and render else None,
         "answerCut": len(answer) - len(kept),
         "folder": "/".join(trial.folder.parts[-3:]),
     }

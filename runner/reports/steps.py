@@ -14,7 +14,7 @@ from casekit.results.records import Trial
 from runner.agents import AGENT_NAMES
 from runner.reports.activities import Activity, Call, Step, read_transcript, sql_spans, steps_in
 from runner.reports.arms import Arm
-from runner.reports.markup import Node, as_written, rendered
+from runner.reports.markup import Node, rendered
 from runner.reports.review import KEPT_SQL
 from runner.reports.skills import Skill
 from runner.reports.trial import call_notes
@@ -85,8 +85,7 @@ def _texts(step: Step) -> tuple[str, ...]:
 
 def _step(step: Step, room: int) -> dict[str, Any]:
     if isinstance(step, str):
-        text = cut(step.strip(), room)
-        return {"message": rendered(text) or as_written(text)}
+        return {"message": rendered(cut(step.strip(), room))}
     return {
         "tool": cut(step.tool, 100),
         "notes": call_notes(step),

@@ -57,57 +57,6 @@ function link(className, target, current, ...children) {
 
 const note = (text) => make("p", "note", text);
 
-// Markdown
-
-const BLOCK = /^(p|pre|blockquote|ul|ol|li|table|thead|tbody|tr|th|td|hr|h[1-6])$/;
-const INLINE = /^(em|strong|code)$/;
-const DEEPEST = 40;
-
-/**
- * The HTML of markup.py's `rendered` as a node for `build`. The parser's document is inert, and
- * only these tags and properties are taken from it. An image is only a link.
- */
-function markdown(html, marked = (text) => [text]) {
-  const text = (found) => (found ? marked(found.replaceAll("\ufdd0", "<")) : []);
-  const inside = (parent, depth) => [...parent.childNodes].flatMap((child) => nodes(child, depth));
-  function nodes(from, depth) {
-    const tag = from.localName;
-    // A line end is a break, except beside a block, where it only lays out the HTML.
-    const beside = (sibling, end) => (BLOCK.test(sibling?.localName ?? "p") ? end : /^/);
-    if (!tag) return text(from.data.replace(beside(from.previousSibling, /^\n/), "").replace(beside(from.nextSibling, /\n$/), ""));
-    if (tag === "pre") return [[tag, /sql/i.test(from.firstChild.className) ? { className: "sql" } : {}, ...text(from.textContent)]];
-    const children = tag === "img" ? text(from.alt) : depth < DEEPEST ? inside(from, depth + 1) : text(from.textContent);
-    const href = from.getAttribute("href") ?? from.getAttribute("src") ?? "";
-    if (/^https?:\/\//i.test(href)) return [["a", { href, rel: "noreferrer", target: "_blank" }, ...children]];
-    const properties = tag === "ol" ? { start: from.start } : from.style.textAlign === "right" ? { className: "right" } : {};
-    return BLOCK.test(tag) || INLINE.test(tag) ? [[tag, properties, ...children]] : children;
-  }
-  return ["div", {}, ...inside(new DOMParser().parseFromString(html, "text/html").body, 0)];
-}
-
-/** Gives the texts of a rendered answer, in order, the marks that they have in the written one. */
-function marker([, , ...parts]) {
-  // Backslashes are left out on both sides, and what an entity stands for is looked for alone.
-  const bare = (text) => text.replaceAll("\\", "");
-  const source = bare(parts.map(textOf).join(""));
-  const marks = parts.flatMap((part) => Array(bare(textOf(part)).length).fill(Array.isArray(part) ? part[1] : null));
-  let position = 0;
-  return (text) => {
-    const runs = [];
-    for (const [place, piece] of text.split(/([\n<>&\xa0])/).entries()) {
-      let at = source.indexOf(bare(piece), position);
-      if (place % 2 && at !== position) at = -1;
-      for (const unit of piece.split("")) {
-        const mark = at < 0 ? null : marks[at];
-        if (at >= 0 && unit !== "\\") position = ++at;
-        if (runs.at(-1)?.[1] === mark) runs.at(-1)[2] += unit;
-        else runs.push(["mark", mark, unit]);
-      }
-    }
-    return runs.map((run) => (run[1] ? run : run[2]));
-  };
-}
-
 // The state in the URL
 
 const stateIn = (hash) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
@@ -140,7 +89,7 @@ const textOf = (node) => (typeof node === "string" ? node : node.slice(2).map(te
 
 function searchable(row, trial) {
   const graders = trial.graders.map(({ name }) => name);
-  const answer = [trial.written, trial.rendered && markdown(trial.rendered)].map((node) => textOf(node ?? ""));
+  const answer = [trial.written, trial.rendered].map((node) => textOf(node ?? ""));
   return [row.dataset.case, trial.reason, ...graders, ...trial.errors, ...answer].join("\n").toLowerCase();
 }
 
@@ -209,9 +158,8 @@ function graderOf({ name, passed, scored, facts }, known, answer) {
   return fold("grader", summary, content, open);
 }
 
-function answerOf({ written, rendered: html, answerCut }) {
-  const rendered = html && markdown(html, marker(written));
-  const body = make("div", "answer markdown", written ? build(rendered || written) : note("No answer."));
+function answerOf({ written, rendered, answerCut }) {
+  const body = make("div", "answer markdown", written ? build(rendered ?? written) : note("No answer."));
   let isRendered = true;
   const toggle = ({ target }) => {
     isRendered = !isRendered;
@@ -228,7 +176,7 @@ function answerOf({ written, rendered: html, answerCut }) {
 }
 
 function stepOf({ message, tool, notes, failed, folded, input, output }) {
-  if (message) return make("div", "message markdown", build(Array.isArray(message) ? message : markdown(message)));
+  if (message) return make("div", "message markdown", build(message));
   const summary = [
     make("b", "", tool),
     failed && make("span", "badge failed", "error"),

@@ -143,23 +143,23 @@ def test_markdown_is_rendered_with_its_evidence_marked(open_page, results):
     answer = (
         "Top:\nslice\\_01 in List<String>\n\n3. 3 ms  \n   later\n   - *inner*\n\n"
         "| n |\n|--:|\n| 3 ms |\n\n![plot](https://example.invalid/a.png) [x](javascript:1) "
-        "a\0b\n\n```sql\nSELECT 1\n```\n\n" + ">" * 600 + " deep"
+        "a\0b\n\n```sql\nSELECT 1\n```\n\n**Cause:**<br>GC &mdash; 156 ms"
     )
-    places = [("slice\\_01", 0), ("List<String>", 0), ("3 ms", answer.index("| 3"))]
+    places = [("slice\\_01", 0), ("List<String>", 0), ("3 ms", answer.index("| 3")), ("156", 0)]
     spans = tuple((at := answer.index(text, start), at + len(text)) for text, start in places)
     graders = [GraderResult("fact", "regex", True, True, "", spans=spans)]
     write_trial(results, "skill", "startup", 0, 1, answer, graders=graders, indicators={})
     page = open_page()
     cell(page, "startup", 1).click()
     shown = page.locator(".answer")
-    assert shown.locator("mark").all_text_contents() == ["slice_01", "List<String>", "3 ms"]
+    assert "".join(shown.locator("mark").all_text_contents()) == "slice_01List<String>3 ms156"
     expect(shown.locator("td.right mark")).to_have_text("3 ms")
     assert shown.locator("p").first.inner_text() == "Top:\nslice_01 in List<String>"
     assert shown.locator("ol[start='3']").inner_text() == "3 ms\nlater\ninner"
     assert shown.locator("a").all_text_contents() == ["plot"]
     expect(shown).to_contain_text("x a\\u0000b")
     expect(shown.locator("pre.sql .keyword")).to_have_text("SELECT")
-    expect(shown.locator("blockquote").last).to_have_text("deep")
+    expect(shown.locator("strong")).to_have_text("Cause:")
 
 
 def test_cases_are_filtered_by_tag_outcome_and_name(open_page):
