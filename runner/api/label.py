@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec import structs
+
 from casekit.api import AnyPath
 from casekit.errors import CasekitError, as_casekit_errors
 from casekit.files import shown
@@ -48,7 +50,7 @@ def label(trial: AnyPath, grader: str, verdict: str, *, why: str) -> Grading:
         given = Label(grader, verdict == "pass", reason, replaced, answer_key(answer))
         folder.keep_labels([*folder.labels(), given])
         perfetto.keep_original(folder)
-        grading = with_labels(grading, {grader: given})
+        grading = structs.replace(with_labels(grading, {grader: given}), source_key=None)
         folder.keep_grading(grading, answer)
         store_report(results)
     return grading

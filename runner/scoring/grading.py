@@ -290,7 +290,7 @@ def _result(keys: Keys, grader: Grader, verdict: Verdict) -> GraderResult:
         scored=grader.scored,
         weight=grader.weight,
         has_ask=bool(grader.fact and grader.fact.ask),
-        key=keys.graders.get(grader.name),
+        key=None if verdict.fault else keys.graders.get(grader.name),
         **{name: getattr(verdict, name) for name in _OF_A_VERDICT},
     )
 

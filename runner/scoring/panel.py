@@ -52,18 +52,19 @@ class Panel:
         self.complete = True
         """Every reply that was used is this model's, to today's instructions."""
         self.has_asked = False
-        self._most_votes = 1
+        self._votes: dict[Ask | None, int] = {}
 
     def verdicts(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
         """Each vote of the reader is compared in code, and the majority of those verdicts wins."""
         verdicts = grade_all(graders, work, self._judge, partial(self._read, 0))
         read = [i for i, g in enumerate(graders) if g.fact and not verdicts[i].fault]
+        counts = {i: self._votes.get(fact.ask, 1) for i in read if (fact := graders[i].fact)}
         others = [
             grade_all([graders[i] for i in read], work, None, partial(self._read, vote))
-            for vote in range(1, self._most_votes)
+            for vote in range(1, max(counts.values(), default=1))
         ]
         for i, *votes in zip(read, *others, strict=True):
-            verdicts[i] = _majority([verdicts[i], *votes])
+            verdicts[i] = _majority([verdicts[i], *votes][: counts[i]])
         return verdicts
 
     def _judge(self, question: Question) -> Verdict:
@@ -89,7 +90,7 @@ class Panel:
                 votes |= self._ask_reader(replace(request, asks=missing))
             except GraderFault as fault:
                 votes |= dict.fromkeys(missing, (fault,))
-        self._most_votes = max(self._most_votes, *map(len, votes.values()))
+        self._votes.update((ask, len(each) or 1) for ask, each in votes.items())
         return [each[vote % len(each)] if each else None for each in votes.values()]
 
     def _ask_reader(self, request: Request) -> dict[Ask, Sequence[Reading]]:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 
 import runner.scoring.grading
+from casekit.grading.check import Verdict
 from casekit.hashing import value_sha256
 from casekit.suite.schema import validator
 from runner.api.label import label
@@ -204,6 +205,16 @@ def test_only_the_graders_that_changed_read_the_answer_again(agent, suite, monke
     monkeypatch.setattr(runner.scoring.grading, "grade_all", noting)
     run_runner("grade", "out")
     assert (graded, scores(agent.out)) == (["other"], [0.5])
+
+
+def test_a_graders_fault_is_not_kept_as_a_verdict(agent, suite, monkeypatch):
+    def at_fault(graders, *_):
+        return [Verdict(False, "it broke", fault=True) for _ in graders]
+
+    monkeypatch.setattr(runner.scoring.grading, "grade_all", at_fault)
+    agent.run("--runs", 1, "--judge", "none")
+    run_runner("grade", "out")
+    assert outcomes(agent.out) == ["ungraded"]
 
 
 TOP = "type: name\nask: Which slice?\nexpected: "

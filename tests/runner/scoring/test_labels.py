@@ -29,6 +29,14 @@ def test_a_label_changes_the_score_and_the_reports_and_keeps_what_it_replaced(ag
     assert labelled(agent) == (False, (True, "Still no."))
 
 
+def test_a_label_that_is_deleted_no_longer_counts(agent):
+    agent.run("--runs", 1)
+    label(agent.out / TRIAL, "says", "fail", why="No.")
+    (agent.out / TRIAL / "labels.json").unlink()
+    run_runner("grade", "out")
+    assert (scores(agent.out), labelled(agent)) == ([1], (True, None))
+
+
 def test_a_label_outlasts_grade_and_resume_but_not_another_answer(agent, suite):
     agent.run("--runs", 1)
     label(agent.out / TRIAL, "says", "fail", why="No.")

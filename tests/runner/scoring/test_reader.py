@@ -188,6 +188,22 @@ def test_the_majority_of_the_votes_verdicts_wins(run, suite, server, votes):
     assert "votes split 2 to 1" in result(suite)["evidence"]
 
 
+def test_one_asks_third_vote_is_no_vote_for_another(run, suite, server):
+    run("--judge-votes", 2)
+    write_case(suite, "b", "Why was the start slow?", phase=PHASE)
+    wrong = reading({"Which phase was longest?": ("Summing", "Summing by name")})
+    replies = [wrong, reading(CLAIMS), reading(CLAIMS)]
+    server.reply = lambda body: replies.pop(0)(body)
+    run("--judge-votes", 2)
+    stored = read(path := suite / "out" / TRIAL / "verdicts.json")
+    item = {"value": "424 ms", "quote": "gives 424 ms", "number": ""}
+    stored["verdicts"][0]["claims"][1]["items"] = [item]
+    path.write_text(json.dumps(stored))
+    run("--judge-votes", 2)
+    assert "votes split 1 to 1" in result(suite)["evidence"]
+    assert "votes split 2 to 1" in result(suite, "phase")["evidence"]
+
+
 def test_the_readers_cost_comes_from_the_suites_prices(run, suite):
     write_conditions(suite, {"baseline": {}}, prices={"m": {"input": 1000, "output": 10_000}})
     write_case(suite, "b", phase=PHASE)
