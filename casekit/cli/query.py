@@ -14,9 +14,16 @@ from casekit.errors import CasekitError
 from casekit.text import printable
 
 
-@click.command()
-@click.argument("trace", type=click.Path(readable=False, path_type=Path))
-@click.argument("sql", required=False)
+def _not_an_option(context: click.Context, _: click.Parameter, word: object) -> object:
+    """SQL may open with a comment, whose line ends. Any other such word is a mistyped option."""
+    if str(word).startswith("-") and word != "-" and "\n" not in str(word):
+        raise click.NoSuchOption(str(word), ctx=context)
+    return word
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("trace", type=click.Path(readable=False, path_type=Path), callback=_not_an_option)
+@click.argument("sql", required=False, callback=_not_an_option)
 @click.option(
     "--format",
     "form",

@@ -47,6 +47,8 @@ class Command(Agent):
 
     def program(self, command: tuple[str, ...]) -> Program:
         found = shutil.which(command[0])
+        if found is None and os.sep in command[0] and Path(command[0]).is_file():
+            raise Missing(f"{command[0]} is not executable. Run `chmod +x` on it.")
         if found is None:
             raise Missing(f"{command[0]}: no such program. {self.how_to_install}")
         # Links are not followed, since a virtualenv's python knows itself by its own path.

@@ -25,7 +25,10 @@ COMMANDS = {
 
 @click.group(cls=Commands, table=COMMANDS)
 @click.version_option(package_name="casekit")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Run coding agents on eval cases, grade the trials and compare conditions."""
-    # Reports import SciPy for two scalar functions. Idle BLAS threads would spin on every core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Reports import SciPy for two scalar functions, and idle BLAS threads would spin on every core.
+    # Where agents run, the environment stays as the user set it.
+    if context.invoked_subcommand not in ("run", "calibrate"):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -57,8 +57,10 @@ def require_settings(agent: Agent, request: Request) -> None:
         if value and setting not in agent.takes:
             from_flag = setting == "budget" or (setting == "model" and not condition.model)
             what = f"--{setting}" if from_flag else f"`{setting}` of condition {condition.name}"
+            instead = " Files reach any agent through `path` or `env`." * (setting == "plugin_dirs")
             raise CasekitError(
                 f"--agent {agent.name} cannot take {what}. Remove it, or use another agent."
+                + instead
             )
     if condition.effort and condition.effort not in agent.efforts:
         raise CasekitError(

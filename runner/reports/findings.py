@@ -103,10 +103,11 @@ def _examples(trials: Sequence[TrialRef], review: Review) -> list[TrialRef]:
 def _failure(failure: Failure, review: Review) -> Finding:
     failed = Counter(trial.arm for trial in failure.trials)
     often = ", ".join(f"{n} of {failure.out_of[arm]} in {arm}" for arm, n in failed.most_common())
+    doubt = "The case is hard, or its key is wrong" if failure.naive else "The key may be wrong"
     notes = [
-        "The key may be wrong: most trials of every condition say this." * failure.key_may_be_wrong,
+        f"{doubt}: most trials of every condition say this." * failure.key_may_be_wrong,
         f"{failure.unconfirmed} unconfirmed: no model read the answer." * bool(failure.unconfirmed),
-        f"{failure.labelled} labelled." * bool(failure.labelled),
+        f"{failure.labelled} labelled by `runner label`." * bool(failure.labelled),
     ]
     facts = {
         "asked": failure.ask,

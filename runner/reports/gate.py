@@ -128,8 +128,9 @@ def _unmeasured(comparison: Comparison) -> Iterator[str]:
         yield f"the prompt or an input of {some_of(comparison.edited)} changed."
     if comparison.regraded:
         yield f"the graders or the judge of {some_of(comparison.regraded)} changed."
-    for what, fix in comparison.doubts((*comparison.paired, *comparison.unpaired)):
-        yield f"{what}. {fix}"
+    doubts = list(comparison.doubts((*comparison.paired, *comparison.unpaired)))
+    for fix in dict.fromkeys(fix for _, fix in doubts):
+        yield f"{'; '.join(what for what, own in doubts if own == fix)}. {fix}"
 
 
 def _regression_cases(analysis: Analysis, comparison: Comparison) -> Iterator[GateCheck]:

@@ -150,6 +150,8 @@ def differences(before: Arm, after: Arm) -> str:
             lines += difflib.unified_diff(*sides, *titles, n=2, lineterm="")
     if not stored and before.has_skill:
         lines.append("These results do not hold the files of both versions.")
+    elif not lines and before.setup.key != after.setup.key:
+        lines.append("What differs is not stored: a binary, a variable, or a file named in `env`.")
     return "\n".join(lines)
 
 

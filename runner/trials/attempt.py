@@ -275,10 +275,10 @@ def _store(
     sandboxed = spec.sandbox.enabled and spec.agent not in CONTROLS
     facts = {"condition": spec.condition.name, "agent": spec.agent, "sandboxed": sandboxed}
     described = json.dumps({"cmd": [], **command, **facts}, indent=1) + "\n"
+    if (workspace := folder / "workspace").exists():
+        shutil.rmtree(workspace)
+    workspace.mkdir(parents=True)
     # They count only once meta.json has an ending, so they need not be written in one step.
     write_bytes(f"{folder}/transcript.jsonl", transcript)
     write_bytes(f"{folder}/stderr.txt", stderr.encode("utf-8", "replace"))
     write_bytes(f"{folder}/command.json", described.encode())
-    if (workspace := folder / "workspace").exists():
-        shutil.rmtree(workspace)
-    workspace.mkdir()

@@ -36,6 +36,14 @@ def test_a_table_lines_up(trace):
     ]
 
 
+def test_sql_may_open_with_a_comment_and_a_mistyped_option_is_no_sql(trace):
+    result = run_casekit("query", trace, "-- how = many\nSELECT 7 AS n", "--format", "csv")
+    assert result.stdout.split() == ["n", "7"]
+    for words in (["--json"], ["--formt", "csv"]):
+        refused = run_casekit("query", trace, *words)
+        assert (refused.exit_code, "No such option" in refused.stderr) == (2, True)
+
+
 def test_json_keeps_text_types_and_repeated_columns(awkward):
     sql = "SELECT name, 1 AS name, NULL AS n, 1e999 AS i FROM slice ORDER BY ts"
     out = run_casekit("query", awkward, sql, "--format", "json").stdout

@@ -87,3 +87,9 @@ def test_a_pass_with_a_competing_value_is_shown_as_unconfirmed(suite):
     assert "unconfirmed" not in run_casekit("try", "start", input="424 ms").stdout
     shown = run_casekit("try", "start", input="210 ms, or 424 ms by name").stdout
     assert shown.startswith("pass?") and "Do not rely" in shown
+
+
+@pytest.mark.parametrize("answer, competes", [("Bitmap: 6 KiB.", False), ("Bitmap, HashMap", True)])
+def test_a_unit_is_no_competing_name(suite, answer, competes):
+    write_case(suite, "heap", top="type: name\nask: Which class?\nexpected: Bitmap")
+    assert ("pass?" in run_casekit("try", "heap", input=answer).stdout) == competes

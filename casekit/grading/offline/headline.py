@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 
 from casekit.grading.check import Span, Verdict
 from casekit.grading.names import mentions
+from casekit.grading.numbers.units import BY_SPELLING
 from casekit.grading.offline.layout import Passage, passages
 
 _RANKS = re.compile(
@@ -170,7 +171,8 @@ def rival_places(text: str, rivals: tuple[str, ...], own: Sequence[Span]) -> lis
 def other_names(text: str, own: Sequence[Span] = ()) -> bool:
     """Whether the text has something that looks like a name, apart from those at `own`."""
     found = islice(_NAME_LIKE.finditer(text), 2 * _MOST_LOOKED_AT)
-    return any(not overlaps(each.span(), own) for each in found)
+    names = (each for each in found if each[0].rstrip(".:").lower() not in BY_SPELLING)  # `KiB`
+    return any(not overlaps(each.span(), own) for each in names)
 
 
 def overlaps(span: Span, spans: Sequence[Span]) -> bool:

@@ -23,6 +23,7 @@ def refusal(lab, result):
         ("claude", {"env": {"HOME": "/usr"}}, (), "Remove HOME"),
         ("command", {"model": "m"}, ("--agent-command", "cat"), "command cannot take `model`"),
         ("command", {}, ("--agent-command", "absent-agent"), "absent-agent: no such program"),
+        ("command", {}, ("--agent-command", "./conditions.json"), "is not executable"),
     ],
 )
 def test_what_an_agent_cannot_take_is_refused(lab, agent, condition, flags, says):

@@ -21,7 +21,8 @@ from tests.support.investigation import (
 from tests.support.lab import MODELS
 from tests.support.parts import ROOT, shared
 from tests.support.results import describe, facts, write_results, write_trial
-from tests.support.suites import run_runner, snapshot
+from tests.support.runs import write_conditions
+from tests.support.suites import run_runner, snapshot, write
 
 SKILL = Skill(
     {
@@ -284,3 +285,11 @@ def test_sql_is_found_inside_shell_quotes():
     command = r"""tp "SELECT \"a\" FROM t" | head; tp 'SELECT '\''b'\'' FROM t' > out"""
     found = [command[start:end] for start, end in sql_spans(command)]
     assert found == [r"SELECT \"a\" FROM t", r"SELECT '\''b'\'' FROM t"]
+
+
+def test_a_change_to_a_file_that_is_not_stored_is_not_called_no_change(agent, suite):
+    write_conditions(suite, {"baseline": {"env": {"QUERY": "{evals}/q.sql"}}})
+    for version in ("old", "new"):
+        write(suite / "q.sql", f"SELECT '{version}'")
+        agent.run("--runs", 1, "--out", version)
+    assert "What differs is not stored" in run_runner("review", "old", "new").stdout
