@@ -1,6 +1,6 @@
 """Writing files so that a crash leaves the old content or the new, and placing them."""
 
-# Every trial passes through here several times, and pathlib would double the cost.
+# Every trial passes through here several times, and pathlib's own cost would show.
 # ruff: noqa: PTH101, PTH103, PTH105, PTH114, PTH116, PTH120
 
 import io
@@ -10,13 +10,13 @@ from pathlib import Path
 
 
 def read_bytes(path: str | Path) -> bytes:
-    """As `Path.read_bytes`, in half the time, which counts for thousands of small files."""
+    """As `Path.read_bytes`, with fewer system calls."""
     with io.FileIO(path) as file:
         return file.readall()
 
 
 def write_bytes(path: str | Path, data: bytes) -> None:
-    """As `Path.write_bytes`, in half the time."""
+    """As `Path.write_bytes`, with fewer system calls."""
     descriptor, left = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), memoryview(data)
     try:
         while left:
