@@ -124,7 +124,7 @@ def read_transcript(trial: Trial) -> bytes:
 
 def steps_in(arm: Arm, stored: bytes, skill: Skill) -> list[Step] | None:
     """The messages and calls before a transcript's answer. None where calls were not recorded."""
-    agent = arm.setup.agent.partition(":")[0]
+    agent = arm.setup.agent_name
     if not (is_agent(agent) and stored):
         return None
     transcript = read_session(agent, stored, "", 0, False).transcript

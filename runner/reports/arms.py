@@ -51,6 +51,11 @@ class Setup(NamedTuple):
     agent: str
     model: str | None
 
+    @property
+    def agent_name(self) -> str:
+        """Without the hash of a command."""
+        return self.agent.partition(":")[0]
+
 
 @dataclass(frozen=True, order=True)
 class TrialRef:

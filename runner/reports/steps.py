@@ -41,7 +41,7 @@ def shown_steps(arm: Arm, trial: Trial, skill: Skill, room: int) -> Steps:
     transcript = read_transcript(trial)
     # So that one more trial in the folder does not change every key.
     room -= room % 10 ** max(len(str(room)) - 2, 0)
-    if len(transcript) < _WORTH_CACHING or arm.setup.agent.partition(":")[0] not in AGENT_NAMES:
+    if len(transcript) < _WORTH_CACHING or arm.setup.agent_name not in AGENT_NAMES:
         return _shown(steps_in(arm, transcript, skill), room)
     code, digest = code_identity() + source_hash(_RUNNER), hashlib.sha256(transcript).hexdigest()
     key = f"steps {code} {arm.setup.agent} {skill.key} {digest} {room}"

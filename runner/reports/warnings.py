@@ -93,7 +93,7 @@ def _settings(arms: Sequence[Arm]) -> dict[str, list[str]]:
 
     models = [_recorded(arm, "answering_model") for arm in arms]
     versions = [_recorded(arm, "cli_version") for arm in arms]
-    same_agent = len({arm.setup.agent.partition(":")[0] for arm in arms}) == 1
+    same_agent = len({arm.setup.agent_name for arm in arms}) == 1
     return {
         "agent": [arm.setup.agent for arm in arms],
         "model": [

@@ -172,7 +172,8 @@ class Scorer:
         before, files = folder.grading(), files_key(folder)
         name = self._judge_name(folder, before)
         keys = self._keys_of(case, name)
-        panel = Panel(self._model(name), folder.verdicts(), folder.keep_verdicts)
+        replies = folder.verdicts()
+        panel = Panel(self._model(name), replies, folder.keep_verdicts)
         if outcome is Outcome.SCORED:
             if meta.agent not in CONTROL_AGENTS:  # A control's claims come from the whole case.
                 settled = _unchanged(before, files, keys) | settled
@@ -189,7 +190,7 @@ class Scorer:
             # A grader that is at fault itself would only fail again.
             action = RULES[panel.failure.ending].action if panel.failure else Action.NOTHING
         counts = indicators(replace(session, ending=ended.ending), meta, ended.looked_outside)
-        files = files_key(folder) if panel.has_asked else files
+        files = files_key(folder) if len(panel.stored) > len(replies) else files
         grading = Grading(
             graders=tuple(map(partial(_result, keys), case.graders, verdicts)),
             score=total.value,

@@ -51,7 +51,6 @@ class Panel:
         """The last call that gave no usable reply."""
         self.complete = True
         """Every reply that was used is this model's, to today's instructions."""
-        self.has_asked = False
         self._votes: dict[Ask | None, int] = {}
 
     def verdicts(self, graders: Sequence[Grader], work: Work) -> list[Verdict]:
@@ -177,7 +176,6 @@ class Panel:
 
     def _add(self, entries: Iterable[StoredVerdict]) -> None:
         self.stored += entries
-        self.has_asked = True
         self._keep(self.stored)
 
 
