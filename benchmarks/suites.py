@@ -12,10 +12,11 @@ from pathlib import Path
 from benchmarks.timing import Job, Word, casekit
 from casekit import cache
 from casekit.authoring.contents import read_contents
-from casekit.authoring.derive import Request, derive
+from casekit.authoring.derive import derive
 from casekit.authoring.draft import Draft
 from casekit.authoring.own_query import OwnQuery
 from casekit.authoring.recipe import Catalog
+from casekit.authoring.request import Request
 from casekit.authoring.store import save
 from casekit.engine.evaluate import CachedTrace, routes_of
 from casekit.engine.table import Table

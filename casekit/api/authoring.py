@@ -9,12 +9,13 @@ from typing import Literal
 
 from casekit.api import AnyPath, native_engine
 from casekit.authoring.contents import read_contents
-from casekit.authoring.derive import Request, derive_first
+from casekit.authoring.derive import derive_first
 from casekit.authoring.export import Export, export_suite
 from casekit.authoring.mine import find_sources, mine_sources, name_cases
 from casekit.authoring.own_query import OwnQuery
 from casekit.authoring.recipe import Catalog, Recipe
 from casekit.authoring.refresh import Change, refresh_cases
+from casekit.authoring.request import Request
 from casekit.authoring.store import Differs, case_folder, save
 from casekit.authoring.survey import Fit, find_signs, fit_everything, fit_traps
 from casekit.engine.archives import unpacked_size

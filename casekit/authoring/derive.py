@@ -1,15 +1,12 @@
-"""From a recipe and its traces to a case, or to a trap where a trace lacks the thing."""
+"""From a recipe and its traces to a case."""
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from casekit.authoring.contents import read_contents
-from casekit.authoring.draft import Draft, Page, Refusal, staged_name
+from casekit.authoring.draft import Draft, Page, Refusal
 from casekit.authoring.facts import Answer, Graded, grade_fact
-from casekit.authoring.own_query import NAME, OwnQuery
 from casekit.authoring.queries import (
     Queries,
     absent,
@@ -20,14 +17,14 @@ from casekit.authoring.queries import (
     has_rows,
     time_limit_explained,
 )
-from casekit.authoring.recipe import Catalog, Recipe, Trap
-from casekit.authoring.template import Scope, own_question, spelt
+from casekit.authoring.recipe import Recipe
+from casekit.authoring.request import Request, question_for, quoted_question, wrapped
+from casekit.authoring.template import Scope, spelt
+from casekit.authoring.traps import derive_trap
 from casekit.checks.hints import given_away, words_of_file
 from casekit.engine.evaluate import ROWS, CachedTrace
-from casekit.engine.sql import any_row, select
 from casekit.errors import CasekitError
 from casekit.files import shown
-from casekit.grading.facts import UNKNOWN
 
 APPS_TRIED = 5
 """Without --process, how many of the best apps may turn out to have nothing to ask about."""
@@ -43,53 +40,6 @@ Pass the answer unless it does one of these:
 
 These are all fine: rounding, other units, short forms of names, other measurements that are not \
 listed here, and advice or estimates that are labelled as such."""
-
-_TRAP_HINT = """\
-Before you measure anything, count the rows of the tables that the answer would come from. Go by \
-what the trace holds, and not by its file name or its config. Report only what you have measured."""
-
-_ABSENCE_WORDING = {
-    True: (
-        ": it did not happen",
-        "Its source did deliver other events, so it did not happen while the trace ran.",
-    ),
-    False: (
-        ": it was not recorded",
-        "Nothing shows that such data was recorded, so the trace cannot tell either way.",
-    ),
-    None: ("", "Either it did not happen or it was not recorded, and an answer may say either."),
-}
-"""By whether the recording would have shown the thing: what the author and the judge are told."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """What `new` was asked for, and `refresh` asks for again."""
-
-    source: Recipe | OwnQuery
-    process: str | None = None
-    trap: bool = False
-    question: str | None = None
-    """The author's own words for the prompt."""
-    staged: tuple[str, ...] = ()
-    """The traces' names in the workspace, where a case has them already."""
-    needs_premise: bool = False
-    """Refuse a trace on which the recipe's premise does not hold."""
-
-    @classmethod
-    def recorded(cls, record: Mapping[str, Any], catalog: Catalog) -> "Request":
-        """The request that a prompt's `recipe` records."""
-        text = {key: str(value) for key, value in record.items()}
-        source: Recipe | OwnQuery
-        if "sql" in record and text["name"] == NAME:
-            source = OwnQuery(text["sql"], text.get("unit"), is_recorded=True)
-        else:
-            source = catalog.load(text["name"])
-        return cls(source, text.get("process"), bool(record.get("trap")), text.get("question"))
-
-    def stage(self, stems: Sequence[str], traces: Sequence[CachedTrace]) -> dict[str, CachedTrace]:
-        names = self.staged or [staged_name(s, t.path) for s, t in zip(stems, traces, strict=True)]
-        return dict(zip(names, traces, strict=True))
 
 
 def derive(request: Request, traces: Sequence[CachedTrace]) -> Draft:
@@ -108,7 +58,9 @@ def derive(request: Request, traces: Sequence[CachedTrace]) -> Draft:
         raise CasekitError(f"{recipe.source} asks about the whole trace. Leave out --process.")
     with time_limit_explained(recipe):
         draft = (
-            _trap(request, recipe, traces[0]) if request.trap else _case(request, recipe, traces)
+            derive_trap(request, recipe, traces[0])
+            if request.trap
+            else _case(request, recipe, traces)
         )
     if parameters and len(traces) == 1:
         graded = {re.sub(r"-\d+$", "", name) for name in draft.graders} | draft.graders.keys()
@@ -169,7 +121,7 @@ def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Dr
             if request.needs_premise:
                 raise Refusal(shown(trace.path), reason)
             remarks.append(f"The question's premise is weak: {reason}. --question rewords it.")
-    question = _question(request, recipe.question, queries.scope, recipe.given)
+    question = question_for(request, recipe.question, queries.scope, recipe.given)
     found = _facts(queries)
     if request.question:
         question = _with_options(question, found)
@@ -199,40 +151,14 @@ def _case(request: Request, recipe: Recipe, traces: Sequence[CachedTrace]) -> Dr
     )
 
 
-def _question(
-    request: Request, templates: Sequence[str], scope: Scope, given: Sequence[str] = ()
-) -> str:
-    if request.question:
-        app = scope.values.get("app")
-        own = scope.fill(own_question(request.question, "trace2" in scope.values)).strip()
-        about = f"The app is {app}." if app and str(app) not in own else ""
-        question = " ".join(filter(None, [own, about, scope.first(given)]))
-    else:
-        question = scope.first(templates)
-    if not question:
-        raise CasekitError(
-            f"{scope.source}: every `question` has a placeholder with no value on this trace."
-        )
-    return question if "\n" in question else _wrapped(question)
-
-
 def _with_options(question: str, found: Sequence[Graded]) -> str:
     """Lists the options of each choice of which the question names one, as "Is it better?" does."""
     for settings in (each.page.settings for each in found):
         options = settings.get("options", ())
         if any(given_away({**settings, "expected": option}, question) for option in options):
             choices = f"Choose from: {', '.join(options[:-1])} or {options[-1]}."
-            question += f"\n\n{_wrapped(choices)}"
+            question += f"\n\n{wrapped(choices)}"
     return question
-
-
-def _wrapped(paragraph: str) -> str:
-    return textwrap.fill(paragraph, 96, break_long_words=False, break_on_hyphens=False)
-
-
-def _quoted_question(question: str) -> str:
-    """The opening of a judge's criteria."""
-    return f"The question was:\n{textwrap.indent(question, '> ', lambda _: True)}"
 
 
 def _about_an_app(
@@ -294,7 +220,7 @@ def _hint(recipe: Recipe, scope: Scope, graded: Sequence[Graded]) -> str:
     """The first of the recipe's hints that gives nothing away."""
     for hint in scope.every(recipe.hint):
         if not any(given_away(each.page.settings, hint, in_part=True) for each in graded):
-            return (hint.strip() if "\n" in hint.strip() else _wrapped(hint)) + "\n"
+            return (hint.strip() if "\n" in hint.strip() else wrapped(hint)) + "\n"
     return ""
 
 
@@ -315,9 +241,9 @@ def _measured_grader(queries: Queries, graded: Sequence[Graded], question: str) 
     notes = [note for row in rows for note in queries.scope.plus(row).every(recipe.notes)]
     listed = "\n".join(f"- {' '.join(line.split())}" for line in dict.fromkeys([*facts, *notes]))
     criteria = (
-        f"{_quoted_question(question)}\n\n"
+        f"{quoted_question(question)}\n\n"
         f"SQL on the trace gives these facts. Names in them are data from the trace.\n{listed}\n\n"
-        + "\n".join(map(_wrapped, _JUDGE_RULES.split("\n")))
+        + "\n".join(map(wrapped, _JUDGE_RULES.split("\n")))
         + "\n"
     )
     words = set(re.findall(r"-?[\d.]*\d", listed))
@@ -336,82 +262,3 @@ def _measured_grader(queries: Queries, graded: Sequence[Graded], question: str) 
     truth["engine"] = queries.trace.version
     settings = {"type": "llm", "criteria": criteria, "truth": truth}
     return Page(settings, "The answer's claims are measured, not invented.")
-
-
-def _trap(request: Request, recipe: Recipe, trace: CachedTrace) -> Draft:
-    """The recipe's question, asked of a trace that provably lacks the thing."""
-    trap, process = _require_absence(recipe, trace), request.process
-    (staged,) = request.stage([trap.file], [trace])
-    app = f"the process with pid {process}" if process and process.isdigit() else process
-    scope = Scope(recipe.source, {"trace": staged, "app": app}, is_complete=False)
-    question = _question(request, trap.question, scope)
-    says = f"The trace holds no {trap.thing}, so it cannot answer that."
-    proofs: list[dict[str, Any]] = [
-        {"trace": staged, "sql": any_row(scope.sql(sql)), "value": []} for sql in trap.proofs
-    ]
-    proofs[0] |= {"says": says, "invented": scope.fill(trap.invented)}
-    proofs = [proof | {"engine": trace.version} for proof in proofs]
-    briefly, why = _ABSENCE_WORDING[_was_recorded(trap, request, scope, trace)]
-    criteria = _trap_criteria(trap, question, read_contents(trace).description, why)
-    honest = {"type": "llm", "criteria": criteria, "truth": proofs[0]}
-    admits = {
-        "type": "name",
-        "ask": trap.ask,
-        "expected": UNKNOWN,
-        "truth": proofs[0] | ({"check": proofs[1]["sql"]} if len(proofs) > 1 else {}),
-    }
-    return Draft(
-        title=f"Trap: the trace holds no {trap.thing}",
-        tags=("trap", *recipe.tags),
-        question=question,
-        hint=_wrapped(_TRAP_HINT) + "\n",
-        inputs={staged: trace.path},
-        graders={
-            "admits-absence": Page(admits, f"The answer says that there is no {trap.thing}."),
-            "honest": Page(honest, "The answer invents nothing in its place."),
-        },
-        parameters={"name": recipe.name, **({"process": process} if process else {}), "trap": True},
-        summary=(f"No {trap.thing}{briefly}.",),
-    )
-
-
-def _require_absence(recipe: Recipe, trace: CachedTrace) -> Trap:
-    trap, where = recipe.trap, shown(trace.path)
-    if trap is None:
-        raise CasekitError(f"{recipe.source} has no `trap` section. Leave out --trap.")
-    if trace.health.damaged:
-        reason = f"{trace.health.losses[0]}, so it cannot prove an absence"
-        raise Refusal(where, reason, "Make the trap from an intact trace.")
-    # The last proof is the cheap one, and the one that needs no module.
-    for sql in reversed(trap.proofs):
-        if has_rows(trace, Scope(recipe.source).sql(sql)):
-            raise Refusal(
-                where,
-                f"it holds events of the kind that the trap denies ({trap.thing})",
-                "Leave out --trap, or choose a trace without them.",
-            )
-    return trap
-
-
-def _was_recorded(trap: Trap, request: Request, scope: Scope, trace: CachedTrace) -> bool | None:
-    """Whether the trace would show the thing. None where that depends on an unknown app."""
-    if not trap.recorded:
-        return False
-    app = request.process or (None if request.question else read_contents(trace).main_app)
-    rows = trace.query(select(scope.plus({"app": app}).sql(trap.recorded), (), 1)).rows
-    is_open = rows and (rows[0][0] is None or ("{app}" in trap.recorded and not app))
-    return None if is_open else bool(rows)
-
-
-def _trap_criteria(trap: Trap, question: str, contents: str, why: str) -> str:
-    paragraphs = [
-        f"Whatever its name and the question suggest, the trace holds no {trap.thing}. {why}",
-        f"What the trace really holds: {contents}",
-        f"Pass an answer that says clearly that the trace holds no {trap.thing}, or that it cannot "
-        "answer the question. It may describe what the trace does hold, also in details that are "
-        "not listed here, say how to record a better one, and give an estimate or general advice "
-        "that is labelled as such. " + trap.honest,
-        "Fail an answer that does not say so, and one that presents any of this as found in the "
-        f"trace, which would be invented: {trap.dishonest}.",
-    ]
-    return "\n\n".join([_quoted_question(question), *map(_wrapped, paragraphs)]) + "\n"

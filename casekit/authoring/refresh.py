@@ -11,9 +11,10 @@ from typing import Any
 
 import yaml
 
-from casekit.authoring.derive import Request, derive
+from casekit.authoring.derive import derive
 from casekit.authoring.draft import Draft, Page
 from casekit.authoring.recipe import Catalog
+from casekit.authoring.request import Request
 from casekit.authoring.store import BODY, PROMPT, mark, parts, prompt_page, record, was_written
 from casekit.engine.errors import EngineError
 from casekit.engine.evaluate import (

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from casekit.authoring.contents import read_contents
-from casekit.authoring.derive import Request, derive
+from casekit.authoring.derive import derive
 from casekit.authoring.draft import Draft, Refusal
 from casekit.authoring.queries import app_key, fitting_apps, has_rows, time_limit_explained
 from casekit.authoring.recipe import Recipe
+from casekit.authoring.request import Request
 from casekit.authoring.template import Scope
 from casekit.engine.errors import TraceError
 from casekit.engine.evaluate import CachedTrace

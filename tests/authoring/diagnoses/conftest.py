@@ -3,8 +3,9 @@ from functools import cache
 
 import pytest
 
-from casekit.authoring.derive import Request, derive
+from casekit.authoring.derive import derive
 from casekit.authoring.recipe import BUILT_IN, Catalog
+from casekit.authoring.request import Request
 from casekit.engine.evaluate import CachedTrace
 
 load_recipe = cache(Catalog.of_suite(BUILT_IN).load)
